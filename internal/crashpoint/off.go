@@ -1,0 +1,11 @@
+//go:build !crashpoints
+
+// Package crashpoint names the places where a test build of cbq can be made to die or freeze, and the
+// safeguards that it can switch off. Without the build tag "crashpoints" all of it compiles to nothing.
+package crashpoint
+
+// At marks a crash point.
+func At(string) {}
+
+// Off reports whether a safeguard is switched off.
+func Off(string) bool { return false }

@@ -1,0 +1,83 @@
+// Package keys builds every Redis key and channel name that cbq uses outside asynq.
+//
+// All share one hash tag, so that a script may touch any of them on a Cluster. Text that a user chose
+// is only ever a hash field or the last part of a name.
+package keys
+
+const prefix = "{cbq}:"
+
+// Keys of which there is one.
+const (
+	Meta            = prefix + "meta"             // hash: format, id
+	Sequence        = prefix + "sequence"         // counter: the order of jobs
+	Jobs            = prefix + "jobs"             // sorted set: job ids by sequence
+	JobKeys         = prefix + "job-keys"         // hash: idempotency key -> its first job
+	Journal         = prefix + "journal"          // stream: every event
+	Lanes           = prefix + "lanes"            // set: lane names
+	Conversations   = prefix + "conversations"    // sorted set: conversation keys by sequence
+	Aliases         = prefix + "aliases"          // hash: alias -> conversation key
+	ConversationIDs = prefix + "conversation-ids" // hash: the app's id -> conversation key
+	Claims          = prefix + "claims"           // hash: job id -> its open round in a chat that has no id yet
+	Barrier         = prefix + "barrier"          // string: written to give WAIT something to wait for
+	LeaseTokens     = prefix + "lease-tokens"     // counter: the latest fencing token
+)
+
+// Step marks a ledger step as taken, for as long as it could be replayed.
+func Step(id string) string { return prefix + "step:" + id }
+
+// Job is a hash: rev, seq, doc, prompt, answer.
+func Job(id string) string { return prefix + "job:" + id }
+
+// JobJournal is a list of one job's events.
+func JobJournal(id string) string { return prefix + "job-journal:" + id }
+
+// Conversation is a hash: rev, doc.
+func Conversation(key string) string { return prefix + "conversation:" + key }
+
+// ConversationJobs is a sorted set of a conversation's unfinished jobs.
+func ConversationJobs(key string) string { return prefix + "conversation-jobs:" + key }
+
+// Transcript is a list of a conversation's turns.
+func Transcript(key string) string { return prefix + "transcript:" + key }
+
+// Lane is a hash: rev, doc.
+func Lane(lane string) string { return prefix + "lane:" + lane }
+
+// LaneOrder is a sorted set of a lane's unfinished jobs.
+func LaneOrder(lane string) string { return prefix + "lane-order:" + lane }
+
+// LaneControl is a sorted set of a lane's unfinished control jobs.
+func LaneControl(lane string) string { return prefix + "lane-control:" + lane }
+
+// LaneOpen is a sorted set of a lane's jobs that have an unsettled round.
+func LaneOpen(lane string) string { return prefix + "lane-open:" + lane }
+
+// LaneUncertain is a sorted set of a lane's jobs whose round is uncertain.
+func LaneUncertain(lane string) string { return prefix + "lane-uncertain:" + lane }
+
+// LaneStatus is a sorted set of a lane's jobs with one status.
+func LaneStatus(lane, status string) string { return prefix + "lane-status:" + status + ":" + lane }
+
+// LaneChanged is the channel that hears of every step on a lane.
+func LaneChanged(lane string) string { return prefix + "changed:" + lane }
+
+// Live is the channel that carries a job's answer while it is written.
+func Live(id string) string { return prefix + "live:" + id }
+
+// Blob is a hash of numbered chunks.
+func Blob(sha256 string) string { return prefix + "blob:" + sha256 }
+
+// BlobOwners is a set of the jobs that need a blob.
+func BlobOwners(sha256 string) string { return prefix + "blob-owners:" + sha256 }
+
+// LaneLease is held by the worker that serves a lane.
+func LaneLease(lane string) string { return prefix + "lease:lane:" + lane }
+
+// BrowserLease is the lane lease again, on the browser's own id.
+func BrowserLease(browser string) string { return prefix + "lease:browser:" + browser }
+
+// BootstrapLease is held from a new chat's first step until its id is attested.
+func BootstrapLease(browser string) string { return prefix + "lease:bootstrap:" + browser }
+
+// ConversationLease is held, across lanes, for the length of a round.
+func ConversationLease(id string) string { return prefix + "lease:conversation:" + id }

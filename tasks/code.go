@@ -1,0 +1,121 @@
+package tasks
+
+import (
+	"maps"
+	"slices"
+	"strings"
+)
+
+// Code is the stable name of a hold, a failure or an early end.
+type Code string
+
+// Codes of holds that time cures.
+const (
+	CodeBrowserUnreachable Code = "BROWSER_UNREACHABLE"
+	CodeBrowserLaneBusy    Code = "BROWSER_LANE_BUSY"
+	CodeConversationBusy   Code = "CONVERSATION_BUSY"
+	CodeTabBusy            Code = "TAB_BUSY"
+	CodePageLoadFailed     Code = "PAGE_LOAD_FAILED"
+	CodeResponseTimeout    Code = "RESPONSE_TIMEOUT"
+	CodeReplicaBehind      Code = "REPLICA_BEHIND"
+)
+
+// Codes of holds that may need a person.
+const (
+	CodeUIBlocked             Code = "UI_BLOCKED"
+	CodeSignInRequired        Code = "SIGN_IN_REQUIRED"
+	CodeChallenge             Code = "CHALLENGE_PRESENT"
+	CodeUsageLimit            Code = "USAGE_LIMIT"
+	CodePageUnresponsive      Code = "PAGE_UNRESPONSIVE"
+	CodePageNotRecognised     Code = "PAGE_NOT_RECOGNISED"
+	CodeControlMissing        Code = "CONTROL_MISSING"
+	CodeControlAmbiguous      Code = "CONTROL_AMBIGUOUS"
+	CodeSendUncertain         Code = "SEND_UNCERTAIN"
+	CodeNewSessionIDUncertain Code = "NEW_SESSION_ID_UNCERTAIN"
+	CodeAttributionMismatch   Code = "NEW_SESSION_ATTRIBUTION_MISMATCH"
+	CodeAttributionUnverified Code = "NEW_SESSION_ATTRIBUTION_UNVERIFIED"
+	CodeTurnMissing           Code = "TURN_MISSING"
+	CodeAnswerMissing         Code = "ANSWER_MISSING"
+	CodeAnswerInterrupted     Code = "ANSWER_INTERRUPTED"
+	CodeAnswerUnreadable      Code = "ANSWER_UNREADABLE"
+	CodeLedgerBehind          Code = "LEDGER_BEHIND"
+)
+
+// Codes of failures.
+const (
+	CodeAppError             Code = "APP_ERROR"
+	CodeDraftMismatch        Code = "DRAFT_MISMATCH"
+	CodeSendDisabled         Code = "SEND_DISABLED"
+	CodeConversationNotFound Code = "CONVERSATION_NOT_FOUND"
+	CodeTaskUnsupported      Code = "TASK_UNSUPPORTED"
+)
+
+// Codes of jobs that ended without an answer.
+const (
+	CodeSkipped                  Code = "SKIPPED"
+	CodeConversationNeverCreated Code = "CONVERSATION_NEVER_CREATED"
+	CodeAbandoned                Code = "ABANDONED"
+	CodeCancelled                Code = "CANCELLED"
+)
+
+const (
+	nextWait    = "cbq wait JOB"
+	nextRetry   = "cbq retry JOB  (or: cbq skip JOB)"
+	nextResolve = "cbq resolve JOB --sent | --not-sent | --abandon"
+	nextBind    = "cbq resolve JOB --sent --conversation ID | --not-sent | --abandon"
+)
+
+type codeInfo struct {
+	status Status
+	next   string
+}
+
+var codes = map[Code]codeInfo{
+	CodeBrowserUnreachable: {StatusWaiting, "cbq browser"},
+	CodeBrowserLaneBusy:    {StatusWaiting, nextWait},
+	CodeConversationBusy:   {StatusWaiting, nextWait},
+	CodeTabBusy:            {StatusWaiting, nextWait},
+	CodePageLoadFailed:     {StatusWaiting, nextWait},
+	CodeResponseTimeout:    {StatusWaiting, nextWait},
+	CodeReplicaBehind:      {StatusWaiting, nextWait},
+
+	CodeUIBlocked:             {StatusNeedsRecovery, nextWait},
+	CodeSignInRequired:        {StatusNeedsRecovery, nextWait},
+	CodeChallenge:             {StatusNeedsRecovery, nextWait},
+	CodeUsageLimit:            {StatusNeedsRecovery, nextWait},
+	CodePageUnresponsive:      {StatusNeedsRecovery, nextWait},
+	CodePageNotRecognised:     {StatusNeedsRecovery, "cbq worker --site FILE"},
+	CodeControlMissing:        {StatusNeedsRecovery, "cbq worker --site FILE"},
+	CodeControlAmbiguous:      {StatusNeedsRecovery, "cbq worker --site FILE"},
+	CodeSendUncertain:         {StatusNeedsRecovery, nextResolve},
+	CodeNewSessionIDUncertain: {StatusNeedsRecovery, nextBind},
+	CodeAttributionMismatch:   {StatusNeedsRecovery, nextBind},
+	CodeAttributionUnverified: {StatusNeedsRecovery, nextBind},
+	CodeTurnMissing:           {StatusNeedsRecovery, "cbq resolve JOB --not-sent | --abandon"},
+	CodeAnswerMissing:         {StatusNeedsRecovery, nextRetry},
+	CodeAnswerInterrupted:     {StatusNeedsRecovery, nextRetry},
+	CodeAnswerUnreadable:      {StatusNeedsRecovery, nextRetry},
+	CodeLedgerBehind:          {StatusNeedsRecovery, "cbq recover queue --lane LANE --catch-up"},
+
+	CodeAppError:             {StatusFailed, nextRetry},
+	CodeDraftMismatch:        {StatusFailed, nextRetry},
+	CodeSendDisabled:         {StatusFailed, nextRetry},
+	CodeConversationNotFound: {StatusFailed, nextRetry},
+	CodeTaskUnsupported:      {StatusFailed, "cbq skip JOB"},
+
+	CodeSkipped:                  {StatusSkipped, "cbq retry JOB"},
+	CodeConversationNeverCreated: {StatusSkipped, "cbq conversations"},
+	CodeAbandoned:                {StatusSkipped, "cbq retry JOB"},
+	CodeCancelled:                {StatusCancelled, "cbq retry JOB"},
+}
+
+// Codes lists every code in alphabetical order.
+func Codes() []Code { return slices.Sorted(maps.Keys(codes)) }
+
+// Status is the status that the code gives a job.
+func (c Code) Status() Status { return codes[c].status }
+
+// Next is the command that a person would run about a job with this code.
+func (c Code) Next(jobID, lane string) string {
+	return strings.NewReplacer("JOB", jobID, "LANE", lane).Replace(codes[c].next)
+}

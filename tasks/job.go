@@ -1,0 +1,119 @@
+package tasks
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Proof says how cbq knows that an answer is finished.
+type Proof string
+
+// The kinds of proof.
+const (
+	// ProofStream means that the page's response stream and the page itself agreed. The answer is the
+	// model's own Markdown.
+	ProofStream Proof = "stream"
+	// ProofDOM means that the page showed the turn complete for a steady window. The Markdown is
+	// rebuilt from the page.
+	ProofDOM Proof = "dom"
+)
+
+// Job is what a user asked for, and what has become of it. Later releases may add fields.
+type Job struct {
+	ID     string `json:"id"`
+	Key    string `json:"key"`
+	Lane   string `json:"lane"`
+	Kind   Kind   `json:"kind"`
+	Action string `json:"action,omitempty"` // which recovery, sync or page task this is
+
+	Status  Status `json:"status"`
+	Code    Code   `json:"code"`    // why the job is held, failed or ended; otherwise empty
+	Message string `json:"message"` // the same in a sentence
+	Next    string `json:"next"`    // the command to run about it, if any
+
+	ConversationID string `json:"conversation_id"` // empty until the app has given a new chat its id
+	Alias          string `json:"alias"`
+
+	Prompt       string `json:"prompt,omitempty"` // left out of listings
+	PromptSHA256 string `json:"prompt_sha256"`
+	Attachments  []File `json:"attachments,omitempty"`
+	TimeoutMS    int64  `json:"timeout_ms,omitempty"`
+
+	Answer        string          `json:"answer"`                   // Markdown; empty unless the job is done
+	PartialAnswer string          `json:"partial_answer,omitempty"` // what there is of an interrupted answer
+	Proof         Proof           `json:"proof"`
+	Result        json.RawMessage `json:"result,omitempty"` // the outcome of a job that is not a prompt
+
+	ModelRequested string `json:"model_requested"`
+	ModelObserved  string `json:"model_observed"` // as the response stream named it
+
+	Rounds   []Round `json:"rounds"`
+	Evidence []File  `json:"evidence,omitempty"`
+
+	CreatedAt  time.Time  `json:"created_at"`
+	UpdatedAt  time.Time  `json:"updated_at"`
+	StartedAt  *time.Time `json:"started_at"`
+	HeldAt     *time.Time `json:"held_at"` // since when the job has had its present hold
+	FinishedAt *time.Time `json:"finished_at"`
+}
+
+// OpenRound returns the round that is not settled yet, or nil. A job has at most one.
+func (j *Job) OpenRound() *Round {
+	if n := len(j.Rounds); n > 0 && j.Rounds[n-1].EndedAt == nil {
+		return &j.Rounds[n-1]
+	}
+	return nil
+}
+
+// Uncertain reports whether nobody knows yet what became of the job's prompt.
+func (j *Job) Uncertain() bool {
+	r := j.OpenRound()
+	return r != nil && r.State == RoundUncertain
+}
+
+// Round is one attempt to put a job's prompt into the page.
+type Round struct {
+	ID             string     `json:"id"`
+	State          RoundState `json:"state"`
+	Reason         string     `json:"reason,omitempty"`          // why it was aborted, rejected or is uncertain
+	ConversationID string     `json:"conversation_id,omitempty"` // never changes once set
+	MessageID      string     `json:"message_id,omitempty"`      // the app's id for the prompt's turn
+	AttestedBy     string     `json:"attested_by,omitempty"`     // message_id, testid_hash or unique_text_hash
+	StartedAt      time.Time  `json:"started_at"`
+	DispatchedAt   *time.Time `json:"dispatched_at,omitempty"`
+	AcceptedAt     *time.Time `json:"accepted_at,omitempty"`
+	EndedAt        *time.Time `json:"ended_at,omitempty"`
+}
+
+// File names content that is stored in the ledger.
+type File struct {
+	Name   string `json:"name"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}
+
+// Conversation is a thread in the app, or one that a queued job will start.
+type Conversation struct {
+	ID        string    `json:"id"` // empty until the app has given it one
+	Alias     string    `json:"alias"`
+	Lane      string    `json:"lane"`
+	URL       string    `json:"url"`
+	FirstJob  string    `json:"first_job"` // the job that starts it; empty if it was started elsewhere
+	Turns     int       `json:"turns"`     // prompts in its transcript
+	Abandoned bool      `json:"abandoned"` // its first job ended before it came to exist
+	CreatedAt time.Time `json:"created_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+}
+
+// Event is one entry of the journal. It never holds a prompt or an answer.
+type Event struct {
+	Cursor  string    `json:"cursor,omitempty"` // its place in the whole journal
+	Time    time.Time `json:"time"`
+	Type    string    `json:"type"`
+	Lane    string    `json:"lane"`
+	JobID   string    `json:"job_id,omitempty"`
+	RoundID string    `json:"round_id,omitempty"`
+	Status  Status    `json:"status,omitempty"` // the job's, after the event
+	Code    Code      `json:"code,omitempty"`
+	Message string    `json:"message,omitempty"`
+}
