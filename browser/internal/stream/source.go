@@ -1,0 +1,132 @@
+package stream
+
+import (
+	"cmp"
+	"encoding/json"
+)
+
+// source decodes one run of ChatGPT events: an HTTP response, or the turn's WebSocket topic.
+type source struct {
+	reply  *chatGPTReply
+	events eventParser
+	cursor cursor
+	// attested sources are known to be this turn's. Any other is foreign after another turn's prompt.
+	attested, foreign bool
+	// begun is set by the first delta, or by a gap before it.
+	begun bool
+}
+
+// cursor is what a delta inherits from those before it.
+type cursor struct {
+	pointer, op string
+	channel     float64
+	messages    map[float64]*message // by channel
+}
+
+func newCursor() cursor { return cursor{op: "add", messages: map[float64]*message{}} }
+
+func (r *chatGPTReply) newSource(attested bool) *source {
+	s := &source{reply: r, attested: attested, cursor: newCursor()}
+	s.events = eventParser{handle: s.handle, lose: s.lose}
+	return s
+}
+
+func (s *source) lose() { s.reply.damaged = s.reply.damaged || !s.foreign }
+
+func (s *source) handle(name string, data []byte) {
+	var event any
+	if json.Unmarshal(data, &event) != nil {
+		switch {
+		case name == "error" && !s.foreign:
+			s.reply.fail(s, string(data))
+		case name != "ping" && data[0] == '{' || name == "delta":
+			s.lose() // Other text is a keep-alive, such as a bare time.
+		}
+		return
+	}
+	fields, _ := event.(map[string]any)
+	_, hasValue := fields["v"]
+	switch kind := textAt(event, "type"); {
+	case name == "delta_encoding":
+		if textAt(event) != "v1" {
+			s.lose()
+		}
+		s.reply.recognised = true
+	case name == "error":
+		failure := cmp.Or(errorText(fields["error"]), errorText(event))
+		s.reply.typedEvent(s, name, map[string]any{"error": failure, "conversation_id": fields["conversation_id"]})
+	case kind != "":
+		s.reply.typedEvent(s, kind, event)
+	case hasValue || fields["o"] != nil || fields["p"] != nil:
+		s.delta(fields)
+	case fields["message"] != nil || fields["error"] != nil:
+		m := &message{root: event, source: s}
+		s.begun, s.cursor.messages[s.cursor.channel] = true, m
+		s.reply.publish(s, m)
+	case name == "delta":
+		s.lose()
+	}
+}
+
+func (s *source) delta(delta map[string]any) {
+	opens := at(delta["v"], "message") != nil && textAt(delta, "p") == ""
+	if !s.begun && !opens && !s.foreign {
+		s.takeOver()
+	}
+	s.begun = true
+	c := &s.cursor
+	if pointer, ok := delta["p"].(string); ok {
+		c.pointer = pointer
+	}
+	if op, ok := delta["o"].(string); ok {
+		c.op = op
+	}
+	if channel, ok := delta["c"].(float64); ok {
+		c.channel = channel
+	}
+	// A patch's entries have whole pointers, and one with none does not inherit a text's pointer.
+	if delta["o"] == "patch" && delta["p"] == nil {
+		c.pointer = ""
+	}
+	if opens && (delta["o"] == nil || c.op == "add") {
+		c.pointer, c.op = "", "add"
+	}
+	if c.pointer == "" && (c.op == "add" || c.op == "replace") {
+		if _, ok := delta["v"].(map[string]any); !ok {
+			s.lose()
+			return
+		}
+		c.messages[c.channel] = &message{source: s}
+	}
+	m := c.messages[c.channel]
+	if m == nil {
+		s.lose()
+		return
+	}
+	m.apply(c.pointer, c.op, delta["v"])
+	s.reply.publish(s, m)
+}
+
+// takeOver carries on in mid-message from the source before. That one loses its place, so that
+// two sources with the same deltas show as damage and not as doubled text.
+func (s *source) takeOver() {
+	before := s.reply.latest
+	if before == nil || before == s || before.foreign {
+		return
+	}
+	s.cursor, before.cursor = before.cursor, newCursor()
+}
+
+func (m *message) apply(pointer, op string, value any) {
+	ok := false
+	if op == "patch" {
+		var deltas []any
+		deltas, ok = value.([]any)
+		for _, delta := range deltas {
+			m.apply(pointer+textAt(delta, "p"), textAt(delta, "o"), at(delta, "v"))
+		}
+	} else {
+		m.root, ok = edit(m.root, pointer, op, value)
+	}
+	m.damaged = m.damaged || !ok && m.touchesAnswer(pointer)
+}
