@@ -1,0 +1,12 @@
+package privateredis
+
+import (
+	"context"
+	"errors"
+)
+
+func start(context.Context, string) (string, error) {
+	return "", errors.New("cbq cannot run a Redis of its own on Windows; use --redis to name one, such as a server in WSL")
+}
+
+func stop(context.Context, string) error { return nil }

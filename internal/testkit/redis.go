@@ -1,0 +1,105 @@
+package testkit
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/child"
+	"cbq/internal/redisconn"
+)
+
+// RedisServer is a redis-server that belongs to one test.
+type RedisServer struct {
+	URL  string // redis://127.0.0.1:PORT
+	Addr string // 127.0.0.1:PORT
+	Dir  string // Where it keeps its data.
+
+	t       testing.TB
+	args    []string
+	ready   string
+	process *child.Process
+}
+
+// Redis starts a server that persists every write. extraArgs, such as
+// "--appendonly", "no", override its settings.
+func Redis(t testing.TB, extraArgs ...string) *RedisServer {
+	t.Helper()
+	s, listen := newRedisServer(t, `(?i)ready to accept connections`)
+	s.args = append(listen, "--save", "", "--appendonly", "yes", "--appendfsync", "always",
+		"--auto-aof-rewrite-percentage", "0") // No rewrite, so Backup can copy the files at any time.
+	s.args = append(s.args, extraArgs...)
+	s.Restart()
+	return s
+}
+
+// Sentinel starts a lone Sentinel that watches primary under the given name.
+// Each of config is a further line of its configuration file.
+func Sentinel(t testing.TB, name string, primary *RedisServer, config ...string) *RedisServer {
+	t.Helper()
+	s, listen := newRedisServer(t, `\+monitor`)
+	text := fmt.Sprintf("sentinel monitor %s 127.0.0.1 %s 1\n", name, primary.Addr[len("127.0.0.1:"):])
+	for _, line := range config {
+		text += line + "\n"
+	}
+	file := filepath.Join(s.Dir, "sentinel.conf")
+	must(t, os.WriteFile(file, []byte(text), 0o600))
+	s.args = append([]string{file, "--sentinel"}, listen...)
+	s.Restart()
+	return s
+}
+
+func newRedisServer(t testing.TB, ready string) (s *RedisServer, listen []string) {
+	port := FreePort(t)
+	s = &RedisServer{URL: "redis://" + loopback(port), Addr: loopback(port), Dir: t.TempDir(), t: t, ready: ready}
+	t.Cleanup(s.Kill)
+	return s, []string{"--bind", "127.0.0.1", "--port", strconv.Itoa(port)}
+}
+
+// Client returns a new client, set up as cbq's own are and closed with the test.
+func (s *RedisServer) Client() *redis.Client {
+	s.t.Helper()
+	client, err := redisconn.Open(s.URL)
+	must(s.t, err)
+	s.t.Cleanup(func() { _ = client.Close() })
+	return client.(*redis.Client)
+}
+
+// Kill ends the server as a crash would.
+func (s *RedisServer) Kill() {
+	if s.process != nil {
+		s.process.Kill()
+	}
+}
+
+// Restart kills the server if it runs, and starts it on the same port with its data.
+func (s *RedisServer) Restart() {
+	s.t.Helper()
+	s.Kill()
+	cmd := exec.Command("redis-server", s.args...)
+	cmd.Dir = s.Dir
+	cmd.Env = append(os.Environ(), "LC_ALL=C")
+	s.process, _ = Serve(s.t, cmd, s.ready)
+}
+
+// Backup copies the data as it is now, and returns the copy for Restore.
+func (s *RedisServer) Backup() string {
+	s.t.Helper()
+	backup := s.t.TempDir()
+	must(s.t, os.CopyFS(backup, os.DirFS(s.Dir)))
+	return backup
+}
+
+// Restore restarts the server with the data of an earlier Backup.
+func (s *RedisServer) Restore(backup string) {
+	s.t.Helper()
+	s.Kill()
+	must(s.t, os.RemoveAll(s.Dir))
+	must(s.t, os.CopyFS(s.Dir, os.DirFS(backup)))
+	s.Restart()
+}
