@@ -1,0 +1,46 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+
+	"cbq/tasks"
+)
+
+// Start marks as running a job that carries out an action instead of sending a prompt.
+func (l *Ledger) Start(ctx context.Context, r *Record) error {
+	return l.onJob(ctx, "start", r, func(t *tx, job *Record) error {
+		if job.Status == tasks.StatusRunning {
+			return nil
+		}
+		return t.move(job, tasks.StatusRunning, "", "", "job_started")
+	})
+}
+
+// Complete ends such a job with its result.
+func (l *Ledger) Complete(ctx context.Context, r *Record, result json.RawMessage) error {
+	return l.onJob(ctx, "complete", r, func(t *tx, job *Record) error {
+		job.Result, job.Evidence = result, drafts(job.Evidence)
+		return t.move(job, tasks.StatusDone, "", "", "job_done")
+	})
+}
+
+// SetOwnTab remembers a tab that cbq opened, so that a successor can close it. An empty id forgets it.
+func (l *Ledger) SetOwnTab(ctx context.Context, name, tab string) error {
+	return l.step(ctx, "own-tab", func(t *tx) error {
+		lane, err := t.lane(name)
+		if err == nil {
+			lane.OwnTab = tab
+		}
+		return err
+	})
+}
+
+// Announce journals that a worker has taken a lane.
+func (l *Ledger) Announce(ctx context.Context, lane, worker string) error {
+	return l.step(ctx, "announce", func(t *tx) error {
+		t.journalLane(lane, "lane_taken", worker)
+		t.changedLanes[lane] = true
+		return nil
+	})
+}

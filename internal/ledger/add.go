@@ -1,0 +1,225 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// Target says which conversation a job is for.
+type Target struct {
+	New   bool   // start one
+	Alias string // the name to give it
+	Name  string // an alias or an id that the ledger knows
+	ID    string // the app's id, to be used if the ledger does not know Name
+	URL   string
+}
+
+// Spec asks for a job. Of Record it gives the request: ID, Key, Lane (may be empty), Kind, Prompt and so on.
+type Spec struct {
+	Record
+	Target Target
+}
+
+// keyUse is what an idempotency key was first used for.
+type keyUse struct {
+	Job    string   `json:"job"`
+	Kind   string   `json:"kind"`
+	Prompt string   `json:"prompt"`
+	Model  string   `json:"model,omitempty"`
+	Files  []string `json:"files,omitempty"`
+	Target Target   `json:"target"`
+	Thread string   `json:"thread,omitempty"`
+}
+
+// Add enters jobs in one step, all or none, and issues their tasks. It returns each job's id, which is
+// that of an earlier job where the key has been used before.
+func (l *Ledger) Add(ctx context.Context, specs ...Spec) ([]string, error) {
+	var ids []string
+	var added []*Record
+	err := l.step(ctx, "add", func(t *tx) error {
+		ids, added = nil, nil
+		for _, spec := range specs {
+			id, err := t.add(spec)
+			if err != nil {
+				return err
+			}
+			ids = append(ids, id)
+			if id == spec.ID {
+				added = append(added, t.jobByID[id].Record)
+			}
+		}
+		if len(added) > 0 {
+			t.create()
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.issueAll(ctx, added)
+	return ids, nil
+}
+
+func (t *tx) add(spec Spec) (string, error) {
+	r := &spec.Record
+	if r.Prompt != "" {
+		r.PromptSHA256 = digest([]byte(r.Prompt))
+	}
+	use := keyUse{Job: r.ID, Kind: string(r.Kind) + r.Action, Prompt: r.PromptSHA256, Model: r.ModelRequested, Target: spec.Target}
+	for _, file := range r.Attachments {
+		use.Files = append(use.Files, file.SHA256+" "+file.Name)
+	}
+	if r.Key != "" {
+		if first, err := t.firstUse(r.Key, use); first != "" || err != nil {
+			return first, err
+		}
+	}
+
+	c, err := t.target(r, spec.Target)
+	if err != nil {
+		return "", err
+	}
+	r.Lane = cmp.Or(r.Lane, tasks.DefaultLane)
+	r.Status, r.CreatedAt, r.Rounds = cmp.Or(r.Status, tasks.StatusPending), t.now, []tasks.Round{}
+	t.guard(keys.Job(r.ID), "rev", "")
+	t.trackJob(&loadedJob{Record: r})
+	t.write("HSET", keys.Job(r.ID), "prompt", r.Prompt)
+	t.journal(r, "job_enqueued", "")
+	if r.Key != "" {
+		use.Thread = r.Thread
+		t.setField(keys.JobKeys, r.Key, encode(use))
+	}
+	if c != nil && c.Abandoned {
+		return r.ID, t.orphan(r, c)
+	}
+	return r.ID, nil
+}
+
+// firstUse returns the job that already has the key, provided that it asked for the same thing.
+func (t *tx) firstUse(key string, use keyUse) (string, error) {
+	stored, err := t.field(keys.JobKeys, key)
+	if stored == "" || err != nil {
+		return "", err
+	}
+	var first keyUse
+	if err := json.Unmarshal([]byte(stored), &first); err != nil {
+		return "", fmt.Errorf("decode a key: %w", err)
+	}
+	sameTarget := first.Target == use.Target
+	if !sameTarget && !first.Target.New && !use.Target.New {
+		thread, err := t.lookUp(use.Target)
+		if err != nil {
+			return "", err
+		}
+		sameTarget = thread == first.Thread
+	}
+	var other string
+	switch {
+	case first.Kind != use.Kind:
+		other = "kind of job"
+	case first.Prompt != use.Prompt:
+		other = "prompt"
+	case first.Model != use.Model:
+		other = "model"
+	case !slices.Equal(first.Files, use.Files):
+		other = "set of attachments"
+	case !sameTarget:
+		other = "conversation"
+	default:
+		return first.Job, nil
+	}
+	return "", refuse("the key %q belongs to job %s, which has a different %s", key, first.Job, other)
+}
+
+// lookUp returns the key of the conversation that the target names, or "".
+func (t *tx) lookUp(target Target) (string, error) {
+	key, err := t.field(keys.Aliases, target.Name)
+	if key != "" || err != nil {
+		return key, err
+	}
+	return t.field(keys.ConversationIDs, cmp.Or(target.ID, target.Name))
+}
+
+// target finds or enters the job's conversation, and gives the job that conversation's lane.
+func (t *tx) target(r *Record, target Target) (*Conversation, error) {
+	if target == (Target{}) {
+		return nil, nil
+	}
+	var key string
+	var err error
+	if !target.New {
+		if key, err = t.lookUp(target); err != nil {
+			return nil, err
+		}
+	}
+	var c *Conversation
+	switch {
+	case key != "":
+		if c, err = t.conversation(key); err != nil {
+			return nil, err
+		}
+	case target.New || target.ID != "":
+		c = &Conversation{Key: r.ID}
+		c.ID, c.URL, c.Lane, c.CreatedAt = target.ID, target.URL, cmp.Or(r.Lane, tasks.DefaultLane), t.now
+		t.trackConversation(&loadedConversation{Conversation: c})
+		if target.New {
+			c.FirstJob = r.ID
+		} else {
+			t.setField(keys.ConversationIDs, c.ID, c.Key)
+		}
+	default:
+		return nil, noSuchConversation(target.Name)
+	}
+	if r.Lane != "" && r.Lane != c.Lane {
+		return nil, refuse("that conversation belongs to lane %q, not %q; leave the lane out", c.Lane, r.Lane)
+	}
+	if err := t.name(c, target.Alias); err != nil {
+		return nil, err
+	}
+	r.Thread, r.Lane, r.Alias, r.ConversationID = c.Key, c.Lane, c.Alias, c.ID
+	return c, nil
+}
+
+func noSuchConversation(name string) error {
+	return notFound("no conversation has the alias or id %q; cbq conversations lists them", name)
+}
+
+// name gives a conversation an alias. The alias of an abandoned conversation is free again.
+func (t *tx) name(c *Conversation, alias string) error {
+	if alias == "" || alias == c.Alias {
+		return nil
+	}
+	if c.Alias != "" {
+		return refuse("that conversation already has the alias %q", c.Alias)
+	}
+	key, err := t.field(keys.Aliases, alias)
+	if err != nil {
+		return err
+	}
+	if key != "" {
+		owner, err := t.conversation(key)
+		if err != nil {
+			return err
+		}
+		if !owner.Abandoned {
+			return refuse("the alias %q is taken; name it as the conversation to follow up, or choose another", alias)
+		}
+		owner.Alias = ""
+	}
+	c.Alias = alias
+	t.setField(keys.Aliases, alias, c.Key)
+	return nil
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
+}

@@ -1,0 +1,137 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// failureLimit is how many failures in a row with one code stop automatic skipping.
+const failureLimit = 3
+
+// Hold says why a job cannot go on. Its code decides whether the job waits, needs recovery or has failed.
+type Hold struct {
+	Code     tasks.Code
+	Message  string
+	Evidence []tasks.File // replaces that of the job's last hold
+
+	Uncertain   bool   // the open round becomes uncertain
+	MessageID   string // of a turn that the page sent but has not shown
+	Interrupted bool   // the answer ended early
+	Partial     string // what there is of it
+	AutoSkip    bool   // a failure is skipped in the same step, as SkipAutomatically would
+}
+
+// Applies reports whether the job already has this hold.
+func (h Hold) Applies(r *Record) bool {
+	return r.Code == h.Code && r.Message == h.Message && (!h.Uncertain || r.Uncertain()) && (!h.Interrupted || r.Attempt.Interrupted)
+}
+
+// Hold holds or fails a job. It is refused if the job has moved on since r was read.
+func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
+	return l.onJob(ctx, "hold", r, func(t *tx, job *Record) error {
+		round := job.OpenRound()
+		if job.Status != r.Status || len(job.Rounds) != len(r.Rounds) || (round == nil) != (r.OpenRound() == nil) {
+			return refuse("job %s has moved on", job.ID)
+		}
+		job.Evidence = append(drafts(job.Evidence), h.Evidence...)
+		if h.MessageID != "" {
+			job.Attempt.Turn.MessageID = h.MessageID
+		}
+		if h.Interrupted {
+			job.Attempt.Interrupted, job.Attempt.Vouched = true, false
+			t.write("HSET", keys.Job(job.ID), "partial", h.Partial)
+		}
+		if h.Uncertain && round != nil && round.State != tasks.RoundUncertain {
+			if err := t.moveRound(round, tasks.RoundUncertain, h.Message); err != nil {
+				return err
+			}
+			t.journal(job, "round_uncertain", h.Message)
+		}
+		status := h.Code.Status()
+		switch {
+		case job.Control:
+			return t.move(job, tasks.StatusFailed, h.Code, h.Message, "job_failed")
+		case status == tasks.StatusFailed && !unproved(round):
+			return t.fail(job, h)
+		case status == tasks.StatusFailed, job.Uncertain():
+			status = tasks.StatusNeedsRecovery
+		}
+		return t.move(job, status, h.Code, h.Message, "job_held")
+	})
+}
+
+// unproved reports whether it is still open whether the round's prompt was sent.
+func unproved(round *tasks.Round) bool { return round != nil && round.State != tasks.RoundAccepted }
+
+func (t *tx) fail(job *Record, h Hold) error {
+	if round := job.OpenRound(); round != nil {
+		round.EndedAt = &t.now
+	}
+	lane, err := t.lane(job.Lane)
+	if err != nil {
+		return err
+	}
+	if lane.FailureCode != h.Code {
+		lane.FailureCode, lane.Failures = h.Code, 0
+	}
+	lane.Failures++
+	if h.AutoSkip && lane.Failures >= failureLimit {
+		h.Message += fmt.Sprintf(" That makes %d failures in a row with this code, so it is not skipped automatically.", lane.Failures)
+	}
+	if err := t.move(job, tasks.StatusFailed, h.Code, h.Message, "job_failed"); err != nil || !h.AutoSkip {
+		return err
+	}
+	return t.skipAutomatically(job)
+}
+
+// SkipAutomatically skips a failed job, unless it is the third in a row to fail with its code.
+func (l *Ledger) SkipAutomatically(ctx context.Context, r *Record) error {
+	return l.onJob(ctx, "skip", r, (*tx).skipAutomatically)
+}
+
+func (t *tx) skipAutomatically(job *Record) error {
+	lane, err := t.lane(job.Lane)
+	if err != nil || job.Status != tasks.StatusFailed || lane.Failures >= failureLimit {
+		return err
+	}
+	return t.skipFailed(job)
+}
+
+func (t *tx) skipFailed(job *Record) error {
+	return t.end(job, tasks.CodeSkipped, fmt.Sprintf("Skipped after it failed with %s: %s", job.Code, job.Message), "job_skipped_auto")
+}
+
+func (t *tx) clearFailures(name string) error {
+	lane, err := t.lane(name)
+	if err == nil {
+		lane.FailureCode, lane.Failures = "", 0
+	}
+	return err
+}
+
+// Resume lifts the hold of a job whose answer is being written after all.
+func (l *Ledger) Resume(ctx context.Context, r *Record) error {
+	return l.onRound(ctx, "resume", r, func(t *tx, job *Record, round *tasks.Round) error {
+		if job.Status == tasks.StatusRunning || round.State != tasks.RoundAccepted {
+			return nil
+		}
+		return t.move(job, tasks.StatusRunning, "", "", "job_resumed")
+	})
+}
+
+// SkipOrphan skips a follow-up whose conversation has no id, now that nothing ahead of it can give it one.
+func (l *Ledger) SkipOrphan(ctx context.Context, r *Record) error {
+	return l.onJob(ctx, "skip", r, func(t *tx, job *Record) error {
+		c, err := t.conversation(job.Thread)
+		if err != nil {
+			return err
+		}
+		if !c.Abandoned {
+			return refuse("the conversation of job %s may still come to exist", job.ID)
+		}
+		return t.orphan(job, c)
+	})
+}

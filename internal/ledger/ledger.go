@@ -1,0 +1,106 @@
+// Package ledger is the truth about jobs, rounds and conversations. It keeps them in Redis, makes every
+// move as one atomic step, and issues the asynq tasks that cue workers.
+package ledger
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/keys"
+)
+
+// format is the version of the stored data.
+const format = "1"
+
+// Errors that callers tell apart.
+var (
+	// ErrNotFound means that no job or conversation has that name.
+	ErrNotFound = errors.New("not found")
+	// ErrRefused means that the request does not fit the ledger's present state. Nothing was written.
+	ErrRefused = errors.New("refused")
+	// ErrFenced means that the writer has lost a lease. Nothing was written.
+	ErrFenced = errors.New("the lease has passed to another worker")
+	// ErrUnknownOutcome means that a step was sent and no reply came. It may have been taken.
+	ErrUnknownOutcome = errors.New("no reply from Redis, so the write may or may not have been made")
+)
+
+// reasoned is one of the errors above, with a sentence for people in place of its text.
+type reasoned struct {
+	kind error
+	text string
+}
+
+func (e *reasoned) Error() string { return e.text }
+func (e *reasoned) Unwrap() error { return e.kind }
+
+func refuse(format string, args ...any) error {
+	return &reasoned{ErrRefused, fmt.Sprintf(format, args...)}
+}
+
+func notFound(format string, args ...any) error {
+	return &reasoned{ErrNotFound, fmt.Sprintf(format, args...)}
+}
+
+// Ledger reads and writes one Redis. It is safe for concurrent use.
+type Ledger struct {
+	rdb       redis.UniversalClient
+	queue     *asynq.Client
+	inspector *asynq.Inspector
+	leases    func() map[string]string
+}
+
+// Open checks that Redis answers and holds either no ledger or one that this release can read. It
+// writes nothing. The caller still owns rdb.
+func Open(ctx context.Context, rdb redis.UniversalClient) (*Ledger, error) {
+	stored, err := rdb.HGet(ctx, keys.Meta, "format").Result()
+	switch {
+	case errors.Is(err, redis.Nil):
+	case err != nil:
+		return nil, fmt.Errorf("cannot reach Redis: %w", err)
+	case stored != format:
+		return nil, fmt.Errorf("the ledger has format %q and this cbq reads format %s: upgrade cbq", stored, format)
+	}
+	return &Ledger{
+		rdb:       rdb,
+		queue:     asynq.NewClientFromRedisClient(rdb),
+		inspector: asynq.NewInspectorFromRedisClient(rdb),
+		leases:    func() map[string]string { return nil },
+	}, nil
+}
+
+// Redis returns the client that the ledger was opened on.
+func (l *Ledger) Redis() redis.UniversalClient { return l.rdb }
+
+// Fenced returns a view of the ledger whose steps count only while each key that leases returns still
+// has its value.
+func (l *Ledger) Fenced(leases func() map[string]string) *Ledger {
+	fenced := *l
+	fenced.leases = leases
+	return &fenced
+}
+
+// ID returns the name that tells this ledger from every other, creating the ledger if need be.
+func (l *Ledger) ID(ctx context.Context) (string, error) {
+	err := l.step(ctx, "create", func(t *tx) error {
+		t.create()
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	return l.rdb.HGet(ctx, keys.Meta, "id").Result()
+}
+
+func (t *tx) create() {
+	t.write("HSETNX", keys.Meta, "format", format)
+	t.write("HSETNX", keys.Meta, "id", NewID())
+}
+
+// NewID returns 70 random bits that are easy to type and safe in any name.
+func NewID() string { return strings.ToLower(rand.Text()[:14]) }

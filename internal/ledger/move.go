@@ -1,0 +1,103 @@
+package ledger
+
+import (
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// move gives a job a status, with the code and sentence that explain it, and journals the event.
+func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event string) error {
+	if r.Status != to && !r.Status.CanBecome(to) {
+		return refuse("job %s is %s and cannot become %s", r.ID, r.Status, to)
+	}
+	switch {
+	case !to.Holds():
+		r.HeldAt = nil
+	case r.Status != to || r.Code != code:
+		r.HeldAt = &t.now
+	}
+	r.Status, r.Code, r.Message, r.Next = to, code, message, code.Next(r.ID, r.Lane)
+	if to == tasks.StatusRunning && r.StartedAt == nil {
+		r.StartedAt = &t.now
+	}
+	r.FinishedAt = nil
+	if r.Over() {
+		r.FinishedAt = &t.now
+	}
+	t.journal(r, event, message)
+	return nil
+}
+
+func (t *tx) journal(r *Record, event, message string) {
+	e := tasks.Event{Time: t.now, Type: event, Lane: r.Lane, JobID: r.ID, Status: r.Status, Code: r.Code, Message: message}
+	if n := len(r.Rounds); n > 0 && (r.Rounds[n-1].EndedAt == nil || r.Rounds[n-1].EndedAt.Equal(t.now)) {
+		e.RoundID = r.Rounds[n-1].ID
+	}
+	t.write("RPUSH", keys.JobJournal(r.ID), encode(e))
+	t.write("XADD", keys.Journal, "*", "event", encode(e))
+}
+
+func (t *tx) journalLane(lane, event, message string) {
+	t.write("XADD", keys.Journal, "*", "event", encode(tasks.Event{Time: t.now, Type: event, Lane: lane, Message: message}))
+}
+
+// round loads a job and its open round, which must be the one that the caller means.
+func (t *tx) round(jobID, roundID string) (*Record, *tasks.Round, error) {
+	r, err := t.job(jobID)
+	if err != nil {
+		return nil, nil, err
+	}
+	round := r.OpenRound()
+	if round == nil || round.ID != roundID {
+		return nil, nil, refuse("round %s of job %s is over", roundID, jobID)
+	}
+	return r, round, nil
+}
+
+func (t *tx) moveRound(round *tasks.Round, to tasks.RoundState, reason string) error {
+	if round.State != to && !round.State.CanBecome(to) {
+		return refuse("round %s is %s and cannot become %s", round.ID, round.State, to)
+	}
+	round.State, round.Reason = to, reason
+	if to == tasks.RoundAborted || to == tasks.RoundRejected {
+		round.EndedAt = &t.now
+	}
+	return nil
+}
+
+// end skips or cancels a job. If the job was to start a conversation, the jobs that wait for that
+// conversation end with it.
+func (t *tx) end(r *Record, code tasks.Code, message, event string) error {
+	if round := r.OpenRound(); round != nil {
+		round.EndedAt = &t.now
+	}
+	if err := t.move(r, code.Status(), code, message, event); err != nil || r.Thread == "" {
+		return err
+	}
+	c, err := t.conversation(r.Thread)
+	if err != nil || c.ID != "" || c.FirstJob != r.ID {
+		return err
+	}
+	c.Abandoned = true
+	ids, err := t.l.rdb.ZRange(t.ctx, keys.ConversationJobs(c.Key), 0, -1).Result()
+	if err != nil {
+		return err
+	}
+	for _, id := range ids {
+		follower, err := t.job(id)
+		if err != nil {
+			return err
+		}
+		if !follower.Over() {
+			if err := t.orphan(follower, c); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (t *tx) orphan(r *Record, c *Conversation) error {
+	message := "Its conversation never came to exist: job " + c.FirstJob + ", which was to start it, ended first. Nothing was sent."
+	return t.move(r, tasks.StatusSkipped, tasks.CodeConversationNeverCreated, message, "job_skipped")
+}

@@ -1,0 +1,107 @@
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"strconv"
+
+	"cbq/tasks"
+)
+
+// Record is a job with all that the ledger keeps about it.
+type Record struct {
+	tasks.Job
+
+	Seq     int64           `json:"-"`                 // its place in the order of all jobs
+	Thread  string          `json:"thread,omitempty"`  // the key of its conversation
+	Control bool            `json:"control,omitempty"` // it goes ahead of the lane's jobs and never holds the lane
+	Args    json.RawMessage `json:"args,omitempty"`    // the arguments of its action
+	Attempt Attempt         `json:"attempt,omitzero"`
+
+	rev string
+}
+
+// Attempt is what a successor needs to settle the job's latest round.
+type Attempt struct {
+	Tab      string   `json:"tab,omitempty"`
+	Document string   `json:"document,omitempty"` // the random id of the document that was typed into
+	NewChat  bool     `json:"new_chat,omitempty"`
+	Baseline Turn     `json:"baseline,omitzero"` // the last turn before ours
+	Chats    []string `json:"chats,omitempty"`   // for a new chat, the newest chats before ours
+	Turn     Turn     `json:"turn,omitzero"`     // ours, as far as it is known
+
+	Interrupted bool   `json:"interrupted,omitempty"` // the answer was seen to end early, however finished it looks
+	Vouched     bool   `json:"vouched,omitempty"`     // a person says that the prompt was sent
+	Candidate   string `json:"candidate,omitempty"`   // the conversation in which to look for a new chat's turn
+}
+
+// Turn identifies a user's turn on the page. A page may offer neither id.
+type Turn struct {
+	MessageID string `json:"message_id,omitempty"`
+	TurnID    string `json:"turn_id,omitempty"`
+	Digest    string `json:"digest,omitempty"` // of its text as the page shows it
+}
+
+// Over reports whether nothing more will happen to the job unless a person asks for it.
+func (r *Record) Over() bool {
+	return r.Status.Ended() || r.Control && r.Status == tasks.StatusFailed
+}
+
+// Conversation is a conversation with all that the ledger keeps about it.
+type Conversation struct {
+	tasks.Conversation
+
+	Key        string `json:"key"`                   // the ledger's name for it, which it has before it has an id
+	Last       Turn   `json:"last,omitzero"`         // the last turn of its transcript
+	LastAnswer string `json:"last_answer,omitempty"` // the message id of that turn's answer
+}
+
+// Entry is one prompt and its answer in a transcript.
+type Entry struct {
+	Turn     Turn   `json:"turn"`
+	AnswerID string `json:"answer_id,omitempty"`
+	JobID    string `json:"job_id,omitempty"` // empty for a turn that cbq did not send
+	Prompt   string `json:"prompt"`
+	Answer   string `json:"answer"`
+	Partial  bool   `json:"partial,omitempty"` // the page did not show all of it
+}
+
+// Lane is what the ledger keeps about a lane apart from its jobs.
+type Lane struct {
+	Paused bool `json:"paused,omitempty"` // by an operator; a hold is a separate fact
+
+	FailureCode tasks.Code `json:"failure_code,omitempty"`
+	Failures    int        `json:"failures,omitempty"` // in a row, all with FailureCode
+
+	Dispatches   int64  `json:"dispatches,omitempty"` // rounds that have reached dispatching
+	LastDispatch string `json:"last_dispatch,omitempty"`
+
+	OwnTab string `json:"own_tab,omitempty"` // a tab that cbq opened and has yet to close
+}
+
+var recordFields = []string{"rev", "seq", "doc"}
+
+// decodeRecord reads the values of recordFields. It returns nil if there is no such job.
+func decodeRecord(values []any) (*Record, error) {
+	if values[0] == nil {
+		return nil, nil
+	}
+	r := &Record{rev: text(values[0])}
+	r.Seq, _ = strconv.ParseInt(text(values[1]), 10, 64)
+	if err := json.Unmarshal([]byte(text(values[2])), r); err != nil {
+		return nil, fmt.Errorf("decode a job: %w", err)
+	}
+	return r, nil
+}
+
+// doc is the record without its long texts, which have hash fields of their own.
+func (r *Record) doc() string {
+	light := *r
+	light.Prompt, light.Answer, light.PartialAnswer = "", "", ""
+	return encode(light)
+}
+
+func text(value any) string {
+	s, _ := value.(string)
+	return s
+}

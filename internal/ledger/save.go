@@ -1,0 +1,225 @@
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// controlMemory is how long a finished control job can still be read.
+const controlMemory = 24 * time.Hour
+
+// place is all about a job that other keys depend on.
+type place struct {
+	sets  []string // the sorted sets that list it
+	blobs []string
+	claim string
+}
+
+type loadedJob struct {
+	*Record
+	doc   string // as read; empty for a new job
+	place place
+}
+
+type loadedConversation struct {
+	*Conversation
+	doc string
+}
+
+type loadedLane struct {
+	Lane
+	doc string
+}
+
+// job loads a job without its long texts.
+func (t *tx) job(id string) (*Record, error) {
+	if loaded := t.jobByID[id]; loaded != nil {
+		return loaded.Record, nil
+	}
+	values, err := t.l.rdb.HMGet(t.ctx, keys.Job(id), recordFields...).Result()
+	if err != nil {
+		return nil, fmt.Errorf("read a job: %w", err)
+	}
+	r, err := decodeRecord(values)
+	if err != nil {
+		return nil, err
+	}
+	if r == nil {
+		return nil, noSuchJob(id)
+	}
+	t.guard(keys.Job(id), "rev", r.rev)
+	t.trackJob(&loadedJob{r, r.doc(), placeOf(r)})
+	return r, nil
+}
+
+func noSuchJob(id string) error { return notFound("no job has the id %q; cbq jobs lists them", id) }
+
+func (t *tx) trackJob(loaded *loadedJob) {
+	t.jobs = append(t.jobs, loaded)
+	t.jobByID[loaded.ID] = loaded
+}
+
+func (t *tx) conversation(key string) (*Conversation, error) {
+	if loaded := t.convByKey[key]; loaded != nil {
+		return loaded.Conversation, nil
+	}
+	c := &Conversation{}
+	if err := t.load(keys.Conversation(key), c); err != nil {
+		return nil, err
+	}
+	if c.Key == "" {
+		return nil, notFound("the ledger has no conversation %q", key)
+	}
+	t.trackConversation(&loadedConversation{c, encode(c)})
+	return c, nil
+}
+
+func (t *tx) trackConversation(loaded *loadedConversation) {
+	t.conversations = append(t.conversations, loaded)
+	t.convByKey[loaded.Key] = loaded
+}
+
+func (t *tx) lane(name string) (*Lane, error) {
+	if t.lanes[name] == nil {
+		loaded := &loadedLane{}
+		if err := t.load(keys.Lane(name), &loaded.Lane); err != nil {
+			return nil, err
+		}
+		loaded.doc = encode(loaded.Lane)
+		t.lanes[name] = loaded
+	}
+	return &t.lanes[name].Lane, nil
+}
+
+// load reads a hash of rev and doc into v, and guards its revision. An absent hash leaves v alone.
+func (t *tx) load(key string, v any) error {
+	values, err := t.l.rdb.HMGet(t.ctx, key, "rev", "doc").Result()
+	if err != nil {
+		return fmt.Errorf("read the ledger: %w", err)
+	}
+	t.guard(key, "rev", text(values[0]))
+	if values[1] == nil {
+		return nil
+	}
+	return json.Unmarshal([]byte(text(values[1])), v)
+}
+
+// store gives the hash a random revision, which cannot come round again after a backup is restored.
+func (t *tx) store(key, doc string) { t.write("HSET", key, "rev", NewID(), "doc", doc) }
+
+func (t *tx) save() error {
+	for _, job := range t.jobs {
+		if err := t.saveJob(job); err != nil {
+			return err
+		}
+	}
+	for _, c := range t.conversations {
+		if encode(c.Conversation) == c.doc {
+			continue
+		}
+		c.UpdatedAt = t.now
+		t.store(keys.Conversation(c.Key), encode(c.Conversation))
+		if c.doc == "" {
+			t.write("NEXT", keys.Sequence)
+			t.write("ZADD", keys.Conversations, drawn, c.Key)
+		}
+	}
+	for name, lane := range t.lanes {
+		if doc := encode(lane.Lane); doc != lane.doc {
+			t.store(keys.Lane(name), doc)
+			t.changedLanes[name] = true
+		}
+	}
+	for name := range t.changedLanes {
+		t.write("SADD", keys.Lanes, name)
+		t.write("PUBLISH", keys.LaneChanged(name), "")
+	}
+	return nil
+}
+
+func (t *tx) saveJob(job *loadedJob) error {
+	if job.Record.doc() == job.doc {
+		return nil
+	}
+	if job.Status.Ended() && job.OpenRound() != nil {
+		return fmt.Errorf("job %s would end with an unsettled round", job.ID)
+	}
+	job.UpdatedAt = t.now
+	t.changedLanes[job.Lane] = true
+	t.store(keys.Job(job.ID), job.Record.doc())
+
+	var seq any = strconv.FormatInt(job.Seq, 10)
+	if job.doc == "" {
+		seq = drawn
+		t.write("NEXT", keys.Sequence)
+		t.write("HSET", keys.Job(job.ID), "seq", seq)
+	}
+	was, now := job.place, placeOf(job.Record)
+	for _, set := range without(was.sets, now.sets) {
+		t.write("ZREM", set, job.ID)
+	}
+	for _, set := range without(now.sets, was.sets) {
+		t.write("ZADD", set, seq, job.ID)
+	}
+	for _, blob := range without(was.blobs, now.blobs) {
+		t.freeBlob(blob, job.ID)
+	}
+	for _, blob := range without(now.blobs, was.blobs) {
+		t.keepBlob(blob, job.ID)
+	}
+	switch now.claim {
+	case was.claim:
+	case "":
+		t.write("HDEL", keys.Claims, job.ID)
+	default:
+		t.write("HSET", keys.Claims, job.ID, now.claim)
+	}
+	if job.Control && job.Over() {
+		t.write("EXPIRE", keys.Job(job.ID), seconds(controlMemory))
+		t.write("EXPIRE", keys.JobJournal(job.ID), seconds(controlMemory))
+	}
+	return nil
+}
+
+// placeOf derives every index entry of a job from the job itself, so that no move can forget one.
+func placeOf(r *Record) place {
+	var p place
+	list := func(in bool, set string) {
+		if in {
+			p.sets = append(p.sets, set)
+		}
+	}
+	queued, round := !r.Control && !r.Over(), r.OpenRound()
+	list(!r.Control, keys.Jobs)
+	list(!r.Control, keys.LaneStatus(r.Lane, string(r.Status)))
+	list(queued, keys.LaneOrder(r.Lane))
+	list(queued && r.Thread != "", keys.ConversationJobs(r.Thread))
+	list(r.Control && !r.Over(), keys.LaneControl(r.Lane))
+	list(round != nil, keys.LaneOpen(r.Lane))
+	list(r.Uncertain(), keys.LaneUncertain(r.Lane))
+
+	if round != nil && round.ConversationID == "" {
+		p.claim = r.PromptSHA256
+	}
+	for _, file := range r.Evidence {
+		p.blobs = append(p.blobs, file.SHA256)
+	}
+	if r.Status != tasks.StatusDone {
+		for _, file := range r.Attachments {
+			p.blobs = append(p.blobs, file.SHA256)
+		}
+	}
+	return p
+}
+
+func without(all, these []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return slices.Contains(these, s) })
+}
+
+func seconds(d time.Duration) string { return strconv.Itoa(int(d.Seconds())) }

@@ -1,0 +1,178 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// ErrSettling means that a verb met a round in the moment between its record and its proof. It comes with
+// ErrRefused, and the verb may succeed once the round is settled.
+var ErrSettling = errors.New("the round is not settled")
+
+// onVerb takes a person's step on a job if the table of verbs and the job's round allow it.
+func (l *Ledger) onVerb(ctx context.Context, verb tasks.Verb, id string, decide func(*tx, *Record) error) error {
+	r := &Record{Job: tasks.Job{ID: id}}
+	err := l.onJob(ctx, string(verb), r, func(t *tx, job *Record) error {
+		if err := permit(verb, job); err != nil {
+			return err
+		}
+		if job.Status == tasks.StatusFailed {
+			if err := t.clearFailures(job.Lane); err != nil {
+				return err
+			}
+		}
+		return decide(t, job)
+	})
+	if err == nil {
+		l.issueAll(ctx, []*Record{r})
+	}
+	return err
+}
+
+func permit(verb tasks.Verb, job *Record) error {
+	round := job.OpenRound()
+	switch {
+	case job.Control && verb != tasks.VerbCancel:
+		return refuse("job %s is a one-off task; run its command again", job.ID)
+	case verb != tasks.VerbResolve && job.Uncertain():
+		return refuse("cannot %s job %s: nobody knows whether its prompt was sent. Look at the conversation, then run: cbq resolve %[2]s --sent | --not-sent | --abandon", verb, job.ID)
+	case !verb.Allows(job.Status):
+		return refuse("cannot %s job %s: it is %s", verb, job.ID, job.Status)
+	case verb == tasks.VerbResolve && round == nil:
+		return refuse("job %s has no round in doubt: its prompt has not been sent", job.ID)
+	case verb != tasks.VerbResolve && round != nil && round.State == tasks.RoundDispatching:
+		return &reasoned{errors.Join(ErrRefused, ErrSettling), fmt.Sprintf(
+			"cannot %s job %s: its prompt may have been sent, and no worker has settled that yet. Start a worker, or run: cbq recover queue", verb, job.ID)}
+	}
+	return nil
+}
+
+// Skip passes over a job.
+func (l *Ledger) Skip(ctx context.Context, id string) error {
+	return l.onVerb(ctx, tasks.VerbSkip, id, func(t *tx, job *Record) error {
+		message := "Skipped by a person."
+		if job.Code != "" {
+			message = fmt.Sprintf("Skipped by a person after %s: %s", job.Code, job.Message)
+		}
+		return t.withdraw(job, tasks.CodeSkipped, message, "job_skipped")
+	})
+}
+
+// Cancel withdraws a job. A worker that is following its answer sees that, and presses Stop.
+func (l *Ledger) Cancel(ctx context.Context, id string) error {
+	return l.onVerb(ctx, tasks.VerbCancel, id, func(t *tx, job *Record) error {
+		message := "Cancelled by a person before it was sent."
+		if job.sent() {
+			message = "Cancelled by a person after it was sent."
+		}
+		return t.withdraw(job, tasks.CodeCancelled, message, "job_cancelled")
+	})
+}
+
+func (t *tx) withdraw(job *Record, code tasks.Code, message, event string) error {
+	// A prepared round can no longer reach dispatching, so it will never be clicked.
+	if round := job.OpenRound(); round != nil && round.State == tasks.RoundPrepared {
+		if err := t.moveRound(round, tasks.RoundAborted, message); err != nil {
+			return err
+		}
+	}
+	return t.end(job, code, message, event)
+}
+
+// sent reports whether the app has, or may have, a turn of this job.
+func (r *Record) sent() bool {
+	for _, round := range r.Rounds {
+		if round.State != tasks.RoundPrepared && round.State != tasks.RoundAborted && round.State != tasks.RoundRejected {
+			return true
+		}
+	}
+	return false
+}
+
+// SkipFailed skips a job if it has failed, as "cbq skip-failed" does.
+func (l *Ledger) SkipFailed(ctx context.Context, id string) error {
+	return l.onVerb(ctx, tasks.VerbSkip, id, func(t *tx, job *Record) error {
+		if job.Status != tasks.StatusFailed {
+			return refuse("job %s is %s, not failed", job.ID, job.Status)
+		}
+		return t.skipFailed(job)
+	})
+}
+
+// Retry puts a job back in its place in the queue. It is the only way by which a prompt that the app has
+// kept is sent again, and the journal says when that is so.
+func (l *Ledger) Retry(ctx context.Context, id string) error {
+	return l.onVerb(ctx, tasks.VerbRetry, id, func(t *tx, job *Record) error {
+		if round := job.OpenRound(); round != nil {
+			if round.State != tasks.RoundAccepted || job.Status == tasks.StatusWaiting {
+				return refuse("cannot retry job %s: its round is still under way. Wait for it, or cancel it first", job.ID)
+			}
+			round.EndedAt = &t.now
+		}
+		if job.Thread != "" {
+			c, err := t.conversation(job.Thread)
+			if err != nil {
+				return err
+			}
+			if c.Abandoned && c.FirstJob != job.ID {
+				return refuse("cannot retry job %s: its conversation does not exist. Retry job %s first, which starts it", job.ID, c.FirstJob)
+			}
+			c.Abandoned = false
+		}
+		job.Attempt = Attempt{}
+		t.write("HDEL", keys.Job(job.ID), "partial")
+		if job.sent() {
+			t.journal(job, "resend_authorised", "A person asked for a prompt that was sent to be sent again.")
+		}
+		return t.move(job, tasks.StatusPending, "", "", "job_retried")
+	})
+}
+
+// ResolveSent records a person's word that the prompt was sent, for a new chat perhaps with the
+// conversation's id. The worker still has to find the turn there before it takes any answer.
+func (l *Ledger) ResolveSent(ctx context.Context, id, conversationID string) error {
+	return l.onVerb(ctx, tasks.VerbResolve, id, func(t *tx, job *Record) error {
+		round := job.OpenRound()
+		switch {
+		case round.ConversationID != "" && conversationID != "" && conversationID != round.ConversationID:
+			return refuse("job %s is bound to conversation %s for good", job.ID, round.ConversationID)
+		case round.ConversationID == "" && conversationID != "":
+			taken, err := t.started(conversationID)
+			if err != nil {
+				return err
+			}
+			if taken {
+				return refuse("conversation %s belongs to another job", conversationID)
+			}
+			job.Attempt.Candidate = conversationID
+		}
+		job.Attempt.Vouched = true
+		job.HeldAt = &t.now
+		t.journal(job, "resolved_sent", "A person says that the prompt was sent.")
+		return nil
+	})
+}
+
+// ResolveNotSent records a person's word that the prompt was not sent, so that the job runs again. The
+// caller has looked at the page and found no turn.
+func (l *Ledger) ResolveNotSent(ctx context.Context, r *Record) error {
+	const reason = "A person says that the prompt was not sent, and the page shows no turn."
+	return l.onRound(ctx, "resolve", r, func(t *tx, job *Record, round *tasks.Round) error {
+		t.journal(job, "resolved_not_sent", reason)
+		if round.State == tasks.RoundAccepted {
+			return t.requeue(job, round, tasks.RoundRejected, reason)
+		}
+		return t.requeue(job, round, tasks.RoundAborted, reason)
+	})
+}
+
+// Abandon gives up a job whose round is in doubt, leaving the question open.
+func (l *Ledger) Abandon(ctx context.Context, id string) error {
+	return l.onVerb(ctx, tasks.VerbResolve, id, func(t *tx, job *Record) error {
+		return t.end(job, tasks.CodeAbandoned, "Abandoned by a person. Its prompt may have been sent.", "resolved_abandoned")
+	})
+}
