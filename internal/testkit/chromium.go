@@ -3,6 +3,7 @@ package testkit
 import (
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -44,8 +45,12 @@ func Chromium(t testing.TB, url string, args ...string) *Browser {
 }
 
 // VisibleChromium is Chromium with a real window, on an Xvfb display of its own.
+// Systems other than Linux have no Xvfb, and show the window on the desktop.
 func VisibleChromium(t testing.TB, url string, args ...string) *Browser {
 	t.Helper()
+	if runtime.GOOS != "linux" {
+		return newBrowser(t, launch.Options{URL: url, Args: args})
+	}
 	xvfb, number := Serve(t, exec.Command("Xvfb", "-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp"), `(?m)^\d+\n`)
 	t.Cleanup(func() { xvfb.Stop(5 * time.Second) }) // Gently, so that it removes its socket.
 	return newBrowser(t, launch.Options{

@@ -1,0 +1,118 @@
+version: "2"
+
+run:
+  allow-parallel-runners: true
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+linters:
+  default: standard # errcheck, govet, ineffassign, staticcheck, unused
+  enable:
+    - bidichk
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errorlint
+    - gocheckcompilerdirectives
+    - gocritic
+    - makezero
+    - misspell # With no locale, so that British spelling passes.
+    - nilnesserr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - wastedassign
+
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    errcheck:
+      exclude-functions:
+        # There is nowhere left to report that a terminal or a client has gone.
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    gocritic:
+      disabled-checks:
+        - appendAssign # Flags every list that is built from a fresh one.
+    govet:
+      enable: [nilness, unusedwrite]
+    staticcheck:
+      # The QF checks are an editor's suggestions, not faults.
+      checks: [all, "-QF*"]
+
+    # The table of imports in docs/architecture.md. A lax rule allows what it
+    # does not deny, and the longer of two matching prefixes wins.
+    depguard:
+      rules:
+        chromedp:
+          files: ["!${config-path}/browser/**"]
+          deny:
+            - { pkg: github.com/chromedp, desc: only browser/ works a tab }
+        cobra:
+          files: ["!${config-path}/internal/cli/**"]
+          deny:
+            - { pkg: github.com/spf13/cobra, desc: only internal/cli parses commands }
+            - { pkg: github.com/spf13/pflag, desc: only internal/cli parses commands }
+        testkit:
+          files: ["!$test", "!${config-path}/internal/testkit/**"]
+          deny:
+            - { pkg: cbq/internal/testkit, desc: the test kit is for tests }
+        tasks:
+          files: ["${config-path}/tasks/**"]
+          list-mode: lax
+          allow: [cbq/tasks]
+          deny:
+            - { pkg: cbq/, desc: tasks/ imports nothing of ours }
+        browser-storage:
+          files: ["${config-path}/browser/**"]
+          deny:
+            - { pkg: github.com/redis, desc: browser/ knows no Redis }
+            - { pkg: github.com/hibiken, desc: browser/ knows no queue }
+        browser:
+          files: ["${config-path}/browser/**", "!$test"]
+          list-mode: lax
+          allow: [cbq/browser, cbq/tasks]
+          deny:
+            - { pkg: cbq/, desc: "browser/ imports only tasks, and never the stand-in" }
+        enqueue:
+          files: ["${config-path}/enqueue/**", "!$test"]
+          list-mode: lax
+          allow: [cbq/enqueue, cbq/tasks, cbq/internal/ledger, cbq/internal/redisconn]
+          deny:
+            - { pkg: cbq/, desc: enqueue/ imports only tasks and the ledger }
+        worker:
+          files: ["${config-path}/worker/**", "!$test"]
+          deny:
+            - { pkg: cbq/internal/standin, desc: the worker knows nothing of the stand-in }
+            - { pkg: cbq/internal/cli, desc: data flows from the commands to the worker }
+            - { pkg: cbq/enqueue, desc: producers and workers meet only in the ledger }
+        metrics:
+          files: ["${config-path}/metrics/**", "!$test"]
+          list-mode: lax
+          allow: [cbq/metrics, cbq/tasks, cbq/internal/ledger]
+          deny:
+            - { pkg: cbq/, desc: metrics/ imports only tasks and the ledger }
+        main:
+          files: ["${config-path}/cmd/**", "!$test"]
+          list-mode: lax
+          allow: [cbq/internal/cli]
+          deny:
+            - { pkg: cbq/, desc: main only calls internal/cli }
+        standin:
+          files: ["${config-path}/internal/standin/**"]
+          deny:
+            - { pkg: cbq/browser, desc: the stand-in shares no code with the driver }
+            - { pkg: cbq/worker, desc: the stand-in shares no code with the driver }
+
+  exclusions:
+    rules:
+      # A deferred clean-up has nothing to save; code that writes checks its own Close.
+      - linters: [errcheck]
+        source: '^\s*defer .*\.(Close|CloseNow|Remove|RemoveAll)\('

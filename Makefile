@@ -1,0 +1,63 @@
+# Each target installs what it lacks; see .ci/install.
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+
+RACE_FLAG := $(if $(or $(CI),$(filter 1,$(RACE))),-race)
+FUZZTIME ?= 10s
+NPM_BIN := .ci/node_modules/.bin
+
+# Files in the tree that match a find(1) test, outside dot folders and node_modules.
+sources = $(shell find $(1) \( -name '.?*' -o -name node_modules \) -prune -o $(2) -print 2>/dev/null)
+PAGE_JS = $(call sources,browser,-name '*.js' -not -path '*/testdata/*')
+MODULE_JS = $(call sources,internal,-name '*.js' -not -path '*/testdata/*')
+LUA = $(call sources,.,-name '*.lua')
+
+.PHONY: build demo test test-tools lint lint-go lint-js lint-lua bench fuzz
+
+build:
+	go build -o bin/cbq ./cmd/cbq
+
+demo:
+	@.ci/install browser redis
+	@$(MAKE) --no-print-directory build
+	bin/cbq demo
+
+test-tools:
+	@.ci/install browser redis xvfb npm llama $(if $(RACE_FLAG),cc)
+
+# Two packages at a time: most of them run a browser. No cached results, since
+# Go cannot see that the browser or the built binary has changed.
+test: test-tools
+	go test $(RACE_FLAG) -count=1 -p 2 -timeout 12m ./...
+
+lint: lint-go lint-js lint-lua
+
+lint-go:
+	@.ci/install golangci-lint
+	@unformatted=$$(gofmt -l $(call sources,.,-name '*.go')); \
+		test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
+	go vet ./...
+	go vet -tags crashpoints,chaos ./...
+	.tools/bin/golangci-lint run
+	.tools/bin/golangci-lint run --build-tags crashpoints,chaos
+
+lint-js:
+	@.ci/install npm
+	$(if $(PAGE_JS),$(NPM_BIN)/tsc -p .ci/tsconfig.page.json)
+	$(if $(MODULE_JS),$(NPM_BIN)/tsc -p .ci/tsconfig.modules.json)
+	@$(NPM_BIN)/eslint --config .ci/eslint.config.js --max-warnings 0 .ci/eslint.config.js $(PAGE_JS) $(MODULE_JS)
+
+lint-lua:
+	@.ci/install luacheck
+	$(if $(LUA),luacheck --quiet --config .ci/luacheckrc $(LUA))
+
+bench: test-tools
+	go test -p 1 -run '^$$' -bench . ./...
+
+# Go fuzzes one target at a time.
+fuzz:
+	@set -e; for file in $$(grep -l '^func Fuzz' $(call sources,.,-name '*_test.go')); do \
+		for target in $$(sed -n 's/^func \(Fuzz[A-Za-z0-9_]*\)(.*/\1/p' $$file); do \
+			echo "$$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) $$(dirname $$file); \
+		done; \
+	done
