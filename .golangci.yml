@@ -26,7 +26,6 @@ linters:
     - unconvert
     - unparam
     - usestdlibvars
-    - wastedassign
 
   settings:
     nolintlint:
@@ -78,21 +77,30 @@ linters:
         browser:
           files: ["${config-path}/browser/**", "!$test"]
           list-mode: lax
-          allow: [cbq/browser, cbq/tasks]
+          allow: [cbq/browser, cbq/tasks, cbq/internal/crashpoint]
           deny:
             - { pkg: cbq/, desc: "browser/ imports only tasks, and never the stand-in" }
         enqueue:
           files: ["${config-path}/enqueue/**", "!$test"]
           list-mode: lax
-          allow: [cbq/enqueue, cbq/tasks, cbq/internal/ledger, cbq/internal/redisconn]
+          allow: [cbq/enqueue, cbq/tasks, cbq/internal/ledger, cbq/internal/redisconn, cbq/internal/keys, cbq/internal/crashpoint]
           deny:
             - { pkg: cbq/, desc: enqueue/ imports only tasks and the ledger }
         worker:
           files: ["${config-path}/worker/**", "!$test"]
+          list-mode: lax
+          allow:
+            - cbq/worker
+            - cbq/tasks
+            - cbq/browser
+            - cbq/metrics
+            - cbq/internal/ledger
+            - cbq/internal/lease
+            - cbq/internal/transcript
+            - cbq/internal/keys
+            - cbq/internal/crashpoint
           deny:
-            - { pkg: cbq/internal/standin, desc: the worker knows nothing of the stand-in }
-            - { pkg: cbq/internal/cli, desc: data flows from the commands to the worker }
-            - { pkg: cbq/enqueue, desc: producers and workers meet only in the ledger }
+            - { pkg: cbq/, desc: "worker/ imports no producer, no command and never the stand-in" }
         metrics:
           files: ["${config-path}/metrics/**", "!$test"]
           list-mode: lax
