@@ -32,9 +32,20 @@ func TestTheRealPageTalksToTheScriptedModel(t *testing.T) {
 		return all + "[0]"
 	}
 
-	must(browser.Eval(tab, await("form textarea", "")+".focus()", nil))
-	must(browser.Call(tab, "Input.insertText", map[string]any{"text": "hello"}, nil))
-	must(browser.Eval(tab, await("form button[type=submit]:enabled", "Send")+".click()", nil))
+	// The app gives no sign that it has finished starting, and until then it
+	// meets Send with an error dialog and sends nothing.
+	testkit.Eventually(t, "the app to take a prompt", func() bool {
+		must(browser.Eval(tab, await("form textarea", "")+".focus()", nil))
+		must(browser.Call(tab, "Input.insertText", map[string]any{"text": "hello"}, nil))
+		must(browser.Eval(tab, await("form button[type=submit]:enabled", "Send")+".click()", nil))
+		var refused bool
+		must(browser.Eval(tab, await(".agentic-content, [role=alertdialog]", "")+".role === 'alertdialog'", &refused))
+		if refused {
+			must(browser.Eval(tab, await("[data-alert-dialog-action]", "Close")+".click()", nil))
+			await("body:not(:has([role=alertdialog]))", "")
+		}
+		return !refused
+	})
 	await(".agentic-content", "left")
 	await("form button[type=button]:has(> .sr-only):not([data-popover-trigger], [data-dropdown-menu-trigger])", "Stop")
 	close(resume)
