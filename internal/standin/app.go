@@ -1,0 +1,170 @@
+package standin
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync"
+)
+
+// App is the chat app: its pages, its back end and its logs.
+type App struct {
+	mux    *http.ServeMux
+	ctx    context.Context
+	cancel context.CancelFunc
+
+	mu      sync.Mutex
+	changed chan struct{} // closed and replaced whenever a log or the set of pages changes
+	options Options
+	script  func(Send) Reply
+	sends   []*Send
+	clicks  []Click
+	chats   []*chat // least recently used first
+	runs    map[string]*run
+	pages   []*page // oldest first
+	dialog  Dialog
+	loads   int
+}
+
+// New returns an app with no conversations.
+func New(options Options) *App {
+	a := &App{mux: http.NewServeMux(), changed: make(chan struct{}), options: options, runs: map[string]*run{}}
+	a.ctx, a.cancel = context.WithCancel(context.Background())
+	for pattern, handler := range map[string]http.HandlerFunc{
+		"GET /{$}":                         a.serveShell,
+		"GET /c/{id}":                      a.serveShell,
+		"GET /g/":                          a.serveShell,
+		"GET /cdn/assets/{version}/{name}": serveAsset,
+		"GET /cdn/modules/{name}":          a.serveModule,
+		"GET /cdn-cgi/challenge-platform/main.js":  serveEmptyScript,
+		"GET /api/auth/session":                    a.serveSession,
+		"GET /backend-api/conversation/{id}":       a.serveThread,
+		"POST /backend-api/f/conversation":         a.serveSend,
+		"POST /backend-api/f/conversation/prepare": servePrepare,
+		"POST /backend-api/f/conversation/resume":  a.serveResume,
+		"POST /backend-api/stop_conversation":      a.serveStop,
+		"POST " + opaqueRoute:                      a.serveSend,
+		"POST " + opaqueRoute + "/again":           a.serveResume,
+		"GET /ws/user":                             a.serveSocket,
+		"POST /standin/render":                     serveRender,
+		"POST /standin/click":                      a.serveClick,
+		"POST /standin/gate/{name}":                a.serveGate,
+	} {
+		a.mux.Handle(pattern, handler)
+	}
+	return a
+}
+
+// ServeHTTP serves the pages and the back end.
+func (a *App) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	defer context.AfterFunc(a.ctx, cancel)()
+	a.mux.ServeHTTP(w, r.WithContext(ctx))
+}
+
+// Close ends every reply, stream and socket. Call it before closing the HTTP server, which waits for them.
+func (a *App) Close() { a.cancel() }
+
+// Configure changes the options for later page loads.
+func (a *App) Configure(change func(*Options)) {
+	a.update(func() { change(&a.options) })
+}
+
+// ConfigureLive is Configure for open pages too, and returns when they have the new options.
+// It suits faults such as IgnoreSend; what a page has already built, such as its layout, stays.
+func (a *App) ConfigureLive(change func(*Options)) {
+	a.Configure(change)
+	a.broadcast("options", a.currentOptions())
+}
+
+// Script sets the function that decides each reply; nil restores DefaultAnswer.
+// It may call the app's methods, and runs concurrently for concurrent sends.
+func (a *App) Script(script func(Send) Reply) {
+	a.update(func() { a.script = script })
+}
+
+// Loads counts the full page loads so far.
+func (a *App) Loads() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.loads
+}
+
+func (a *App) currentOptions() Options {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	o := a.options
+	o.Remove, o.Duplicate = slices.Clone(o.Remove), slices.Clone(o.Duplicate)
+	if o.Layout == "" {
+		o.Layout = Classic
+	}
+	return o
+}
+
+// update runs change under the lock and wakes whoever is in await.
+func (a *App) update(change func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	change()
+	close(a.changed)
+	a.changed = make(chan struct{})
+}
+
+// await returns once ready, which runs under the lock, is true.
+func (a *App) await(ctx context.Context, what string, ready func() bool) error {
+	for {
+		a.mu.Lock()
+		ok, changed := ready(), a.changed
+		a.mu.Unlock()
+		if ok {
+			return nil
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return fmt.Errorf("wait for %s: %w", what, ctx.Err())
+		case <-a.ctx.Done():
+			return fmt.Errorf("wait for %s: %w", what, http.ErrServerClosed)
+		}
+	}
+}
+
+func (a *App) serveGate(_ http.ResponseWriter, r *http.Request) {
+	options := a.currentOptions()
+	options.gate(r.PathValue("name")).pass(r.Context())
+}
+
+// object is a JSON object on the wire.
+type object = map[string]any
+
+// encode marshals values that are built here and always have a JSON form.
+func encode(v any) string {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return string(data)
+}
+
+func writeJSON(w http.ResponseWriter, status int, v any) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(v) // fails only when the page has gone
+}
+
+// maxBody bounds a JSON request.
+const maxBody = 64 << 20
+
+// readJSON decodes the request into v, or answers 400 and returns false.
+func readJSON(w http.ResponseWriter, r *http.Request, v any) bool {
+	body := http.MaxBytesReader(w, r.Body, maxBody)
+	if err := json.NewDecoder(unveil(r, body)).Decode(v); err != nil {
+		writeJSON(w, http.StatusBadRequest, object{"detail": err.Error()})
+		return false
+	}
+	return true
+}

@@ -1,0 +1,171 @@
+package standin
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/google/uuid"
+)
+
+// Conversation is a copy of a thread as the server keeps it.
+type Conversation struct {
+	ID, Title string
+	Turns     []Turn
+}
+
+// Turn is a prompt and its answer. Seed needs only Prompt, and Answer or Error.
+type Turn struct {
+	Prompt, Answer string
+	// Error is the text of an error that stands in the answer's place.
+	Error               string
+	MessageID, AnswerID string
+	Ending              Ending
+}
+
+type chat struct {
+	id, title string
+	turns     []*exchange
+}
+
+// exchange is a turn in the form that the page draws.
+type exchange struct {
+	ID        string     `json:"id"`
+	Prompt    string     `json:"prompt"`
+	Messages  []message  `json:"messages"`
+	Ending    Ending     `json:"ending"`
+	Problem   string     `json:"problem"`
+	Citations []Citation `json:"-"`
+	run       *run
+}
+
+// message is a visible part of an answer. Its kind is "text" or "label".
+type message struct {
+	ID    string `json:"id"`
+	Kind  string `json:"kind"`
+	Text  string `json:"text"`
+	HTML  string `json:"html"`
+	Model string `json:"model"`
+}
+
+// answer joins the text messages, and names the last.
+func (e *exchange) answer() (text, id string) {
+	var parts []string
+	for _, m := range e.Messages {
+		if m.Kind == "text" {
+			parts, id = append(parts, m.Text), m.ID
+		}
+	}
+	return strings.Join(parts, "\n\n"), id
+}
+
+// Seed creates a conversation with finished turns and returns its id. It logs no sends.
+func (a *App) Seed(title string, turns ...Turn) string {
+	c := &chat{id: uuid.NewString(), title: title}
+	for _, t := range turns {
+		c.turns = append(c.turns, seeded(t))
+	}
+	a.update(func() { a.chats = append(a.chats, c) })
+	a.announce(c)
+	return c.id
+}
+
+// Append adds finished turns to a conversation, as another device would: open pages do not show them
+// until they load it again. It logs no sends, and reports whether the conversation exists.
+func (a *App) Append(id string, turns ...Turn) (found bool) {
+	a.update(func() {
+		c := a.chat(id)
+		if found = c != nil; found {
+			for _, t := range turns {
+				c.turns = append(c.turns, seeded(t))
+			}
+		}
+	})
+	return found
+}
+
+// Delete removes a conversation from the server.
+func (a *App) Delete(id string) {
+	a.update(func() { a.chats = slices.DeleteFunc(a.chats, func(c *chat) bool { return c.id == id }) })
+}
+
+func seeded(t Turn) *exchange {
+	e := &exchange{ID: uuid.NewString(), Prompt: t.Prompt, Ending: Finished, Messages: []message{}}
+	if t.Error != "" {
+		e.Ending, e.Problem = Errored, t.Error
+	}
+	if t.Answer != "" {
+		e.Messages = append(e.Messages, message{ID: uuid.NewString(), Kind: "text", Text: t.Answer})
+	}
+	return e
+}
+
+// Conversations returns every conversation, the most recently used first.
+func (a *App) Conversations() []Conversation {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	var all []Conversation
+	for _, c := range slices.Backward(a.chats) {
+		out := Conversation{ID: c.id, Title: c.title}
+		for _, e := range c.turns {
+			t := Turn{Prompt: e.Prompt, MessageID: e.ID, Ending: e.Ending}
+			t.Answer, t.AnswerID = e.answer()
+			if e.Ending == Errored {
+				t.Error = e.Problem
+			}
+			out.Turns = append(out.Turns, t)
+		}
+		all = append(all, out)
+	}
+	return all
+}
+
+// chat needs the lock held.
+func (a *App) chat(id string) *chat {
+	for _, c := range slices.Backward(a.chats) {
+		if c.id == id {
+			return c
+		}
+	}
+	return nil
+}
+
+// link is a row of the sidebar.
+func (c *chat) link() object { return object{"id": c.id, "title": c.title} }
+
+// announce moves a conversation to the top of every open sidebar.
+func (a *App) announce(c *chat) { a.notify("conversation", c.link()) }
+
+func titleOf(prompt string) string {
+	words := []rune(strings.Join(strings.Fields(prompt[:min(len(prompt), 400)]), " "))
+	if len(words) == 0 {
+		return "New chat"
+	}
+	return string(words[:min(len(words), 36)])
+}
+
+func (a *App) serveThread(w http.ResponseWriter, r *http.Request) {
+	if !a.currentOptions().ThreadGate.pass(r.Context()) {
+		return
+	}
+	turns := []exchange{}
+	a.mu.Lock()
+	c := a.chat(r.PathValue("id"))
+	if c != nil {
+		for _, e := range c.turns {
+			turns = append(turns, *e)
+		}
+	}
+	a.mu.Unlock()
+	if c == nil {
+		writeJSON(w, http.StatusNotFound, object{"detail": "Conversation not found"})
+		return
+	}
+	look := style{Layout: Layout(r.FormValue("layout")), Code: CodeStyle(r.FormValue("code"))}
+	for i := range turns {
+		turns[i].Messages = look.renderAll(turns[i].Messages, turns[i].Citations)
+	}
+	thread := c.link()
+	thread["turns"] = turns
+	writeJSON(w, http.StatusOK, thread)
+}

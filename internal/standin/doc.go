@@ -1,0 +1,51 @@
+// Package standin is a small chat app with ChatGPT's markup, routes and response stream, scriptable faults, and a
+// server-side log of every prompt. It serves the demo and the tests, and shares nothing with the driver.
+//
+//	app := standin.New(standin.Options{Layout: standin.September})
+//	server := httptest.NewServer(app)
+//	defer server.Close()
+//	defer app.Close() // first: it ends the streams that server.Close waits for
+//
+// [Options] shape the page; [App.Configure] changes them for later loads and [App.ConfigureLive] for open pages too.
+// [App.Script] picks a [Reply] for each [Send]. A [Gate] holds the app at a point until the test opens it.
+// [App.Seed], [App.Append] and [App.Delete] change conversations behind the page's back, [App.ShowDialog] blocks the
+// page, and [App.Person] types, sends, stops, navigates and reloads. The evidence is in [App.Sends],
+// [App.Conversations], [App.Clicks], [App.Loads] and [App.Paths].
+//
+// # Always true
+//
+// The thread, the sidebar and Stop are drawn in animation frames, so a hidden tab shows an old state. The address
+// changes before the thread does. Send appears a microtask after an edit, and is disabled while a thread loads.
+// Drafts persist for each conversation. Replies go on without the page, which resumes them on a load. A new chat passes
+// through a provisional route, which a reload loses. Classic drops blank lines from a plain-text paste; September
+// escapes Markdown that was not pasted. Every stream carries [ResumeToken].
+//
+// # Recipes for replies
+//
+//	False finish       Steps: {Say("One."), HideStop(), ShowActions(), Wait(g), HideActions(), Replace("Final")}
+//	At once, no Stop   Text, AtOnce: true, Steps: {HideStop()} (Stop still shows until the first response)
+//	Split answer       Steps: {Say("Preface"), Progress("Thought for 7s")}, Text: "Answer"
+//	Pause              BeforeAck, BeforeFirstByte, or Hold with HoldAfter; Delay and ChunkSize for a steady pace
+//	Error turn         Error: "Something went wrong"; in an older turn, Seed(title, Turn{Prompt, Error})
+//	No answer          Reply{}
+//	Interrupted        Hold, then Person("").Stop; or CutOff
+//	Handoff            Transport: WebSocketHandoff or ResumeHandoff; AbortOnComplete
+//	Lost connection    Steps: {Say("a"), Drop()} or DropForGood(), then Text
+//	Older stream       Snapshots
+//	Limits             Dialog (taken, then a dialog), Notice (kept, no answer), Refuse (not kept), ResetAfter
+//	Another model      Model
+//	Citations          Text: "See" + Cite(0), Citations
+//	TeX                \( \), \[ \] and $$ in Text
+//
+// # Recipes for the page
+//
+//	No stream witness  OpaqueStream
+//	Real editor        NodeModules
+//	Late or no id      IDGate, opened late or never
+//	Slow thread        ThreadGate
+//	Long threads       Mounted: 6, FoldAt; PageSize and OlderGate
+//	Restored draft     RestoreDraft, with RestoreAfter or RestoreGate
+//	Send misbehaves    IgnoreSend, TurnGate, SendDisabled, DraftLimit
+//	Challenge          ChallengeScript (harmless), ShowDialog(DialogChallenge)
+//	Markup variants    Code, TurnTag, UnitKeys, NoMessageIDs, NoTurnIDs, Japanese, Remove, Duplicate
+package standin

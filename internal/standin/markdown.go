@@ -1,0 +1,177 @@
+package standin
+
+import (
+	"bytes"
+	"fmt"
+	"html"
+	"net/http"
+	"regexp"
+	"strings"
+
+	"github.com/yuin/goldmark"
+	"github.com/yuin/goldmark/ast"
+	"github.com/yuin/goldmark/extension"
+	"github.com/yuin/goldmark/parser"
+	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/util"
+)
+
+// style is what the markup of an answer depends on.
+type style struct {
+	Layout Layout
+	Code   CodeStyle
+}
+
+var markdownParser = goldmark.New(
+	goldmark.WithExtensions(extension.GFM),
+	goldmark.WithParserOptions(
+		parser.WithInlineParsers(util.Prioritized(inlineMath{}, 50)),
+		parser.WithBlockParsers(util.Prioritized(blockMath{}, 50)),
+	),
+).Parser()
+
+func serveRender(w http.ResponseWriter, r *http.Request) {
+	var request struct {
+		Layout    Layout
+		Code      CodeStyle
+		Text      string
+		Citations []Citation
+	}
+	if readJSON(w, r, &request) {
+		writeJSON(w, http.StatusOK, style{request.Layout, request.Code}.render(request.Text, request.Citations))
+	}
+}
+
+// renderAll returns a copy of the messages, with their HTML.
+func (s style) renderAll(messages []message, citations []Citation) []message {
+	out := make([]message, len(messages))
+	for i, m := range messages {
+		if m.Kind == "text" {
+			m.HTML = s.render(m.Text, citations)
+		}
+		out[i] = m
+	}
+	return out
+}
+
+func (s style) render(markdown string, citations []Citation) string {
+	source := []byte(markdown)
+	engine := goldmark.New(
+		goldmark.WithExtensions(extension.GFM),
+		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(s, 50))),
+	)
+	var out bytes.Buffer
+	// Neither a buffer nor these node renderers can fail.
+	_ = engine.Renderer().Render(&out, source, markdownParser.Parse(text.NewReader(source)))
+	return s.cite(out.String(), citations)
+}
+
+// RegisterFuncs makes a style a goldmark renderer for the nodes that the site draws in its own way.
+func (s style) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
+	leaf := func(kind ast.NodeKind, draw func(source []byte, n ast.Node) string) {
+		r.Register(kind, func(w util.BufWriter, source []byte, n ast.Node, entering bool) (ast.WalkStatus, error) {
+			if entering {
+				_, _ = w.WriteString(draw(source, n))
+			}
+			return ast.WalkSkipChildren, nil
+		})
+	}
+	leaf(ast.KindFencedCodeBlock, s.codeBlock)
+	leaf(ast.KindCodeBlock, s.codeBlock)
+	leaf(kindInlineMath, s.math)
+	leaf(kindBlockMath, s.math)
+	leaf(ast.KindRawHTML, literalHTML)
+	leaf(ast.KindHTMLBlock, literalHTML)
+}
+
+// literalHTML shows HTML in an answer as text.
+func literalHTML(source []byte, n ast.Node) string {
+	if raw, ok := n.(*ast.RawHTML); ok {
+		return html.EscapeString(string(raw.Segments.Value(source)))
+	}
+	lines := string(n.Lines().Value(source))
+	if block, ok := n.(*ast.HTMLBlock); ok && block.HasClosure() {
+		lines += string(block.ClosureLine.Value(source))
+	}
+	return "<p>" + html.EscapeString(strings.TrimSuffix(lines, "\n")) + "</p>\n"
+}
+
+func (s style) codeBlock(source []byte, n ast.Node) string {
+	var language string
+	if fenced, ok := n.(*ast.FencedCodeBlock); ok {
+		language = html.EscapeString(string(fenced.Language(source)))
+	}
+	code := html.EscapeString(strings.TrimSuffix(string(n.Lines().Value(source)), "\n"))
+	title, body := language, "<code>"+code+"</code>"
+	if language != "" {
+		body = `<code class="language-` + language + `">` + code + "</code>"
+	}
+	buttons := `<button type="button" aria-label="Copy">Copy</button>`
+	if s.Code != CodePlain {
+		body = s.editor(language, strings.Split(code, "\n"))
+		if language == "python" {
+			title, buttons = "Python", buttons+`<button type="button" aria-label="Run code">Run</button>`
+		}
+	}
+	header := "<div>" + title + "</div><div>" + buttons + "</div>"
+	if s.Layout == September {
+		return `<div class="code" data-markdown-copy="code-block"><div class="code-head" data-markdown-copy="exclude">` +
+			header + `</div><div class="code-body">` + body + "</div></div>\n"
+	}
+	return `<pre><div class="code"><div class="code-head">` + header + `</div><div class="code-body">` + body + "</div></div></pre>\n"
+}
+
+// editor draws escaped lines as CodeMirror does.
+func (s style) editor(language string, lines []string) string {
+	var out strings.Builder
+	for i, line := range lines {
+		switch {
+		case s.Layout == September && line == "":
+			line = `<div class="cm-line"><br></div>`
+		case s.Layout == September:
+			line = `<div class="cm-line">` + tokens(line) + "</div>"
+		case i > 0:
+			line = "<br>" + tokens(line)
+		default:
+			line = tokens(line)
+		}
+		out.WriteString(line)
+	}
+	if s.Layout == September {
+		return `<div class="cm-editor"><div class="cm-scroller"><div class="cm-content" data-language="` + language + `">` +
+			out.String() + "</div></div></div>"
+	}
+	return `<div id="code-block-viewer" dir="ltr" class="cm-editor"><div class="cm-scroller"><div class="cm-content cm-readonly">` +
+		out.String() + "</div></div></div>"
+}
+
+// tokens puts a line's indent and its text in separate spans.
+func tokens(line string) (spans string) {
+	rest := strings.TrimLeft(line, " \t")
+	for _, part := range []string{line[:len(line)-len(rest)], rest} {
+		if part != "" {
+			spans += "<span>" + part + "</span>"
+		}
+	}
+	return spans
+}
+
+// cite draws the citation marks as pills. A mark with no source yet is not shown.
+func (s style) cite(page string, citations []Citation) string {
+	pills := map[string]string{}
+	for i, c := range citations {
+		if !strings.HasPrefix(c.URL, "http") {
+			continue
+		}
+		format := `<span data-state="closed"><span data-testid="webpage-citation-pill">` +
+			`<a class="cite" href="%s" target="_blank" rel="noopener"><span><span><img alt=""></span><span>%s</span></span></a></span></span>`
+		if s.Layout == September {
+			format = `<a class="cite" data-testid="chatgpt-citation" href="%s" target="_blank" rel="noopener"><img alt="" src="data:,"><span>%s</span></a>`
+		}
+		pills[Cite(i)] = fmt.Sprintf(format, html.EscapeString(c.URL), html.EscapeString(c.Title))
+	}
+	return citationMark.ReplaceAllStringFunc(page, func(mark string) string { return pills[mark] })
+}
+
+var citationMark = regexp.MustCompile("\ue200[^\ue201<]*\ue201?")

@@ -1,0 +1,151 @@
+package standin
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// sendRequest is the body of a send.
+type sendRequest struct {
+	Action         string `json:"action"`
+	Model          string `json:"model"`
+	ParentID       string `json:"parent_message_id"`
+	ConversationID string `json:"conversation_id"`
+	Messages       []struct {
+		ID      string `json:"id"`
+		Content struct {
+			Parts []string `json:"parts"`
+		} `json:"content"`
+	} `json:"messages"`
+}
+
+func servePrepare(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, object{"status": "ok"})
+}
+
+func (a *App) serveSend(w http.ResponseWriter, r *http.Request) {
+	var request sendRequest
+	if !readJSON(w, r, &request) {
+		return
+	}
+	if len(request.Messages) == 0 {
+		writeJSON(w, http.StatusBadRequest, object{"detail": "No message"})
+		return
+	}
+	send, reply := a.receive(&request)
+	// From here on the page's going away changes nothing.
+	if !reply.BeforeAck.pass(a.ctx) {
+		return
+	}
+	if reply.Dialog != "" {
+		a.setDialog(reply.Dialog)
+	}
+	if reply.Refuse != "" {
+		a.refuse(send)
+		detail := object{"message": reply.Refuse, "code": "usage_limit"}
+		if !reply.ResetAfter.IsZero() {
+			detail["clears_in"] = int(time.Until(reply.ResetAfter).Seconds())
+		}
+		writeJSON(w, http.StatusTooManyRequests, object{"detail": detail})
+		return
+	}
+	ctx, stop := context.WithCancel(a.ctx)
+	out := &writer{app: a, ctx: ctx, reply: reply, send: send, run: newRun(stop), count: -1}
+	c := a.keep(out)
+	if c == nil {
+		stop()
+		a.refuse(send)
+		writeJSON(w, http.StatusNotFound, object{"detail": object{"message": "Conversation not found"}})
+		return
+	}
+	a.announce(c)
+	go out.generate()
+	out.run.stream(w, r, 0, true)
+}
+
+// receive logs a send and asks the script for its reply.
+func (a *App) receive(request *sendRequest) (*Send, Reply) {
+	send := &Send{
+		Prompt: strings.Join(request.Messages[0].Content.Parts, ""), MessageID: request.Messages[0].ID,
+		ConversationID: request.ConversationID, New: request.ConversationID == "",
+		ParentID: request.ParentID, Model: request.Model, Received: time.Now(),
+	}
+	if send.New {
+		send.ConversationID = uuid.NewString()
+	}
+	var script func(Send) Reply
+	a.update(func() {
+		send.Index, script = len(a.sends), a.script
+		a.sends = append(a.sends, send)
+	})
+	if script == nil {
+		return send, Reply{Text: DefaultAnswer(send.Prompt)}
+	}
+	return send, script(*send)
+}
+
+func (a *App) refuse(send *Send) {
+	a.update(func() { send.Ending, send.LastByte = Refused, time.Now() })
+}
+
+// keep adds the writer's turn to its conversation, which it returns; nil if there is none.
+func (a *App) keep(w *writer) (c *chat) {
+	send := w.send
+	w.turn = &exchange{ID: send.MessageID, Prompt: send.Prompt, Citations: w.reply.Citations, run: w.run}
+	a.update(func() {
+		if send.New {
+			c = &chat{id: send.ConversationID, title: titleOf(send.Prompt)}
+		} else if c = a.chat(send.ConversationID); c == nil {
+			return
+		}
+		c.turns = append(c.turns, w.turn)
+		a.chats = append(slices.DeleteFunc(a.chats, func(other *chat) bool { return other == c }), c)
+		a.runs[w.run.topic] = w.run
+	})
+	return c
+}
+
+// runRequest names the reply to one user message.
+type runRequest struct {
+	ConversationID string `json:"conversation_id"`
+	MessageID      string `json:"message_id"`
+	Offset         int    `json:"offset"`
+}
+
+// findRun reads a runRequest. If it returns nil it has answered.
+func (a *App) findRun(w http.ResponseWriter, r *http.Request) (found *run, offset int) {
+	var request runRequest
+	if !readJSON(w, r, &request) {
+		return nil, 0
+	}
+	a.mu.Lock()
+	if c := a.chat(request.ConversationID); c != nil {
+		for _, e := range c.turns {
+			if e.ID == request.MessageID {
+				found = e.run
+			}
+		}
+	}
+	a.mu.Unlock()
+	if found == nil {
+		writeJSON(w, http.StatusNotFound, object{"detail": "No such reply"})
+	}
+	return found, max(request.Offset, 0)
+}
+
+func (a *App) serveResume(w http.ResponseWriter, r *http.Request) {
+	if found, offset := a.findRun(w, r); found != nil {
+		found.stream(w, r, offset, false)
+	}
+}
+
+func (a *App) serveStop(w http.ResponseWriter, r *http.Request) {
+	if found, _ := a.findRun(w, r); found != nil {
+		found.stop()
+	}
+}

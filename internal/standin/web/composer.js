@@ -1,0 +1,121 @@
+// The form at the foot of the page: the draft, Send and Stop.
+
+import { control, h, iconButton, logClick, options, painters, passGate, post, runningTurn, september, sleep, state, t } from "./core.js";
+import { createEditor, plainText, serialise } from "./editor.js";
+import { sendPrompt, stopReply } from "./turns.js";
+
+const attributes = { "role": "textbox", "aria-multiline": "true", "dir": "auto", "aria-label": t("Ask ChatGPT"), "data-virtualkeyboard": "true" };
+const editor = createEditor({
+  attributes: september ? { ...attributes, "data-composer-markdown": "" } : { ...attributes, id: "prompt-textarea" },
+  changed: draftChanged,
+  enter: submit,
+  paste: () => false,
+});
+const trailing = h("div", { class: "row" });
+/** Where banners go. */
+export const aboveComposer = h("div", { "data-above-composer-portal": september && "true" });
+
+let stopDrawn = false;
+let drawn = "";
+let empty = true;
+let prepared = false;
+
+/** Drafts are kept for each conversation, and one for new chats. */
+function draftKey() {
+  return `oai/apps/draft/${state.thread.id}`;
+}
+
+function draftChanged() {
+  const text = plainText(editor.read());
+  if (options.DraftLimit && text.length > options.DraftLimit) {
+    editor.write(text.slice(0, options.DraftLimit));
+    return;
+  }
+  empty = text.trim() === "";
+  // Storage holds only a few megabytes.
+  if (empty || text.length > 200_000) localStorage.removeItem(draftKey());
+  else localStorage.setItem(draftKey(), text);
+  if (!empty && !prepared && !options.OpaqueStream) {
+    void post("/backend-api/f/conversation/prepare", { action: "next", conversation_id: state.thread.id || undefined });
+  }
+  prepared = !empty;
+  drawButtons();
+}
+
+function canSend() {
+  return !empty && !options.SendDisabled && !state.thread.loading;
+}
+
+function stopButton() {
+  const click = () => {
+    logClick("stop");
+    stopReply();
+  };
+  if (september) return iconButton("Stop", "■", { class: "icon primary", click });
+  return iconButton("Stop streaming", "■", { "class": "icon primary", "id": "composer-submit-button", "data-testid": "stop-button", click });
+}
+
+function sendButton() {
+  const common = { type: "submit", class: "icon primary", disabled: !canSend() };
+  if (september) return iconButton("Send", "↑", common);
+  return iconButton("Send prompt", "↑", { ...common, "id": "composer-submit-button", "data-testid": "send-button" });
+}
+
+/** Send follows the draft at once; Stop comes and goes with the thread's frames. */
+export function drawButtons() {
+  const key = JSON.stringify([stopDrawn, empty, canSend(), options.Remove, options.Duplicate]);
+  if (key === drawn) return;
+  drawn = key;
+  if (stopDrawn) trailing.replaceChildren(...control("stop", stopButton));
+  else if (empty && september) trailing.replaceChildren(iconButton("Start Voice", "≋", { class: "icon primary", click: () => logClick("voice") }));
+  else trailing.replaceChildren(...control("send", sendButton));
+}
+
+/** Sends the draft, and reports whether it did. */
+export function submit() {
+  if (!canSend() || runningTurn()) return false;
+  if (options.IgnoreSend) {
+    logClick("ignored-send");
+    return false;
+  }
+  const runs = editor.read();
+  void sendPrompt(serialise(runs), { shown: () => editor.write(""), refused: () => editor.write(plainText(runs)) });
+  return true;
+}
+
+/** @param {string} text */
+export function setDraft(text) {
+  editor.write(text);
+}
+
+export function loadDraft() {
+  editor.write(localStorage.getItem(draftKey()) ?? "");
+}
+
+/** Brings back a draft some time after the load, as the site does from its own store. */
+export async function restoreLateDraft() {
+  if (!options.RestoreDraft) return;
+  await sleep(options.RestoreAfter / 1e6);
+  if (options.RestoreGate) await passGate("RestoreGate");
+  editor.write(options.RestoreDraft);
+}
+
+export function buildComposer() {
+  painters.push(() => {
+    const turn = runningTurn();
+    stopDrawn = turn !== undefined && !turn.stopHidden;
+    drawButtons();
+  });
+  const onSubmit = (/** @type {Event} */ event) => {
+    event.preventDefault();
+    submit();
+  };
+  const marks = september ? { "data-chatgpt-composer": "", "data-composer-placement": "thread" } : { "data-type": "unified-composer" };
+  const editors = control("composer", () => editor.element).map((element, at) => at ? element.cloneNode(true) : element);
+  return h("form", { ...marks, submit: onSubmit }, aboveComposer,
+    h("div", { "class": "composer", "data-composer-body": september },
+      iconButton("Add files and more", "+"),
+      editors,
+      iconButton(september ? "Dictate" : "Dictate button", "♪", { click: () => logClick("voice") }),
+      trailing));
+}

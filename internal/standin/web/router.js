@@ -1,0 +1,71 @@
+// Routes: which thread is open, and how the address follows it.
+
+import { loadDraft } from "./composer.js";
+import { newThread, options, passGate, redraw, september, state, toast, uuid } from "./core.js";
+import { reportRoute } from "./socket.js";
+import { scrollToEnd } from "./thread.js";
+import { resumeReply } from "./turns.js";
+
+/** Moves to a route without a page load. @param {string} path */
+export function navigate(path) {
+  history.pushState(null, "", path);
+  return openRoute();
+}
+
+/** A click listener for links inside the app. @param {MouseEvent} event */
+export function followLink(event) {
+  if (event.ctrlKey || event.metaKey || !(event.currentTarget instanceof HTMLAnchorElement)) return;
+  event.preventDefault();
+  void navigate(event.currentTarget.href);
+}
+
+/** Shows what the address names. Until the next frame the old thread stays on the screen. */
+export async function openRoute() {
+  const id = decodeURIComponent(/\/c\/([^/]+)$/.exec(location.pathname)?.[1] ?? "");
+  const thread = newThread(id);
+  state.thread.left.abort();
+  state.thread = thread;
+  reportRoute("");
+  loadDraft();
+  redraw();
+  let title = "Stand-in chat";
+  if (id) {
+    const query = new URLSearchParams({ layout: options.Layout, code: options.Code });
+    const response = await fetch(`/backend-api/conversation/${encodeURIComponent(id)}?${query}`);
+    const found = await response.json();
+    if (thread !== state.thread) return;
+    if (!response.ok) {
+      toast(`Unable to load conversation ${id}`);
+      history.replaceState(null, "", "/");
+      await openRoute();
+      return;
+    }
+    title = found.title;
+    thread.turns = found.turns;
+    thread.first = options.PageSize ? Math.max(0, thread.turns.length - options.PageSize) : 0;
+    thread.loading = false;
+    resumeReply();
+    scrollToEnd();
+    redraw();
+  }
+  document.title = title;
+  reportRoute(location.pathname);
+}
+
+/** @param {string} path */
+function replaceRoute(path) {
+  history.replaceState(null, "", path);
+  reportRoute(location.pathname);
+  redraw();
+}
+
+export function enterProvisionalRoute() {
+  history.pushState(null, "", `/c/${september ? "local-chatgpt%3A" : "WEB:"}${uuid()}`);
+  reportRoute(location.pathname);
+}
+
+/** Leaves the provisional route for the thread's id, or for a new chat if it got none. @param {import("./types.js").Thread} thread */
+export async function enterStableRoute(thread) {
+  if (thread.id && options.IDGate) await passGate("IDGate");
+  if (thread === state.thread) replaceRoute(thread.id ? `/c/${thread.id}` : "/");
+}

@@ -1,0 +1,79 @@
+// Starting and stopping a turn.
+
+import { options, passGate, post, redraw, runningTurn, state, uuid } from "./core.js";
+import { showRefusal } from "./dialogs.js";
+import { enterProvisionalRoute, enterStableRoute } from "./router.js";
+import { Reply, request } from "./stream.js";
+import { scrollToEnd } from "./thread.js";
+
+/** @typedef {import("./types.js").Turn} Turn */
+/** @typedef {import("./types.js").Thread} Thread */
+
+/**
+ * Sends a prompt in the open thread and follows the reply.
+ * @param {string} prompt
+ * @param {{shown: () => void, refused: () => void}} composer
+ */
+export async function sendPrompt(prompt, composer) {
+  const { thread } = state;
+  const parent = thread.turns.at(-1);
+  /** @type {Turn} */
+  const turn = { id: uuid(), prompt, messages: [], ending: "", problem: "" };
+  const abort = new AbortController();
+  const pending = request(false, {
+    action: "next",
+    messages: [{ id: turn.id, author: { role: "user" }, create_time: Date.now() / 1000, content: { content_type: "text", parts: [prompt] }, metadata: {} }],
+    conversation_id: thread.id || undefined,
+    parent_message_id: parent ? parent.messages.at(-1)?.id ?? parent.id : "client-created-root",
+    model: "auto",
+    supported_encodings: ["v1"],
+  }, abort.signal).catch(() => undefined);
+
+  if (options.TurnGate) await passGate("TurnGate");
+  if (thread !== state.thread) return;
+  showRefusal("");
+  composer.shown();
+  thread.turns.push(turn);
+  if (!thread.id) enterProvisionalRoute();
+  scrollToEnd();
+  redraw();
+
+  const response = await pending;
+  if (response?.ok) {
+    await new Reply(thread, turn, (id) => named(thread, turn, id)).follow({ response, abort });
+  } else if (response?.status === 429) {
+    const { detail } = await response.json();
+    if (thread !== state.thread) return;
+    thread.turns.pop();
+    if (!thread.id) void enterStableRoute(thread);
+    composer.refused();
+    showRefusal(detail.message);
+  } else {
+    Object.assign(turn, { ending: "error", problem: "Something went wrong", answerChanged: true });
+  }
+  redraw();
+}
+
+/** @param {Thread} thread @param {Turn} turn @param {string} id */
+function named(thread, turn, id) {
+  if (!thread.id) {
+    thread.id = id;
+    void enterStableRoute(thread);
+  }
+  if (turn.stopWanted && thread === state.thread) stopReply();
+}
+
+/** Asks the server to stop, and reports whether there was a reply under way. */
+export function stopReply() {
+  const turn = runningTurn();
+  if (!turn) return false;
+  turn.stopWanted = true;
+  if (state.thread.id) void post("/backend-api/stop_conversation", { conversation_id: state.thread.id, message_id: turn.id });
+  return true;
+}
+
+/** Picks up a reply that was under way when its conversation was opened. */
+export function resumeReply() {
+  const turn = runningTurn();
+  if (turn) void new Reply(state.thread, turn, () => {}).follow();
+}

@@ -1,0 +1,92 @@
+// The shapes that the page's modules share. This file is never loaded.
+
+/**
+ * The server's Options, under their Go names. A gate is true when it is set.
+ * @typedef {object} Options
+ * @property {string} Layout
+ * @property {boolean} OpaqueStream
+ * @property {string} Code
+ * @property {string} UnitKeys
+ * @property {string} TurnTag
+ * @property {boolean} NoMessageIDs
+ * @property {boolean} NoTurnIDs
+ * @property {boolean} Japanese
+ * @property {boolean | null} IDGate
+ * @property {number} Mounted
+ * @property {number} PageSize
+ * @property {number} FoldAt
+ * @property {string} RestoreDraft
+ * @property {number} RestoreAfter nanoseconds
+ * @property {boolean | null} RestoreGate
+ * @property {boolean} IgnoreSend
+ * @property {boolean | null} TurnGate
+ * @property {number} DraftLimit
+ * @property {boolean} SendDisabled
+ * @property {string[] | null} Remove
+ * @property {string[] | null} Duplicate
+ */
+
+/** @typedef {{id: string, title: string}} Link */
+
+/** @typedef {{Title: string, URL: string}} Citation */
+
+/**
+ * A visible part of an answer.
+ * @typedef {object} Message
+ * @property {string} id
+ * @property {string} kind "text" or "label"
+ * @property {string} text
+ * @property {string} html
+ * @property {string} model
+ * @property {Citation[]} [citations]
+ * @property {boolean} [stale] the text is ahead of the HTML
+ */
+
+/**
+ * A prompt and its answer.
+ * @typedef {object} Turn
+ * @property {string} id the user message's
+ * @property {string} prompt
+ * @property {Message[]} messages
+ * @property {string} ending empty while the reply is under way
+ * @property {string} problem
+ * @property {boolean} [stopHidden]
+ * @property {boolean} [actionsShown]
+ * @property {boolean} [abandoned] the page has given up on the reply
+ * @property {boolean} [stopWanted] Stop was pressed before the server named the conversation
+ * @property {boolean} [unfolded]
+ * @property {boolean} [answerChanged] since it was last drawn
+ * @property {boolean} [promptChanged] since it was last drawn
+ */
+
+/**
+ * What the page shows. Each navigation makes a new one.
+ * @typedef {object} Thread
+ * @property {string} id empty until the server names it
+ * @property {Turn[]} turns
+ * @property {number} first the index of the oldest turn that has been loaded
+ * @property {boolean} loading
+ * @property {AbortController} left aborted when the page moves on
+ */
+
+/**
+ * A stretch of the draft. Literal text is not escaped as Markdown.
+ * @typedef {{text: string, literal: boolean}} Run
+ */
+
+/**
+ * @typedef {object} Editor
+ * @property {HTMLElement} element
+ * @property {() => Run[]} read
+ * @property {(text: string) => void} write replaces the draft with literal text
+ */
+
+/**
+ * @typedef {object} EditorHooks
+ * @property {Record<string, string>} attributes
+ * @property {() => void} changed
+ * @property {() => void} enter
+ * @property {(data: DataTransfer) => boolean} paste true if the page took the paste for itself
+ */
+
+export {};
