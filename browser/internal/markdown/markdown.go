@@ -1,0 +1,110 @@
+// Package markdown rebuilds an answer's Markdown from the HTML that a chat page drew for it.
+//
+// The result is GitHub-flavoured Markdown with TeX between \( \) or \[ \]. It is equal to the
+// source when parsed, as far as the page shows the source, with code and TeX byte for byte.
+package markdown
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
+)
+
+// ErrPartial says that the page has drawn only a part of a code block.
+var ErrPartial = errors.New("the page shows only a part of a code block")
+
+// Rules are CSS selector lists that describe a site's markup. Any may be empty.
+type Rules struct {
+	// Drop matches what is no part of an answer, besides buttons, icons and hidden text.
+	Drop string `toml:"drop"`
+	// Keep matches what is part of an answer although it would be dropped, such as a file's button.
+	Keep string `toml:"keep"`
+	// CodeBlock matches a code block together with its header. A pre element always is one.
+	CodeBlock string `toml:"code_block"`
+	// CodeBody matches the code within a block. The default is its code element.
+	CodeBody string `toml:"code_body"`
+	// CodeLine matches each line, where a body has an element for each.
+	CodeLine string `toml:"code_line"`
+	// CodeHeader matches the part of a block that names its language. If it is empty, only
+	// attributes name a language.
+	CodeHeader string `toml:"code_header"`
+	// CodeGap matches what stands in for lines that are not drawn.
+	CodeGap string `toml:"code_gap"`
+	// Citation matches a citation's link, or an element around it.
+	Citation string `toml:"citation"`
+}
+
+// Document is an answer, with its code blocks and links in reading order.
+type Document struct {
+	Markdown string
+	Code     []Code
+	Links    []Link
+}
+
+// Code is a code block. Its Text lacks the newline that ends the last line.
+type Code struct{ Language, Text string }
+
+// Link is a link or a citation.
+type Link struct {
+	Text, URL string
+	Citation  bool
+}
+
+// Converter turns one site's HTML into Markdown. It is safe for concurrent use.
+type Converter struct {
+	drop, keep, codeBlock, codeBody, codeLine, codeHeader, codeGap, citation cascadia.SelectorGroup
+}
+
+// New compiles rules, and names the one that is not a selector list.
+func New(rules Rules) (*Converter, error) {
+	c := &Converter{}
+	for _, rule := range []struct {
+		name, selectors string
+		into            *cascadia.SelectorGroup
+	}{
+		{"drop", rules.Drop, &c.drop},
+		{"keep", rules.Keep, &c.keep},
+		{"code_block", rules.CodeBlock, &c.codeBlock},
+		{"code_body", rules.CodeBody, &c.codeBody},
+		{"code_line", rules.CodeLine, &c.codeLine},
+		{"code_header", rules.CodeHeader, &c.codeHeader},
+		{"code_gap", rules.CodeGap, &c.codeGap},
+		{"citation", rules.Citation, &c.citation},
+	} {
+		if strings.TrimSpace(rule.selectors) == "" {
+			continue
+		}
+		group, err := cascadia.ParseGroup(rule.selectors)
+		if err != nil {
+			return nil, fmt.Errorf("markdown rule %s: %w", rule.name, err)
+		}
+		*rule.into = group
+	}
+	return c, nil
+}
+
+// Convert reads the HTML of one or more answer bodies. It refuses HTML nested over 512 deep.
+func (c *Converter) Convert(source string) (Document, error) {
+	root, err := html.Parse(strings.NewReader(source))
+	if err != nil {
+		return Document{}, fmt.Errorf("parse the answer's HTML: %w", err)
+	}
+	if cascadia.Query(root, c.codeGap) != nil {
+		return Document{}, ErrPartial
+	}
+	r := renderer{Converter: c, roles: map[*html.Node]role{}}
+	r.classify(root)
+	r.document.Markdown = joinBlocks(r.blocks(root), false)
+	return r.document, nil
+}
+
+// renderer holds the state of one conversion.
+type renderer struct {
+	*Converter
+	roles     map[*html.Node]role
+	document  Document
+	listDepth int
+}

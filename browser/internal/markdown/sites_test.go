@@ -1,0 +1,124 @@
+package markdown
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
+)
+
+var chatgptRules = Rules{
+	Drop:       `[data-markdown-copy=exclude], .cm-gutters, .cm-announced`,
+	Keep:       `button.behavior-btn`,
+	CodeBlock:  `[data-markdown-copy=code-block]`,
+	CodeBody:   `.cm-content`,
+	CodeLine:   `.cm-line`,
+	CodeHeader: `[data-markdown-copy=exclude]`,
+	CodeGap:    `.cm-gap`,
+	Citation:   `[data-testid=webpage-citation-pill], a[data-testid=chatgpt-citation]`,
+}
+
+// There is no CodeHeader, since llama.cpp heads code that has no language with "text".
+var llamacppRules = Rules{
+	CodeBlock: `.code-block-wrapper, .streaming-code-block`,
+}
+
+func converter(t testing.TB, rules Rules) *Converter {
+	t.Helper()
+	c, err := New(rules)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func convert(t testing.TB, rules Rules, page string) Document {
+	t.Helper()
+	document, err := converter(t, rules).Convert(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return document
+}
+
+// recorded converts the parts of a recorded page that match a selector.
+func recorded(t *testing.T, name, selector string) Document {
+	t.Helper()
+	page, err := os.ReadFile(filepath.Join("..", "..", "..", "..", "shared", "pages", name))
+	if errors.Is(err, fs.ErrNotExist) {
+		t.Skip("left out: ../shared/pages is absent")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	root, err := html.Parse(strings.NewReader(string(page)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var parts strings.Builder
+	for _, n := range cascadia.QueryAll(root, cascadia.MustCompile(selector)) {
+		if err := html.Render(&parts, n); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return convert(t, chatgptRules, parts.String())
+}
+
+func TestRecordedSeptemberAnswer(t *testing.T) {
+	for _, selector := range []string{`[data-markdown-text-style=assistant-message]`, `[data-content-search-unit-key$=":assistant"]`} {
+		if got := recorded(t, "september-completed.html", selector).Markdown; got != "OK" {
+			t.Errorf("%s: got %q", selector, got)
+		}
+	}
+}
+
+func TestRecordedSplitAnswer(t *testing.T) {
+	for _, selector := range []string{".markdown", "[data-testid=conversation-turn-2]"} {
+		got := strings.Split(recorded(t, "classic-split-answer.html", selector).Markdown, "\n\n")
+		if len(got) != 3 || !strings.HasPrefix(got[0], "Start with") || !strings.HasPrefix(got[1], "Pick a") ||
+			!strings.HasSuffix(got[2], "cleanup.") {
+			t.Errorf("%s: got %q", selector, got)
+		}
+	}
+}
+
+func TestRecordedCodeBlock(t *testing.T) {
+	got := recorded(t, "classic-code-block.html", "main")
+	if len(got.Code) != 1 || got.Code[0].Language != "python" {
+		t.Fatalf("code = %q", got.Code)
+	}
+	var indents []int
+	for line := range strings.SplitSeq(got.Code[0].Text, "\n") {
+		indents = append(indents, len(line)-len(strings.TrimLeft(line, " ")))
+	}
+	if want := []int{0, 4, 4, 8, 8, 0, 0, 0, 4}; !reflect.DeepEqual(indents, want) {
+		t.Errorf("indents = %v, want %v", indents, want)
+	}
+	if !strings.Contains(got.Markdown, ":\n\n```python\ndef ") || !strings.Contains(got.Markdown, "(num)\n```\n\nThis") {
+		t.Errorf("got:\n%s", got.Markdown)
+	}
+}
+
+func TestRecordedCitations(t *testing.T) {
+	got := recorded(t, "classic-citations.html", ".markdown")
+	for _, want := range []string{"\n### The 5 ", "\n#### 1. **CADR", "\n**Rule of thumb:** Buy", "\n- Allergies\n",
+		"\n2. whether", " [US EPA](https://www.epa.gov/", "filter  \n✅", "\n| Bedroom-focused | Yes | Yes | Yes |\n"} {
+		if !strings.Contains(got.Markdown, want) {
+			t.Errorf("%q is missing", want)
+		}
+	}
+	for _, unwanted := range []string{"+1", "+2", "Reddit", `\`, "!["} {
+		if strings.Contains(got.Markdown, unwanted) {
+			t.Errorf("%q is there", unwanted)
+		}
+	}
+	if len(got.Links) != 9 || got.Links[5].Text != "WIRED" || !got.Links[5].Citation {
+		t.Errorf("links = %v", got.Links)
+	}
+}
