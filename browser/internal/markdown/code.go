@@ -69,7 +69,7 @@ func fenced(language, text string) string {
 		mark = "~"
 	}
 	fence := strings.Repeat(mark, max(3, longestRun(text, mark[0])+1))
-	return fence + language + "\n" + text + fence
+	return fence + entities.ReplaceAllString(language, "&amp;$1") + "\n" + text + fence
 }
 
 func codeSpan(text string) string {

@@ -67,7 +67,7 @@ func isBlockTag(tag atom.Atom) bool {
 	case atom.P, atom.Div, atom.Ul, atom.Ol, atom.Li, atom.Blockquote, atom.Table, atom.Hr,
 		atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6, atom.Section, atom.Article, atom.Main,
 		atom.Header, atom.Footer, atom.Aside, atom.Figure, atom.Figcaption, atom.Details, atom.Summary,
-		atom.Dl, atom.Dt, atom.Dd, atom.Tr, atom.Td, atom.Th:
+		atom.Body, atom.Dl, atom.Dt, atom.Dd, atom.Tr, atom.Td, atom.Th:
 		return true
 	default:
 		return false

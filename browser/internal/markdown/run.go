@@ -176,7 +176,7 @@ func (run *inlineRun) chooseDelimiters() {
 	var enclosing []string
 	for i := 0; i < len(tokens); i++ {
 		t := tokens[i]
-		if t.kind == closeToken && t.text != "" {
+		if t.kind == closeToken {
 			enclosing = enclosing[:len(enclosing)-1]
 		}
 		if t.kind != openToken {
@@ -184,8 +184,9 @@ func (run *inlineRun) chooseDelimiters() {
 		}
 		if inner := tokens[i+1]; t.tag == "em" && inner.tag == "strong" && inner.closer == t.closer-1 &&
 			run.fits("***", span{i, i + 1, inner.closer, t.closer}, enclosing) {
-			tokens[i].text, tokens[t.closer].text = "***", "***"
-			enclosing = append(enclosing, "***")
+			tokens[i].text, tokens[t.closer].text = "*", "*"
+			tokens[i+1].text, tokens[inner.closer].text = "**", "**"
+			enclosing = append(enclosing, "***", "***")
 			i++
 			continue
 		}

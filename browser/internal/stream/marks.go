@@ -98,10 +98,11 @@ func referenceLinks(reference any) string {
 	return strings.Join(links, " ")
 }
 
+// An opening bracket or parenthesis gets no backslash, since that would open a formula.
 var (
-	labelEscapes = strings.NewReplacer(`\`, `\\`, "[", `\[`, "]", `\]`, "<", `\<`, "`", "\\`", "*", `\*`,
+	labelEscapes = strings.NewReplacer(`\`, `\\`, "[", "&#91;", "]", `\]`, "<", `\<`, "`", "\\`", "*", `\*`,
 		"|", `\|`, "\n", " ", "\r", " ")
-	addressEscapes = strings.NewReplacer(`\`, `\\`, "(", `\(`, ")", `\)`, " ", "%20", "\n", "%0A", "\r", "%0D")
+	addressEscapes = strings.NewReplacer(`\`, `\\`, "<", "%3C", ">", "%3E", " ", "%20", "\n", "%0A", "\r", "%0D")
 )
 
 // link is empty unless address is on the web.
@@ -109,5 +110,9 @@ func link(label, address string) string {
 	if !strings.HasPrefix(address, "https://") && !strings.HasPrefix(address, "http://") {
 		return ""
 	}
-	return "[" + labelEscapes.Replace(cmp.Or(label, address)) + "](" + addressEscapes.Replace(address) + ")"
+	target := addressEscapes.Replace(address)
+	if strings.ContainsAny(target, "()") {
+		target = "<" + target + ">"
+	}
+	return "[" + labelEscapes.Replace(cmp.Or(label, address)) + "](" + target + ")"
 }
