@@ -113,10 +113,10 @@ func BenchmarkConvert(b *testing.B) {
 	for _, size := range []int{1 << 18, 1 << 20} {
 		var mixed strings.Builder
 		for a := (author{rand.New(rand.NewPCG(1, 1))}); mixed.Len() < size; {
-			mixed.WriteString(a.blocks(2) + "\n\n")
+			mixed.WriteString(draw(b, a.blocks(2)))
 		}
 		for _, shape := range []struct{ name, page string }{
-			{"mixed", draw(b, mixed.String())},
+			{"mixed", mixed.String()},
 			{"paragraph", "<p>" + strings.Repeat("a_ *b &lt;c [d] <em>e</em>", size/16) + "</p>"},
 			{"code", `<pre><div class="cm-content">` + strings.Repeat(`<div class="cm-line">x := f(y) + 100</div>`, size/16)},
 		} {
