@@ -1,0 +1,108 @@
+package browser
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/chromedp/cdproto/page"
+
+	"cbq/internal/crashpoint"
+	"cbq/tasks"
+)
+
+// effect is act for what a person could see happen, with crash points on both sides.
+func (t *Tab) effect(ctx context.Context, name string, args map[string]any) error {
+	crashpoint.At("before:page-" + name)
+	err := t.act(ctx, name, args, nil)
+	crashpoint.At("after:page-" + name)
+	return err
+}
+
+// Load opens an address as a new document, and returns once the old one has gone. from is the latest view
+// of the tab. A page of the site is left only under the fence, and only while it is idle.
+func (t *Tab) Load(ctx context.Context, from *View, address string) error {
+	document := t.documents.Load()
+	var err error
+	if from.Route.Place.OnSite() {
+		err = t.effect(ctx, "load", map[string]any{"url": address})
+	} else {
+		_, err = send(ctx, t, page.Navigate, page.NavigateParams{URL: address})
+	}
+	if err != nil && t.documents.Load() == document {
+		return err
+	}
+	limit := time.After(t.browser.site.Timing().Load)
+	for t.documents.Load() == document {
+		select {
+		case <-t.changed:
+			if t.dialog.Load() {
+				return t.silent(ctx)
+			}
+		case <-limit:
+			return troublef(tasks.CodePageLoadFailed, "The browser did not load %s in time. cbq will try again.", address)
+		case <-t.ctx.Done():
+			return fmt.Errorf("%w: the tab has gone", ErrChanged)
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	return nil
+}
+
+// Dismiss closes the page's blocker, if the profile says that it is safe to.
+func (t *Tab) Dismiss(ctx context.Context) error { return t.effect(ctx, "dismiss", nil) }
+
+// Type replaces the draft, which must still be replaces, and allows this one round to be committed. From
+// then on the tab's Stream follows the first request that sends the text.
+func (t *Tab) Type(ctx context.Context, round, text, replaces string) error {
+	t.witness.expect(round, text)
+	return t.effect(ctx, "type", map[string]any{"round": round, "text": text, "replaces": replaces})
+}
+
+// ClearDraft empties the composer if it still holds this draft.
+func (t *Tab) ClearDraft(ctx context.Context, draft string) error {
+	return t.effect(ctx, "type", map[string]any{"text": "", "replaces": draft})
+}
+
+// Commit is the browser's note of one click on Send. It is kept in the site's storage, where it outlives
+// a ledger that has lost the round.
+type Commit struct {
+	Count          int64  `json:"count"`
+	Job            string `json:"job"`
+	Round          string `json:"round"`
+	ConversationID string `json:"conversation"`
+	NewChat        bool   `json:"newChat"`
+	Baseline       Turn   `json:"baseline"`
+}
+
+// Commit clicks Send, in the same page-side call that checks that nothing has changed since the view.
+// Whatever it returns, only a later look's Witness says whether it clicked.
+func (t *Tab) Commit(ctx context.Context, view *View, note Commit) error {
+	args := map[string]any{"document": view.Document, "url": view.URL, "note": note}
+	if crashpoint.Off("fence") {
+		args["unfenced"] = true
+	}
+	return t.effect(ctx, "commit", args)
+}
+
+// Commits returns the browser's latest notes for the fence's lane, oldest first.
+func (t *Tab) Commits(ctx context.Context) (notes []Commit, err error) {
+	err = t.act(ctx, "commits", nil, &notes)
+	return notes, err
+}
+
+// NoteConversation adds a new chat's id to the note of the round that started it.
+func (t *Tab) NoteConversation(ctx context.Context, round, id string) error {
+	return t.act(ctx, "noteConversation", map[string]any{"round": round, "conversation": id}, nil)
+}
+
+// Stop presses Stop if the app is answering this turn.
+func (t *Tab) Stop(ctx context.Context, turn Turn) error {
+	return t.effect(ctx, "stop", map[string]any{"turn": turn})
+}
+
+// ForgetStop drops the page's note that Stop was pressed on a turn, which is being answered anew.
+func (t *Tab) ForgetStop(ctx context.Context, turn Turn) error {
+	return t.act(ctx, "forgetStop", map[string]any{"turn": turn}, nil)
+}

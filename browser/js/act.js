@@ -1,0 +1,62 @@
+// The actions that send, stop or leave. Each checks and acts in one call, so nothing can come between.
+
+/**
+ * Clicks Send if, and only if, the page is still just as it was when the round was recorded.
+ * @param {{fence: Fence, document: string, url: string, note: CommitNote, unfenced?: boolean}} args
+ */
+api.commit = ({ fence, document: documentId, url, note, unfenced }) => {
+  const composer = only('composer', composers()).element;
+  if (!unfenced) {
+    checkFence(fence);
+    if (shared.armed?.round !== note.round || shared.armed.token !== fence.token) throw new Refusal('CHANGED', 'the round was withdrawn');
+    if (shared.id !== documentId) throw new Refusal('CHANGED', 'the page was reloaded');
+    if (location.href !== url) throw new Refusal('CHANGED', 'the tab moved to another address');
+    const last = lastExchange();
+    if (note.newChat ? last : !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
+    if (draftOf(composer) !== shared.armed.text) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
+  }
+  if (generating()) throw new Refusal('CHANGED', 'the app began an answer');
+  const send = only('Send control', sendControls());
+  if (!enabled(send)) throw new Refusal('SEND_DISABLED', 'The Send control is disabled.');
+  send.scrollIntoView({ block: 'nearest' });
+  checkUnblocked();
+
+  noteCommit(fence, note);
+  leaveWitness(note.round);
+  /** @type {HTMLElement} */ (send).click();
+  shared.touched = false;
+};
+
+/**
+ * Presses Stop if the answer being written is the one to this turn.
+ * @param {{fence: Fence, turn: TurnRef}} args
+ */
+api.stop = ({ fence, turn }) => {
+  checkFence(fence);
+  if (!sameTurn(lastExchange(), turn)) throw new Refusal('CHANGED', 'another turn is being answered');
+  /** @type {HTMLElement} */ (only('Stop control', matchesOf(site.controls.stop))).click();
+};
+
+/**
+ * Loads an address as a new document, in which route and thread cannot disagree.
+ * @param {{fence: Fence, url: string}} args
+ */
+api.load = ({ fence, url }) => {
+  checkFence(fence);
+  if (generating()) throw new Refusal('CHANGED', 'the app began an answer');
+  const withoutFragment = (/** @type {string} */ address) => address.split('#')[0];
+  if (url.includes('#') && withoutFragment(url) === withoutFragment(location.href)) {
+    History.prototype.replaceState.call(history, null, '', url);
+    location.reload();
+  } else {
+    location.replace(url);
+  }
+};
+
+/**
+ * Opens a tab in this one's own browser context, which DevTools cannot do for a private window.
+ * @param {{url: string}} args
+ */
+api.openTab = ({ url }) => {
+  window.open(url, '_blank', 'noopener');
+};

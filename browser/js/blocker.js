@@ -1,0 +1,69 @@
+// Finds what stands between cbq and the composer.
+
+/** @typedef {{code: string, what: string, text: string, element?: Element, close?: Control}} Blocker */
+
+/** @returns {Blocker | undefined} One that must not be closed comes before one that may. */
+function findBlocker() {
+  const known = Object.values(site.blockers ?? {}).flatMap(sightingsOf);
+  return known.find(({ close }) => !close) ?? known[0] ?? findCover();
+}
+
+/**
+ * @param {BlockerKind} kind
+ * @returns {Blocker[]}
+ */
+function sightingsOf({ code, what, css, text, title, close }) {
+  if (title) {
+    const shown = new RegExp(title, 'iu').test(document.title) && composers().length === 0;
+    return shown ? [{ code, what, text: document.title }] : [];
+  }
+  return all(document, css)
+    .filter((element) => visible(element) && (!text || new RegExp(text, 'iu').test(gist(element))))
+    .map((element) => ({ code, what, text: gist(element), element, close }));
+}
+
+/** @returns {Blocker | undefined} Whatever else would take a click meant for the composer or for Send. */
+function findCover() {
+  const fields = composers().map(({ element }) => element);
+  const buttons = [...sendControls(), ...matchesOf(site.controls.voice)];
+  const cover = [...fields, ...buttons].map(coverOf).find(Boolean);
+  if (!cover) return undefined;
+  const dialog = all(document, site.dialog).findLast(visible);
+  const what = dialog ? 'a dialog that cbq does not know' : `an overlay (${cover.localName}${cover.id ? `#${cover.id}` : ''})`;
+  return { code: 'UI_BLOCKED', what, text: dialog ? gist(dialog) : '' };
+}
+
+/**
+ * What lies over the middle of the part of a control that is in view.
+ * @param {Element} control
+ */
+function coverOf(control) {
+  const form = control.closest('form') ?? control;
+  const boxes = [control, form].map((element) => element.getBoundingClientRect());
+  const left = Math.max(0, ...boxes.map((box) => box.left));
+  const right = Math.min(innerWidth, ...boxes.map((box) => box.right));
+  const top = Math.max(0, ...boxes.map((box) => box.top));
+  const bottom = Math.min(innerHeight, ...boxes.map((box) => box.bottom));
+  if (left >= right || top >= bottom) return undefined;
+  const hit = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+  // A disabled button lets clicks through to its form, and a placeholder may lie over the composer.
+  const ours = !hit || (form.contains(hit) && !all(form, site.dialog).some((dialog) => dialog.contains(hit)));
+  return ours ? undefined : hit;
+}
+
+function checkUnblocked() {
+  const blocker = findBlocker();
+  if (blocker) throw new Refusal('CHANGED', `the page shows ${blocker.what}`);
+}
+
+/**
+ * Closes the present blocker by its Close control, if the profile names one for it.
+ * @param {{fence: Fence}} args
+ */
+api.dismiss = ({ fence }) => {
+  checkFence(fence);
+  const blocker = findBlocker();
+  if (!blocker?.close) throw new Refusal('CHANGED', 'the page shows nothing that is safe to close');
+  const control = only(`Close control of ${blocker.what}`, matchesOf(blocker.close, blocker.element));
+  /** @type {HTMLElement} */ (control).click();
+};

@@ -1,0 +1,115 @@
+// Reads and replaces the draft.
+
+/** @typedef {{element: HTMLElement, insert: string}} Composer */
+
+/** @returns {Composer[]} */
+function composers() {
+  /** @type {Map<Element, Composer>} */
+  const found = new Map();
+  for (const { css, insert } of Object.values(site.composers)) {
+    for (const element of all(document, css)) {
+      if (element instanceof HTMLElement && visible(element)) found.set(element, { element, insert });
+    }
+  }
+  return [...found.values()];
+}
+
+/** Send shares its place, and sometimes its markup, with Stop and the voice controls. */
+function sendControls() {
+  const others = [...matchesOf(site.controls.stop), ...matchesOf(site.controls.voice)];
+  return matchesOf(site.controls.send).filter((control) => !others.includes(control));
+}
+
+/** @param {Element} control */
+function enabled(control) {
+  return !control.matches(':disabled, [aria-disabled=true]');
+}
+
+/** @param {HTMLElement} composer */
+function draftOf(composer) {
+  if (composer instanceof HTMLTextAreaElement) return composer.value;
+  const blocks = composer.querySelector(':scope > p, :scope > div') ? [...composer.childNodes] : [composer];
+  return blocks.map(blockText).join('\n');
+}
+
+/** @param {Node} block */
+function blockText(block) {
+  if (block instanceof Text) return block.data;
+  const parts = [];
+  let endsInBreak = false;
+  const walker = document.createTreeWalker(block, NodeFilter.SHOW_TEXT | NodeFilter.SHOW_ELEMENT);
+  while (walker.nextNode()) {
+    const node = walker.currentNode;
+    if (node instanceof HTMLBRElement || (node instanceof Text && node.data)) {
+      parts.push(node instanceof Text ? node.data : '\n');
+      endsInBreak = node instanceof HTMLBRElement;
+    }
+  }
+  // A block's last br only props its line open.
+  return (endsInBreak ? parts.slice(0, -1) : parts).join('');
+}
+
+/** @param {string} text */
+function escapeHTML(text) {
+  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
+}
+
+/** @param {HTMLElement} composer */
+function selectDraft(composer) {
+  composer.focus();
+  getSelection()?.selectAllChildren(composer);
+  // An editor with a model of its own must learn of the selection before the next event.
+  document.dispatchEvent(new Event('selectionchange'));
+}
+
+/** @param {HTMLElement} composer */
+function emptyEditor(composer) {
+  selectDraft(composer);
+  if (draftOf(composer) !== '') document.execCommand('delete');
+}
+
+/** @type {Record<string, (composer: HTMLElement, text: string) => void | Promise<void>>} */
+const inserters = {
+  // ProseMirror keeps blank lines, tabs and leading spaces only in a paste that looks like its own copy.
+  async 'paste-paragraphs'(composer, text) {
+    emptyEditor(composer);
+    if (text === '') return;
+    await Promise.resolve(); // lets the editor's mutation observer take in the deletion
+    const lines = text.split('\n').map((line, i) => `<p${i === 0 ? ' data-pm-slice="1 1 []"' : ''}>${escapeHTML(line)}</p>`);
+    const clipboardData = new DataTransfer();
+    clipboardData.setData('text/html', lines.join(''));
+    clipboardData.setData('text/plain', text);
+    composer.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));
+  },
+
+  // An editor that serialises Markdown escapes all text that is not marked as literal.
+  async 'literal-html'(composer, text) {
+    emptyEditor(composer);
+    if (text === '') return;
+    await Promise.resolve();
+    selectDraft(composer);
+    const literal = escapeHTML(text).replaceAll('\n', '<br>');
+    document.execCommand('insertHTML', false, `<span data-prompt-literal-paste="" style="white-space: pre-wrap">${literal}</span>`);
+  },
+
+  // The prototype's setter goes past the one with which a framework tracks the value.
+  value(composer, text) {
+    composer.focus();
+    Reflect.set(HTMLTextAreaElement.prototype, 'value', text, composer);
+    composer.dispatchEvent(new InputEvent('input', { bubbles: true, inputType: 'insertText' }));
+  },
+};
+
+/**
+ * Replaces the draft, which must still be the one that cbq saw, and arms the round for its commit.
+ * @param {{fence: Fence, round: string, text: string, replaces: string}} args
+ */
+api.type = async ({ fence, round, text, replaces }) => {
+  checkFence(fence);
+  const { element, insert } = only('composer', composers());
+  if (draftOf(element) !== replaces) throw new Refusal('CHANGED', 'the draft changed');
+  element.scrollIntoView({ block: 'nearest' });
+  checkUnblocked();
+  shared.armed = text === '' ? null : { round, token: fence.token, text };
+  await inserters[insert]?.(element, text);
+};

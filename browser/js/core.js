@@ -1,0 +1,207 @@
+// The files of this folder run in the page as one function, this file first. Each adds its entry
+// points to `api`, which only cbq's own DevTools session can reach. None may wait on a frame or a
+// timer: a background tab gets about one a second.
+
+/** @typedef {{css: string, label?: string}[]} Control Ways to find one control. */
+/** @typedef {{css: string, insert: string}} ComposerKind */
+/** @typedef {{code: string, what: string, css?: string, text?: string, title?: string, close?: Control}} BlockerKind */
+
+/**
+ * @typedef {object} ThreadRules
+ * @property {string} turn
+ * @property {string} user_turn
+ * @property {string} user
+ * @property {string} assistant
+ * @property {string} prompt
+ * @property {string} prompt_noise
+ * @property {string} folded
+ * @property {string} answer
+ * @property {string} finished
+ * @property {string} unfinished
+ * @property {string} error
+ * @property {string} error_control
+ * @property {string[] | null} message_ids
+ * @property {string} turn_message_id
+ * @property {string} turn_id
+ * @property {string} conversation_id
+ * @property {boolean} whole
+ */
+
+/**
+ * @typedef {object} Site The `page` table of a site profile.
+ * @property {string} origin
+ * @property {string} active
+ * @property {string} chats
+ * @property {string} dialog
+ * @property {Record<string, ComposerKind>} composers
+ * @property {Record<string, Control>} controls
+ * @property {ThreadRules} thread
+ * @property {Record<string, BlockerKind> | null} blockers
+ */
+
+/**
+ * @typedef {object} Shared What every cbq session, of whichever process, knows about this document.
+ * @property {string} id
+ * @property {boolean} signalled Whether cbq has been told of a change since it last looked.
+ * @property {Fence | null} fence
+ * @property {{round: string, token: number, text: string} | null} armed The one round that may be committed.
+ * @property {string} witness The latest round whose draft was sent.
+ * @property {boolean} touched Whether a person has acted on the page since then.
+ * @property {AbortController | null} listeners
+ */
+
+/** @type {Record<string, (args: any) => unknown>} */
+const api = {};
+
+/** @type {Site} */
+let site;
+
+/** @type {Shared} */
+let shared;
+
+/** An action that the page did not allow. Nothing was clicked. */
+class Refusal extends Error {
+  /**
+   * @param {string} code
+   * @param {string} message
+   */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** @param {Site} profile */
+api.setUp = (profile) => {
+  site = profile;
+  if (!onSite()) return;
+  const home = /** @type {Record<symbol, Shared | undefined>} */ (/** @type {unknown} */ (window));
+  shared = home[Symbol.for('cbq')] ??= observeDocument();
+};
+
+/**
+ * Runs an entry point, and turns a refusal into a value.
+ * @param {{name: string, args: unknown}} call
+ */
+api.run = async ({ name, args }) => {
+  try {
+    if (name !== 'look' && !onSite()) throw new Refusal('CHANGED', 'the tab has left the site');
+    return { value: await api[name]?.(args) };
+  } catch (error) {
+    if (error instanceof Refusal) return { refusal: { code: error.code, message: error.message } };
+    throw error;
+  }
+};
+
+function onSite() {
+  return location.origin === site.origin;
+}
+
+/** @returns {Shared} */
+function observeDocument() {
+  const state = {
+    id: crypto.getRandomValues(new Uint32Array(4)).join('-'),
+    signalled: false, fence: null, armed: null, witness: '', touched: false, listeners: null,
+  };
+  const signal = () => {
+    if (state.signalled) return;
+    state.signalled = true;
+    /** @type {{cbqChanged?: (payload: string) => void}} */ (window).cbqChanged?.('');
+  };
+  new MutationObserver(signal).observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+  document.addEventListener('input', signal, true);
+  document.addEventListener('readystatechange', signal);
+  return state;
+}
+
+/**
+ * A profile may leave a selector empty; it then matches nothing.
+ * @param {ParentNode} root
+ * @param {string | undefined} css
+ */
+function all(root, css) {
+  return css ? [...root.querySelectorAll(css)] : [];
+}
+
+/**
+ * @param {Element} root
+ * @param {string} css
+ */
+function allWithSelf(root, css) {
+  return css && root.matches(css) ? [root, ...all(root, css)] : all(root, css);
+}
+
+/**
+ * Drops each element that lies inside another of the list, which is in document order.
+ * @param {Element[]} elements
+ */
+function outermost(elements) {
+  /** @type {Element[]} */
+  const kept = [];
+  for (const element of elements) {
+    if (!kept.at(-1)?.contains(element)) kept.push(element);
+  }
+  return kept;
+}
+
+/** The part of the document that shows the present route. Earlier pages may stay mounted beside it. */
+function activePage() {
+  return (site.active && document.querySelector(site.active)) || document;
+}
+
+/** @param {Element} element */
+function visible(element) {
+  return element.checkVisibility({ visibilityProperty: true }) && !element.closest('[hidden]');
+}
+
+/** @param {Element} element */
+function labelOf(element) {
+  return (element.getAttribute('aria-label') ?? element.textContent ?? '').trim();
+}
+
+/**
+ * Every visible element that is this control.
+ * @param {Control | undefined} control
+ * @param {ParentNode} [root]
+ */
+function matchesOf(control, root = document) {
+  const found = (control ?? []).flatMap(({ css, label }) =>
+    all(root, css).filter((element) => !label || new RegExp(label, 'iu').test(labelOf(element))));
+  return [...new Set(found)].filter(visible);
+}
+
+/**
+ * @template T
+ * @param {string} name
+ * @param {T[]} matches
+ * @returns {T}
+ */
+function only(name, matches) {
+  const [match] = matches;
+  if (match === undefined) throw new Refusal('CONTROL_MISSING', `The page has no ${name}.`);
+  if (matches.length > 1) throw new Refusal('CONTROL_AMBIGUOUS', `The ${name} matches ${matches.length} elements, and cbq will not guess.`);
+  return match;
+}
+
+/**
+ * A short fingerprint, to tell whether two texts are the same. It need not resist forgery.
+ * @param {string} text
+ */
+function fingerprint(text) {
+  let low = 0x811c9dc5;
+  let high = text.length;
+  for (let i = 0; i < text.length; i++) {
+    low = Math.imul(low ^ text.charCodeAt(i), 0x01000193);
+    high = Math.imul(high ^ (low >>> 13), 0x2c1b3c6d) + i;
+  }
+  return `${(high >>> 0).toString(36)}-${(low >>> 0).toString(36)}`;
+}
+
+/**
+ * The start of an element's text, on one line.
+ * @param {Element} element
+ */
+function gist(element) {
+  const text = element instanceof HTMLElement ? element.innerText : element.textContent;
+  return (text ?? '').replace(/\s+/g, ' ').trim().slice(0, 300);
+}

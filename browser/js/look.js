@@ -1,0 +1,51 @@
+// One consistent reading of the page.
+
+/** @typedef {ThreadQuery & {fence?: Fence, disarm?: boolean, draft?: boolean, chats?: boolean, latestCommit?: boolean}} Query */
+
+const CHATS_READ = 50;
+
+function generating() {
+  return matchesOf(site.controls.stop).length > 0;
+}
+
+/** @param {Query} query */
+api.look = (query) => {
+  const where = { url: location.href, title: document.title };
+  if (!onSite()) return where;
+  const outranked = query.fence ? raiseFence(query.fence) : 0;
+  if (outranked !== 0) return { ...where, outranked };
+  // From here on no commit of an earlier call can click, so the witness is final.
+  if (query.disarm) shared.armed = null;
+  shared.signalled = false;
+
+  const fields = composers();
+  const draft = query.draft && fields[0] ? draftOf(fields[0].element) : '';
+  const sends = sendControls();
+  const busy = generating();
+  const blocker = findBlocker();
+  return {
+    ...where,
+    ...readThread(query),
+    document: shared.id,
+    witness: shared.witness,
+    touched: shared.touched,
+    composers: fields.length,
+    draftIsOurs: draft === shared.armed?.text,
+    draft: draft === shared.armed?.text ? '' : draft,
+    sends: sends.length,
+    sendEnabled: sends.some(enabled),
+    generating: busy,
+    cutOff: !busy && matchesOf(site.controls.cut_off, activePage()).length > 0,
+    blocker: blocker && { code: blocker.code, what: blocker.what, text: blocker.text, closable: Boolean(blocker.close) },
+    chats: query.chats ? all(document, site.chats).slice(0, CHATS_READ).map((link) => /** @type {HTMLAnchorElement} */ (link).href) : [],
+    latestCommit: query.fence && query.latestCommit ? commitsOf(query.fence).at(-1) : undefined,
+  };
+};
+
+/** The page's markup, without the scripts and hidden fields in which a site keeps its credentials. */
+api.markup = () => {
+  const copy = /** @type {Element} */ (document.body.cloneNode(true));
+  for (const element of all(copy, 'script, style, template, noscript, iframe, input[type=hidden], input[type=password], svg > *')) element.remove();
+  for (const turn of all(copy, site.thread.turn).slice(0, -6)) turn.remove();
+  return copy.outerHTML;
+};

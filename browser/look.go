@@ -1,0 +1,184 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"cbq/tasks"
+)
+
+// Turn identifies a user's turn. A page may offer neither id.
+type Turn struct {
+	MessageID string `json:"messageId"`
+	TurnID    string `json:"turnId"`
+	Digest    string `json:"digest"` // of its text as the page shows it
+}
+
+// Is reports whether two readings are of the same turn, by the rule of sameTurn in js/thread.js.
+func (t Turn) Is(other Turn) bool {
+	if t.MessageID != "" && other.MessageID != "" {
+		return t.MessageID == other.MessageID
+	}
+	return t.TurnID == other.TurnID && t.Digest == other.Digest && t.Digest != ""
+}
+
+// Exchange is a user's turn with whatever answers it.
+type Exchange struct {
+	Turn   Turn
+	Hollow bool   // the page keeps its place but not its content
+	Prompt string // if the query asked for text
+	Folded bool   // the page shows only the start of the prompt
+
+	AnswerIDs      []string
+	ConversationID string   // if the answer's markup names it
+	Finished       bool     // it has the marks of a finished answer, which can show early
+	Signature      string   // changes with the text of a finished answer
+	Short          string   // that text, if it is short
+	Error          string   // the app's own error, in place of an answer
+	Stopped        bool     // Stop was pressed on it
+	HTML           []string // the answer's parts, if the query asked for them
+}
+
+// Blocker is something that stands between cbq and the composer.
+type Blocker struct {
+	Code     tasks.Code
+	What     string
+	Text     string
+	Closable bool // the profile names a Close control for it
+}
+
+// Trouble explains the blocker to a person.
+func (b *Blocker) Trouble() *Trouble {
+	says := ""
+	if b.Text != "" {
+		says = fmt.Sprintf(" (%q)", b.Text)
+	}
+	return troublef(b.Code, "The page shows %s%s. Deal with it in the browser; the job then goes on by itself.", b.What, says)
+}
+
+// Query says what a look is to include. Of the thread it reads back to Since if that is set, and otherwise
+// the last Tail exchanges; 0 stands for all that are mounted, as does a Since that is not found.
+type Query struct {
+	Since Turn `json:"since,omitzero"`
+	Tail  int  `json:"tail"`
+	Text  bool `json:"text"`
+	HTML  bool `json:"html"`
+	Draft bool `json:"draft"`
+	Chats bool `json:"chats"`
+	// Disarm makes every commit that is still on its way refuse, so that the view's Witness is final.
+	Disarm       bool `json:"disarm"`
+	LatestCommit bool `json:"latestCommit"`
+}
+
+// View is the page at one instant. Off the site it has only URL, Title and Route.
+type View struct {
+	URL, Title string
+	Route      Route  `json:"-"`
+	Document   string // a random id that lasts as long as the document
+
+	Exchanges  []Exchange
+	Whole      bool // Exchanges starts with the first that is mounted
+	Generating bool
+	CutOff     bool // the app offers to continue its last answer
+	Blocker    *Blocker
+	Chats      []string // the ids of the newest conversations, newest first
+
+	Composers   int
+	Draft       string // unless it is ours
+	DraftIsOurs bool   // it is exactly what Type put there
+	Sends       int
+	SendEnabled bool
+
+	Witness      string // the latest round whose draft was sent from this document
+	Touched      bool   // a person has acted on the page since then
+	LatestCommit Commit
+}
+
+// Last returns the newest exchange, or nil.
+func (v *View) Last() *Exchange {
+	if len(v.Exchanges) == 0 {
+		return nil
+	}
+	return &v.Exchanges[len(v.Exchanges)-1]
+}
+
+// Index returns the place of a turn among the exchanges, or -1.
+func (v *View) Index(turn Turn) int {
+	for i := len(v.Exchanges) - 1; i >= 0; i-- {
+		if v.Exchanges[i].Turn.Is(turn) {
+			return i
+		}
+	}
+	return -1
+}
+
+// Shows reports whether both the route and the thread's own markup are those of a conversation.
+func (v *View) Shows(id string) bool {
+	for _, ex := range v.Exchanges {
+		if ex.ConversationID != "" && ex.ConversationID != id {
+			return false
+		}
+	}
+	return v.Route == Route{Conversation, id}
+}
+
+// Drawn reports whether the page has got past loading: it shows a chat, or something in the way of one.
+func (v *View) Drawn() bool {
+	switch {
+	case v.Blocker != nil, !v.Route.Place.OnSite():
+		return true
+	case v.Route.Place == Conversation:
+		return v.Composers > 0 && v.Last() != nil && !v.Last().Hollow
+	}
+	return v.Composers > 0
+}
+
+// OutrankedError means that the page carries a later fence of the same ledger.
+type OutrankedError struct{ Token int64 }
+
+func (e *OutrankedError) Error() string { return "the page carries a later worker's fence" }
+
+// Look reads the page, and raises the connection's fence if it has one.
+func (t *Tab) Look(ctx context.Context, q Query) (*View, error) {
+	if t.crashed.Load() {
+		return &View{Route: Route{Place: Blank}}, nil
+	}
+	args := struct {
+		Query
+		Fence *Fence `json:"fence,omitempty"`
+	}{q, t.browser.fence}
+	var seen struct {
+		View
+		Outranked int64
+	}
+	err := t.call(ctx, "look", args, &seen)
+	// A look is safe to repeat, and a page that is loading may change its document more than once.
+	for tries := 0; errors.Is(err, ErrChanged) && tries < 3 && t.ctx.Err() == nil && !t.crashed.Load(); tries++ {
+		err = t.call(ctx, "look", args, &seen)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case seen.Outranked > 0:
+		return nil, &OutrankedError{seen.Outranked}
+	case seen.Outranked < 0:
+		return nil, troublef(tasks.CodeBrowserLaneBusy, "A cbq worker that uses another Redis is working in this browser.")
+	}
+	view, site := &seen.View, t.browser.site
+	view.Route = site.Route(view.URL)
+	links := view.Chats
+	view.Chats = nil
+	for _, link := range links {
+		if id := site.Route(link).ID; id != "" {
+			view.Chats = append(view.Chats, id)
+		}
+	}
+	return view, nil
+}
+
+// Markup returns the page's HTML around its latest turns, without scripts or hidden fields.
+func (t *Tab) Markup(ctx context.Context) (html string, err error) {
+	err = t.call(ctx, "markup", nil, &html)
+	return html, err
+}

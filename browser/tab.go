@@ -1,0 +1,208 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/css"
+	"github.com/chromedp/cdproto/dom"
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/inspector"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/cdproto/runtime"
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+
+	"cbq/tasks"
+)
+
+const (
+	// binding is the function by which the page says that it has changed. js/core.js calls it.
+	binding = "cbqChanged"
+	// attachLimit is how long a tab may take over its first commands.
+	attachLimit = 5 * time.Second
+)
+
+// Tab is one attached tab.
+type Tab struct {
+	browser *Browser
+	id      string
+	session *chromedp.Target
+	ctx     context.Context // lives as long as the attachment
+	cancel  context.CancelFunc
+	changed chan struct{}
+	witness witness
+
+	script    runtime.RemoteObjectID // cbq's script in the present document
+	scriptFor int64                  // the value of documents when it was installed
+	documents atomic.Int64           // how often the tab has changed its document
+	crashed   atomic.Bool
+	dialog    atomic.Bool // a JavaScript dialog is open, and the page is stopped until it is answered
+	drawing   bool
+}
+
+// Attach attaches to a tab, or returns the attachment that it has.
+func (b *Browser) Attach(ctx context.Context, id string) (*Tab, error) {
+	t := b.tabs[id]
+	if t == nil {
+		t = &Tab{browser: b, id: id, changed: make(chan struct{}, 1)}
+		t.witness.init(t)
+		if err := t.attach(ctx); err != nil {
+			return nil, err
+		}
+		b.tabs[id] = t
+	}
+	if b.fence != nil && !t.drawing {
+		// A page behind another tab counts as hidden and draws nothing. This takes no focus from the person.
+		if _, err := send(ctx, t, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
+			return nil, err
+		}
+		t.drawing = true
+	}
+	return t, nil
+}
+
+func (t *Tab) attach(ctx context.Context) error {
+	lifetime, cancel := context.WithCancel(t.browser.ctx)
+	t.ctx, _ = chromedp.NewContext(lifetime, // ends with lifetime
+		chromedp.WithTargetID(target.ID(t.id)), chromedp.WithDetachOnCancel(), chromedp.WithListener(t.hear))
+	t.cancel = cancel
+	context.AfterFunc(lifetime, t.signal)
+
+	limited, release := context.WithTimeout(ctx, attachLimit)
+	defer release()
+	stop := context.AfterFunc(limited, cancel)
+	err := chromedp.Do(t.ctx, chromedp.Func(func(ctx context.Context, session *chromedp.Target) error {
+		t.session = session
+		// chromedp turns these on for its own queries. They report every change of the page.
+		_, errCSS := cdp.Call(ctx, session, css.Disable, cdp.Empty{})
+		_, errDOM := cdp.Call(ctx, session, dom.Disable, cdp.Empty{})
+		_, errBinding := cdp.Call(ctx, session, runtime.AddBinding, runtime.AddBindingParams{Name: binding})
+		return errors.Join(errCSS, errDOM, errBinding)
+	}))
+	if stop() && err == nil {
+		detached, _ := chromedp.Detached(t.ctx) // it fails only without a target
+		go func() {
+			select {
+			case <-detached:
+				cancel()
+			case <-lifetime.Done():
+			}
+		}()
+		return nil
+	}
+	cancel()
+	switch {
+	case ctx.Err() != nil:
+		return context.Cause(ctx)
+	case limited.Err() != nil:
+		return t.silent(ctx)
+	}
+	return fmt.Errorf("%w: attach: %v", ErrChanged, err) //nolint:errorlint // a lost connection must not pass for a cancelled caller
+}
+
+func (t *Tab) detach() {
+	t.cancel()
+	delete(t.browser.tabs, t.id)
+}
+
+// hear runs on the connection's reading goroutine, so it must neither block nor send a command.
+func (t *Tab) hear(event any) {
+	switch e := event.(type) {
+	case *runtime.EventExecutionContextsCleared:
+		t.documents.Add(1)
+	case *page.EventFrameNavigated:
+		if e.Frame.ParentID != "" {
+			return
+		}
+		t.crashed.Store(false)
+		t.documents.Add(1)
+	case *inspector.EventTargetCrashed:
+		t.crashed.Store(true)
+	case *page.EventJavascriptDialogOpening:
+		t.dialog.Store(true)
+	case *page.EventJavascriptDialogClosed:
+		t.dialog.Store(false)
+	case *runtime.EventBindingCalled, *page.EventNavigatedWithinDocument:
+	default:
+		t.witness.hear(event)
+		return
+	}
+	t.signal()
+}
+
+func (t *Tab) signal() { notify(t.changed) }
+
+func notify(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// ID is the browser's id for the tab.
+func (t *Tab) ID() string { return t.id }
+
+// Changed receives when the page, its address or its response stream may differ from the last look.
+func (t *Tab) Changed() <-chan struct{} { return t.changed }
+
+// send gives the tab one command, and waits for as long as the tab may be merely busy.
+func send[P, R any](ctx context.Context, t *Tab, c cdp.Command[P, R], params P) (R, error) {
+	type reply struct {
+		result R
+		err    error
+	}
+	limited, cancel := context.WithTimeout(ctx, t.browser.site.Timing().Load)
+	defer cancel()
+	replies := make(chan reply, 1)
+	go func() {
+		result, err := cdp.Call(limited, t.session, c, params)
+		replies <- reply{result, err}
+	}()
+
+	var none R
+	check := time.NewTicker(time.Second)
+	defer check.Stop()
+	for {
+		select {
+		case r := <-replies:
+			switch {
+			case r.err == nil:
+				return r.result, nil
+			case ctx.Err() != nil:
+				return none, context.Cause(ctx)
+			case limited.Err() != nil:
+				return none, t.silent(ctx)
+			}
+			return none, fmt.Errorf("%w: %s: %v", ErrChanged, c.Method, r.err) //nolint:errorlint // as in attach
+		case <-t.ctx.Done():
+			t.detach()
+			return none, fmt.Errorf("%w: the tab has gone", ErrChanged)
+		case <-check.C:
+			if t.crashed.Load() && c.Method != page.Navigate.Method {
+				return none, fmt.Errorf("%w: the tab crashed", ErrChanged)
+			}
+			if err := t.silent(ctx); t.dialog.Load() || errors.Is(err, ErrChanged) {
+				return none, err
+			}
+		}
+	}
+}
+
+// silent tells a tab that does not answer from a connection that does not.
+func (t *Tab) silent(ctx context.Context) error {
+	if _, err := command(ctx, t.browser, target.GetTargetInfo, target.GetTargetInfoParams{TargetID: target.ID(t.id)}); err != nil {
+		return err
+	}
+	return troublef(tasks.CodePageUnresponsive, "The tab does not respond. If it shows a message box, answer it; otherwise reload or close the tab. The job then goes on by itself.")
+}
+
+// Screenshot returns a PNG of what the tab shows.
+func (t *Tab) Screenshot(ctx context.Context) ([]byte, error) {
+	shot, err := send(ctx, t, page.CaptureScreenshot, page.CaptureScreenshotParams{OptimizeForSpeed: new(true)})
+	return shot.Data, err
+}
