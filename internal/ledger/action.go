@@ -37,10 +37,15 @@ func (l *Ledger) SetOwnTab(ctx context.Context, name, tab string) error {
 }
 
 // Announce journals that a worker has taken a lane.
-func (l *Ledger) Announce(ctx context.Context, lane, worker string) error {
+func (l *Ledger) Announce(ctx context.Context, name string, setup Setup) error {
 	return l.step(ctx, "announce", func(t *tx) error {
-		t.journalLane(lane, "lane_taken", worker)
-		t.changedLanes[lane] = true
+		lane, err := t.lane(name)
+		if err != nil {
+			return err
+		}
+		lane.Setup = setup
+		t.journalLane(name, "lane_taken", "A worker on "+setup.Host+" took the lane.")
+		t.changedLanes[name] = true
 		return nil
 	})
 }

@@ -26,7 +26,7 @@ type Hold struct {
 
 // Applies reports whether the job already has this hold.
 func (h Hold) Applies(r *Record) bool {
-	return r.Code == h.Code && r.Message == h.Message && (!h.Uncertain || r.Uncertain()) && (!h.Interrupted || r.Attempt.Interrupted)
+	return r.Code == h.Code && r.Message == h.Message && (!h.Uncertain || r.Uncertain()) && (!h.Interrupted || r.Attempt.Interrupted && !r.Attempt.Vouched)
 }
 
 // Hold holds or fails a job. It is refused if the job has moved on since r was read.
@@ -42,6 +42,8 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 		}
 		if h.Interrupted {
 			job.Attempt.Interrupted, job.Attempt.Vouched = true, false
+		}
+		if h.Partial != "" {
 			t.write("HSET", keys.Job(job.ID), "partial", h.Partial)
 		}
 		if h.Uncertain && round != nil && round.State != tasks.RoundUncertain {

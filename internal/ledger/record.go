@@ -77,6 +77,16 @@ type Lane struct {
 	LastDispatch string `json:"last_dispatch,omitempty"`
 
 	OwnTab string `json:"own_tab,omitempty"` // a tab that cbq opened and has yet to close
+
+	Setup Setup `json:"setup,omitzero"`
+}
+
+// Setup is how a lane's latest worker reached its browser, so that a command on the same host can too.
+type Setup struct {
+	Host   string `json:"host"`
+	CDP    string `json:"cdp"`
+	WebURL string `json:"web_url,omitempty"`
+	Site   string `json:"site,omitempty"`
 }
 
 var recordFields = []string{"rev", "seq", "doc"}

@@ -176,3 +176,12 @@ func (l *Ledger) Abandon(ctx context.Context, id string) error {
 		return t.end(job, tasks.CodeAbandoned, "Abandoned by a person. Its prompt may have been sent.", "resolved_abandoned")
 	})
 }
+
+// Resolvable reads a job if a verdict may be given on it.
+func (l *Ledger) Resolvable(ctx context.Context, id string) (*Record, error) {
+	job, err := l.Peek(ctx, id)
+	if err != nil {
+		return nil, err
+	}
+	return job, permit(tasks.VerbResolve, job)
+}

@@ -1,0 +1,57 @@
+package worker
+
+import (
+	"context"
+	"time"
+	"unicode/utf8"
+
+	"cbq/browser"
+	"cbq/internal/ledger"
+)
+
+const (
+	// liveGap spaces out the pieces of an answer that somebody is watching.
+	liveGap = 15 * time.Millisecond
+	// unheardGap spaces out the checks for whether anybody has begun to watch.
+	unheardGap = 100 * time.Millisecond
+)
+
+// live is what has been broadcast of an answer that is being written.
+type live struct {
+	sent      string
+	listeners int64
+	next      time.Time
+}
+
+// waits returns what to wait on: a new piece if one may go out now, or else the time when one may.
+func (l *live) waits(page *browser.Tab) (pieces <-chan struct{}, rested <-chan time.Time) {
+	if wait := time.Until(l.next); wait > 0 {
+		return nil, time.After(wait)
+	}
+	return page.Pieces(), nil
+}
+
+// broadcast sends what has changed in the text. It asks for the text only if somebody listens.
+func (r *run) broadcast(ctx context.Context, text func() string) {
+	l := &r.live
+	l.next = time.Now().Add(unheardGap)
+	if l.listeners == 0 {
+		l.sent = ""
+		if l.listeners = r.ledger.Broadcast(ctx, r.job.ID, ledger.Piece{}); l.listeners == 0 {
+			return
+		}
+	}
+	now := text()
+	keep := 0
+	for keep < min(len(now), len(l.sent)) && now[keep] == l.sent[keep] {
+		keep++
+	}
+	for keep > 0 && keep < len(now) && !utf8.RuneStart(now[keep]) {
+		keep--
+	}
+	listeners := r.ledger.Broadcast(ctx, r.job.ID, ledger.Piece{Keep: keep, Text: now[keep:]})
+	if listeners > l.listeners { // a newcomer needs it from the start
+		r.ledger.Broadcast(ctx, r.job.ID, ledger.Piece{Text: now})
+	}
+	l.sent, l.listeners, l.next = now, listeners, time.Now().Add(liveGap)
+}

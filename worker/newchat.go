@@ -1,0 +1,127 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"cbq/browser"
+	"cbq/internal/crashpoint"
+	"cbq/tasks"
+)
+
+// chatsSearched is how many of the newest chats are opened in search of one whose tab is gone.
+const chatsSearched = 10
+
+// checkClaim returns nil if the conversation in view, whose first turn has the round's prompt, is the one
+// that the round started and not its twin.
+func (r *run) checkClaim(ctx context.Context, view *browser.View, tier string) error {
+	attempt, id := r.job.Attempt, view.Route.ID
+	taken, err := r.ledger.Started(ctx, id)
+	if err != nil {
+		return err
+	}
+	ledHere := view.Document == attempt.Document && view.Witness == r.job.OpenRound().ID && !view.Touched && !slices.Contains(attempt.Chats, id)
+	if !taken && (tier == byMessageID || id == attempt.Candidate || id == r.found || ledHere || crashpoint.Off("attestation")) {
+		return nil
+	}
+	r.strayed = true
+	return r.uncertain(doubtf(tasks.CodeAttributionUnverified, "A chat starts with the same prompt, but nothing proves that it is the one that this job started."))
+}
+
+// searchChats looks among the newest chats for the one that the round started.
+func (r *run) searchChats(ctx context.Context, doubt *hold) error {
+	if id := r.job.Attempt.Candidate; id != "" {
+		return r.pursueIn(ctx, id)
+	}
+	listed, err := r.listChats(ctx)
+	if err != nil {
+		return err
+	}
+	// The order matters: a rival that has made no claim yet has no chat in the list, and one whose claim
+	// has gone has bound its chat.
+	rival, err := r.ledger.Rival(ctx, r.job)
+	if err != nil {
+		return err
+	}
+	fresh := newSince(listed, r.job.Attempt.Chats)
+	candidates := fresh
+	if len(r.job.Attempt.Chats) == 0 || r.attempt().Turn.MessageID != "" {
+		candidates = slices.DeleteFunc(listed, func(id string) bool { return slices.Contains(r.job.Attempt.Chats, id) })
+	}
+
+	var matches []string
+	complete := len(candidates) <= chatsSearched
+	for _, id := range candidates[:min(len(candidates), chatsSearched)] {
+		view, err := r.openCandidate(ctx, id)
+		if err != nil {
+			return err
+		}
+		if view == nil {
+			continue
+		}
+		index, tier := attest(view, r.attempt(), r.prompt)
+		switch {
+		case tier == byMessageID:
+			return r.pursue(ctx)
+		case index >= 0:
+			matches = append(matches, id)
+			complete = complete && len(view.Exchanges) == 1 // a longer one may be an old chat that moved up
+		case r.attempt().Turn.MessageID == "":
+			complete = complete && absent(view, r.job.Attempt, r.prompt)
+		}
+	}
+	switch {
+	case len(matches) == 0 && complete && r.unclicked:
+		return r.abort(ctx, nil)
+	case len(matches) == 1 && complete && rival == "" && (slices.Contains(fresh, matches[0]) || r.job.Attempt.Vouched):
+		r.found = matches[0]
+		return r.pursueIn(ctx, r.found)
+	case len(matches) > 0:
+		doubt = r.uncertain(holdf(tasks.CodeAttributionUnverified, "These chats start with the same prompt, but nothing proves which, if any, this job started: %v.", matches))
+		doubt.unseen = true
+	}
+	return doubt
+}
+
+// listChats reads the sidebar of a freshly loaded page.
+func (r *run) listChats(ctx context.Context) ([]string, error) {
+	q := browser.Query{Tail: 1, Chats: true}
+	view, err := r.load(ctx, q, "", "")
+	if err != nil {
+		return nil, err
+	}
+	if view.Blocker != nil && len(view.Chats) == 0 {
+		return nil, view.Blocker.Trouble()
+	}
+	// An empty sidebar looks like one that is still loading, unless it is known to have had chats.
+	limit := r.timing.Steady
+	if len(r.job.Attempt.Chats) > 0 {
+		limit = r.timing.Load
+	}
+	view, err = r.await(ctx, q, limit, func(v *browser.View) bool { return len(v.Chats) > 0 })
+	if err != nil && !errors.Is(err, errOverdue) {
+		return nil, err
+	}
+	return view.Chats, nil
+}
+
+// openCandidate loads a chat, or returns nil if it is another job's or no longer exists.
+func (r *run) openCandidate(ctx context.Context, id string) (*browser.View, error) {
+	if taken, err := r.ledger.Started(ctx, id); taken || err != nil {
+		return nil, err
+	}
+	if r.view.Generating { // a page that is writing an answer is never navigated
+		if err := r.useOwnTab(ctx); err != nil {
+			return nil, err
+		}
+	}
+	view, err := r.load(ctx, r.searchQuery(), id, "")
+	if h := asHold(err); h != nil && h.Code == tasks.CodeConversationNotFound {
+		return nil, nil
+	}
+	if err == nil && view.Blocker != nil && view.Last() == nil {
+		return nil, view.Blocker.Trouble()
+	}
+	return view, err
+}

@@ -1,0 +1,141 @@
+// Package worker serves lanes. It decides what to do from the ledger and from what the browser package
+// reports, and touches no page itself.
+package worker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"cbq/browser"
+	"cbq/internal/lease"
+	"cbq/internal/ledger"
+)
+
+// DefaultLeaseTTL lets a standby take over, and settle the lane's head, within 10 s of a worker's death.
+const DefaultLeaseTTL = 6 * time.Second
+
+// Config is what every lane of a worker has in common.
+type Config struct {
+	Ledger         *ledger.Ledger
+	Site           *browser.Site
+	Log            *slog.Logger
+	LeaseTTL       time.Duration // 0 means DefaultLeaseTTL
+	ConnectTimeout time.Duration // for each attempt to reach a browser; 0 means a minute
+	SkipFailed     bool
+
+	// Drain ends the service of a lane once it is empty, paused, or has needed a person for HoldGrace.
+	Drain     bool
+	HoldGrace time.Duration
+}
+
+// Lane is one browser and its queue.
+type Lane struct {
+	Name string
+	ledger.Setup
+}
+
+// Run serves the lanes, or stands by for them, until ctx ends or they are drained. It then gives up its leases and leaves
+// every tab as it is, with any answer still being written.
+func Run(ctx context.Context, cfg Config, lanes ...Lane) {
+	var served sync.WaitGroup
+	for _, spec := range lanes {
+		served.Go(func() { newLane(cfg, spec).serve(ctx) })
+	}
+	served.Wait()
+}
+
+// ServeJob takes a lane that has no worker, for the sake of one job. It starts no other job, and returns
+// once that one is over or cannot go on. It reports false if the lane has a worker.
+func ServeJob(ctx context.Context, cfg Config, spec Lane, jobID string) (bool, error) {
+	l := newLane(cfg, spec)
+	l.only = jobID
+	defer l.disconnect()
+	err := l.hold(ctx)
+	if _, held := errors.AsType[*lease.HeldError](err); held {
+		return false, nil
+	}
+	return true, err
+}
+
+// lane outlives its leases, so that a worker that was cut off from Redis still has what it heard of an answer.
+type lane struct {
+	Config
+	spec    Lane
+	only    string // the one job to serve, if any
+	timing  browser.Timing
+	browser *browser.Browser
+	tab     *browser.Tab // the one last used
+
+	stuckOn    string // the job that needs a person, and its code
+	stuckSince time.Time
+}
+
+func newLane(cfg Config, spec Lane) *lane {
+	cfg.LeaseTTL = cmp.Or(cfg.LeaseTTL, DefaultLeaseTTL)
+	cfg.ConnectTimeout = cmp.Or(cfg.ConnectTimeout, time.Minute)
+	cfg.Log = cfg.Log.With("lane", spec.Name)
+	return &lane{Config: cfg, spec: spec, timing: cfg.Site.Timing()}
+}
+
+// standbyInterval is how often a standby asks for the lease. Redis announces no expiry by default.
+const standbyInterval = 250 * time.Millisecond
+
+func (l *lane) serve(ctx context.Context) {
+	defer l.disconnect()
+	again := time.NewTicker(standbyInterval)
+	defer again.Stop()
+	var said string
+	for {
+		err := l.hold(ctx)
+		held, standby := errors.AsType[*lease.HeldError](err)
+		if err == nil || ctx.Err() != nil || standby && l.drained(ctx) {
+			return
+		}
+		if standby {
+			l.disconnect()
+		}
+		switch {
+		case err.Error() == said:
+		case standby:
+			l.Log.Info("standing by", "for", held.By)
+		default:
+			l.Log.Warn("not serving the lane; trying again", "cause", err)
+		}
+		said = err.Error()
+		select {
+		case <-again.C:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// drained reports whether a draining lane has nothing left that a worker can do.
+func (l *lane) drained(ctx context.Context) bool {
+	if !l.Drain {
+		return false
+	}
+	state, errLane := l.Ledger.Lane(ctx, l.spec.Name)
+	head, errHead := l.Ledger.Head(ctx, l.spec.Name)
+	switch {
+	case errLane != nil || errHead != nil:
+		return false
+	case head == nil || state.Paused && head.OpenRound() == nil:
+		return true
+	}
+	if hold := head.ID + string(head.Code); hold != l.stuckOn {
+		l.stuckOn, l.stuckSince = hold, time.Now()
+	}
+	return head.Status.NeedsPerson() && time.Since(l.stuckSince) >= l.HoldGrace
+}
+
+func (l *lane) disconnect() {
+	if l.browser != nil {
+		l.browser.Close()
+	}
+	l.browser, l.tab = nil, nil
+}
