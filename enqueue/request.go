@@ -1,0 +1,162 @@
+package enqueue
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"cbq/internal/ledger"
+	"cbq/tasks"
+)
+
+// Limits on a request.
+const (
+	MaxPromptBytes = 2 << 20
+	maxKeyBytes    = 512
+	maxAliasBytes  = 128
+)
+
+// Request asks for a prompt to be sent.
+type Request struct {
+	// Prompt is sent exactly as written, except that CRLF and CR become LF: a composer has one kind of line end.
+	Prompt string
+	// Conversation is an alias, an id or a URL. Empty starts a new conversation.
+	Conversation string
+	// Alias names the conversation. It can be used at once, before the conversation exists.
+	Alias string
+	// Lane may be left empty. A follow-up takes its conversation's lane, and anything else tasks.DefaultLane.
+	Lane string
+	// Key makes the request safe to repeat: the same key gives the first job again, finished or not.
+	Key string
+	// Timeout marks the job as waiting if its answer takes longer. The answer is still collected. 0 is none.
+	Timeout time.Duration
+}
+
+// Enqueue adds a job and returns it, or returns the job that already has the request's key. With
+// ErrUnknownOutcome the job has only the id under which it may have been added.
+func (c *Client) Enqueue(ctx context.Context, req Request) (tasks.Job, error) {
+	spec, err := req.spec()
+	if err != nil {
+		return tasks.Job{}, err
+	}
+	return c.add(ctx, spec)
+}
+
+// Check reports what is wrong with a request, as far as can be told without a ledger.
+func (req Request) Check() error {
+	_, err := req.spec()
+	return err
+}
+
+func (c *Client) add(ctx context.Context, spec ledger.Spec) (tasks.Job, error) {
+	ids, err := c.ledger.Add(ctx, spec)
+	if errors.Is(err, ErrUnknownOutcome) {
+		return tasks.Job{ID: spec.ID}, err
+	}
+	if err != nil {
+		return tasks.Job{}, err
+	}
+	if job, err := c.Job(ctx, ids[0]); err == nil {
+		return job, nil
+	}
+	// The ledger has the job, so the request has succeeded whatever became of Redis since.
+	spec.ID, spec.Status = ids[0], tasks.StatusPending
+	return spec.Job, nil
+}
+
+func (req Request) spec() (spec ledger.Spec, err error) {
+	spec.ID, spec.Kind, spec.Key, spec.Lane = ledger.NewID(), tasks.KindPrompt, req.Key, req.Lane
+	spec.TimeoutMS = (req.Timeout + time.Millisecond - 1).Milliseconds()
+	if req.Timeout < 0 {
+		return spec, refusef("the timeout is negative")
+	}
+	if spec.Prompt, err = cleanPrompt(req.Prompt); err != nil {
+		return spec, err
+	}
+	if err := checkLane(req.Lane); err != nil {
+		return spec, err
+	}
+	if err := checkName("key", req.Key, maxKeyBytes); err != nil {
+		return spec, err
+	}
+	if err := checkAlias(req.Alias); err != nil {
+		return spec, err
+	}
+	spec.Target, err = target(req.Conversation)
+	spec.Target.New, spec.Target.Alias = req.Conversation == "", req.Alias
+	return spec, err
+}
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
+func cleanPrompt(prompt string) (string, error) {
+	switch {
+	case len(prompt) > MaxPromptBytes:
+		return "", refusef("the prompt is longer than the limit of %d MiB", MaxPromptBytes>>20)
+	case !utf8.ValidString(prompt) || strings.ContainsRune(prompt, 0):
+		return "", refusef("the prompt has bytes that are not text; it must be UTF-8")
+	case strings.TrimSpace(prompt) == "":
+		return "", refusef("the prompt is empty")
+	}
+	return lineEnds.Replace(prompt), nil
+}
+
+func checkLane(lane string) error {
+	if err := tasks.CheckLane(lane); lane != "" && err != nil {
+		return refusal(err.Error())
+	}
+	return nil
+}
+
+func checkName(what, name string, limit int) error {
+	switch {
+	case len(name) > limit:
+		return refusef("the %s is longer than the limit of %d bytes", what, limit)
+	case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl):
+		return refusef("the %s %q has characters that are not printable text", what, name)
+	}
+	return nil
+}
+
+var uuid = regexp.MustCompile(`^(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+
+func checkAlias(alias string) error {
+	if alias == "current" || uuid.MatchString(alias) || strings.Contains(alias, "://") || strings.TrimSpace(alias) != alias {
+		return refusef("the alias %q cannot be used: an alias is not \"current\", an id or a URL, and has no space at either end", alias)
+	}
+	return checkName("alias", alias, maxAliasBytes)
+}
+
+// target reads the name of a conversation. The ledger decides whether it is an alias or an id that it
+// knows; an id that it does not know must be a UUID, or come in a URL.
+func target(name string) (ledger.Target, error) {
+	if err := checkName("conversation", name, 2048); err != nil {
+		return ledger.Target{}, err
+	}
+	if uuid.MatchString(name) {
+		name = strings.ToLower(name)
+		return ledger.Target{Name: name, ID: name}, nil
+	}
+	if !strings.Contains(name, "://") {
+		return ledger.Target{Name: name}, nil
+	}
+	u, err := url.Parse(name)
+	if err != nil {
+		return ledger.Target{}, refusef("the conversation %q is not a well-formed URL", name)
+	}
+	route := u.Path
+	if strings.HasPrefix(u.Fragment, "/") {
+		route = u.Fragment
+	}
+	segments := strings.FieldsFunc(route, func(r rune) bool { return r == '/' })
+	if n := len(segments); n < 2 || segments[n-2] == "share" || segments[n-2] == "g" || segments[n-1] == "project" || strings.Contains(segments[n-1], ":") {
+		return ledger.Target{}, refusef("%s is not the address of a conversation, which ends in its id, as in https://chatgpt.com/c/ID", name)
+	}
+	id := segments[len(segments)-1]
+	return ledger.Target{Name: id, ID: id, URL: name}, nil
+}

@@ -1,0 +1,87 @@
+package enqueue
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"cbq/internal/ledger"
+	"cbq/tasks"
+)
+
+// Skip passes over a job. Follow-ups in a conversation that it was to start are skipped with it.
+func (c *Client) Skip(ctx context.Context, id string) error { return c.ledger.Skip(ctx, id) }
+
+// Retry puts a held, failed, skipped or cancelled job back in its place. If the app has kept its prompt,
+// the prompt is sent again.
+func (c *Client) Retry(ctx context.Context, id string) error { return c.ledger.Retry(ctx, id) }
+
+// settleLimit is how long Cancel waits for a live worker to prove what became of a click.
+const settleLimit = 5 * time.Second
+
+// Cancel withdraws a job. If its answer is being written, the worker presses Stop.
+func (c *Client) Cancel(ctx context.Context, id string) error {
+	err := c.ledger.Cancel(ctx, id)
+	if !errors.Is(err, ledger.ErrSettling) {
+		return err
+	}
+	job, readErr := c.ledger.Peek(ctx, id)
+	if readErr != nil {
+		return readErr
+	}
+	limited, stop := context.WithTimeout(ctx, settleLimit)
+	defer stop()
+	for changed := c.ledger.Watch(limited, job.Lane); errors.Is(err, ledger.ErrSettling); {
+		select {
+		case <-changed:
+			err = c.ledger.Cancel(ctx, id)
+		case <-limited.Done():
+			return err
+		}
+	}
+	return err
+}
+
+// SkipFailed skips every failed job of a lane, or of all lanes if that is empty, and returns their ids.
+func (c *Client) SkipFailed(ctx context.Context, lane string) ([]string, error) {
+	skipped := []string{}
+	for job, err := range c.Jobs(ctx, Filter{Lane: lane, Statuses: []tasks.Status{tasks.StatusFailed}}) {
+		if err == nil {
+			err = c.ledger.SkipFailed(ctx, job.ID)
+		}
+		switch {
+		case err == nil:
+			skipped = append(skipped, job.ID)
+		case !errors.Is(err, ErrRefused): // otherwise somebody else got there first
+			return skipped, err
+		}
+	}
+	return skipped, nil
+}
+
+// ResolveSent records that a person has seen the job's prompt in the app. For a new chat, conversation may
+// give its id or URL. The worker takes the answer only once it finds the turn there too.
+func (c *Client) ResolveSent(ctx context.Context, id, conversation string) error {
+	named, err := target(conversation)
+	if err != nil {
+		return err
+	}
+	if conversation != "" && named.ID == "" {
+		return refusef("give the conversation's id or URL, not %q", conversation)
+	}
+	return c.ledger.ResolveSent(ctx, id, named.ID)
+}
+
+// ResolveNotSent asks the lane's worker to look once more for the job's turn and, if there is none, to
+// take a person's word that the prompt was not sent. The job then runs again. It returns the task that
+// does so, whose result says whether the word was "believed".
+func (c *Client) ResolveNotSent(ctx context.Context, id string) (tasks.Job, error) {
+	job, err := c.ledger.Resolvable(ctx, id)
+	if err != nil {
+		return tasks.Job{}, err
+	}
+	return c.Submit(ctx, Task{Kind: tasks.KindRecovery, Action: "resolve-not-sent", Lane: job.Lane, Args: map[string]string{"job": id}})
+}
+
+// Abandon gives up a job whose round is in doubt, and frees its lane.
+func (c *Client) Abandon(ctx context.Context, id string) error { return c.ledger.Abandon(ctx, id) }

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"cbq/enqueue"
+	"cbq/tasks"
+)
+
+// promptOptions are the flags that enqueue and ask have in common.
+type promptOptions struct {
+	request enqueue.Request
+	browser browserOptions
+	wait    waitOptions
+}
+
+func (o *promptOptions) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&o.request.Lane, "lane", "", "the `lane` of a new conversation (default \"default\"); a follow-up takes its conversation's")
+	flags.StringVarP(&o.request.Conversation, "conversation", "c", "", "follow up in this conversation: an alias, `id`, URL, or \"current\" for the one that is open")
+	flags.Bool("new-conversation", false, "start a new conversation, as a job that names none does")
+	flags.StringVar(&o.request.Alias, "alias", "", "a `name` for the conversation, usable at once")
+	flags.StringVar(&o.request.Key, "key", "", "makes the command safe to repeat: the same `key` gives the first job again")
+	flags.DurationVar(&o.request.Timeout, "timeout", 0, "mark the job as waiting if its answer takes longer; it is still collected")
+	cmd.MarkFlagsMutuallyExclusive("conversation", "new-conversation")
+	o.wait.register(flags)
+	o.browser.register(flags)
+}
+
+func onePrompt(_ *cobra.Command, args []string) error {
+	if len(args) > 1 {
+		return fmt.Errorf("the prompt must be one argument, not %d: put it in quotes", len(args))
+	}
+	return nil
+}
+
+func (a *app) enqueueCommand() *cobra.Command {
+	var o promptOptions
+	var wait bool
+	cmd := &cobra.Command{
+		Use:   "enqueue [PROMPT | -]",
+		Short: "Queue a prompt and print its job id, or with --wait its answer",
+		Long:  fmt.Sprintf("Queue a prompt, given as the argument or on standard input, of at most %d MiB.", enqueue.MaxPromptBytes>>20),
+		Example: `  cbq enqueue --new-conversation --alias report "Outline a report on tides"
+  cbq enqueue --conversation report --wait "Write the first section"
+  cbq enqueue --key row-17 < prompt.txt`,
+		Args: onePrompt,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("wait-timeout") && !wait {
+				return usagef("--wait-timeout needs --wait")
+			}
+			job, err := a.submitPrompt(cmd, &o, args)
+			if err != nil {
+				return err
+			}
+			a.warnIfUnserved(cmd.Context(), job)
+			if wait {
+				return a.waitAndPrint(cmd.Context(), &o.wait, job.ID)
+			}
+			return a.printAdded(job)
+		},
+	}
+	o.register(cmd)
+	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "wait for the answer and print it")
+	return cmd
+}
+
+func (a *app) printAdded(job tasks.Job) error {
+	if a.json {
+		return a.writeJSON(job)
+	}
+	return a.writeText(job.ID)
+}
+
+// submitPrompt checks all that it can before it opens, or creates, a ledger.
+func (a *app) submitPrompt(cmd *cobra.Command, o *promptOptions, args []string) (job tasks.Job, err error) {
+	ctx, request := cmd.Context(), o.request
+	// An unset shell variable must not turn a follow-up into a new chat, or drop a key.
+	for _, name := range []string{"conversation", "alias", "key", "lane"} {
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return job, usagef("--%s is empty", name)
+		}
+	}
+	if request.Prompt, err = a.readPrompt(args); err != nil {
+		return job, err
+	}
+	if err := request.Check(); err != nil {
+		return job, err
+	}
+	if err := a.connect(ctx); err != nil {
+		return job, err
+	}
+	if request.Conversation, err = a.resolveCurrent(ctx, &o.browser, request.Lane, request.Conversation); err != nil {
+		return job, err
+	}
+	job, err = a.client.Enqueue(ctx, request)
+	return job, a.explainUnknown(job, err)
+}
+
+// explainUnknown prints the id of a job that may or may not have been added.
+func (a *app) explainUnknown(job tasks.Job, err error) error {
+	if !errors.Is(err, enqueue.ErrUnknownOutcome) {
+		return err
+	}
+	return errors.Join(a.printAdded(job), fmt.Errorf("%w. Once Redis is back, run: cbq job %s", err, job.ID))
+}
+
+func (a *app) readPrompt(args []string) (string, error) {
+	if len(args) == 1 && args[0] != "-" {
+		return args[0], nil
+	}
+	if len(args) == 0 && a.inTTY {
+		return "", usagef("no prompt: give it as an argument, or on standard input")
+	}
+	text := transform.NewReader(a.in, unicode.BOMOverride(encoding.Nop.NewDecoder()))
+	prompt, err := io.ReadAll(io.LimitReader(text, enqueue.MaxPromptBytes+1))
+	if err != nil {
+		return "", usagef("read the prompt: %w", err)
+	}
+	return string(prompt), nil
+}
+
+func (a *app) warnIfUnserved(ctx context.Context, job tasks.Job) {
+	if job.Status == tasks.StatusSkipped {
+		a.notef("warning: job %s is skipped (%s): %s", job.ID, job.Code, job.Message)
+	}
+	if job.Status.Ended() {
+		return
+	}
+	if worker, err := a.ledger.Worker(ctx, job.Lane); err == nil && worker == "" {
+		a.notef("warning: no worker serves lane %q, so job %s waits until one does: %s", job.Lane, job.ID, workerCommandFor(job.Lane))
+	}
+}
+
+func workerCommandFor(lane string) string {
+	if lane == tasks.DefaultLane {
+		return "cbq worker"
+	}
+	return "cbq worker --lane " + lane + "=CDP_URL"
+}

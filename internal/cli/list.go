@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cbq/enqueue"
+	"cbq/tasks"
+)
+
+func (a *app) jobsCommand() *cobra.Command {
+	var filter enqueue.Filter
+	var statuses []string
+	var last int
+	cmd := &cobra.Command{
+		Use:   "jobs",
+		Short: "List jobs, oldest first",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			for _, status := range statuses {
+				filter.Statuses = append(filter.Statuses, tasks.Status(strings.ToLower(strings.TrimSpace(status))))
+			}
+			if last < 0 {
+				return usagef("--last is negative")
+			}
+			return a.list(cmd.Context(), func() error {
+				filter.NewestFirst = last > 0
+				jobs := a.client.Jobs(cmd.Context(), filter)
+				if last > 0 {
+					jobs = firstReversed(jobs, last)
+				}
+				return writeList(a, jobs, "ID\tSTATUS\tLANE\tCONVERSATION\tENQUEUED\tCODE\n", func(job tasks.Job) []string {
+					return []string{job.ID, string(job.Status), job.Lane, cmp.Or(job.Alias, job.ConversationID), localTime(job.CreatedAt), string(job.Code)}
+				})
+			})
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&filter.Lane, "lane", "", "only this `lane`")
+	flags.StringSliceVar(&statuses, "status", nil, "only these `statuses`, separated by commas")
+	flags.StringVarP(&filter.Conversation, "conversation", "c", "", "only this conversation: an alias, `id` or URL")
+	flags.IntVar(&last, "last", 0, "only the newest `N`")
+	return cmd
+}
+
+// firstReversed yields the first n items, last first.
+func firstReversed[T any](items iter.Seq2[T, error], n int) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var first []T
+		for item, err := range items {
+			if err != nil {
+				yield(item, err)
+				return
+			}
+			if first = append(first, item); len(first) == n {
+				break
+			}
+		}
+		for _, item := range slices.Backward(first) {
+			if !yield(item, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (a *app) conversationsCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "conversations",
+		Short: "List conversations and their aliases",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.list(cmd.Context(), func() error {
+				return writeList(a, a.client.Conversations(cmd.Context()), "ALIAS\tID\tLANE\tTURNS\tUPDATED\n", func(c tasks.Conversation) []string {
+					id := cmp.Or(c.ID, "(not started yet)")
+					if c.Abandoned {
+						id = "(never started)"
+					}
+					return []string{c.Alias, id, c.Lane, strconv.Itoa(c.Turns), localTime(c.UpdatedAt)}
+				})
+			})
+		},
+	}
+}
+
+func (a *app) journalCommand() *cobra.Command {
+	var follow bool
+	var lane, jobID string
+	cmd := &cobra.Command{
+		Use:   "journal",
+		Short: "Print the journal of every step",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			if jobID != "" {
+				if err := a.requireJobs(ctx, []string{jobID}); err != nil {
+					return err
+				}
+			}
+			return a.list(ctx, func() error {
+				for event, err := range a.client.Journal(ctx, "", follow) {
+					switch {
+					case follow && ctx.Err() != nil:
+						return nil
+					case err != nil:
+					case lane != "" && event.Lane != lane, jobID != "" && event.JobID != jobID:
+					case a.json:
+						err = a.writeJSON(event)
+					default:
+						err = a.printf("%s  %s  %s  %s\n", localTime(event.Time), event.Lane, cmp.Or(event.JobID, "-"), describeEvent(event))
+					}
+					if err != nil {
+						return err
+					}
+				}
+				return nil
+			})
+		},
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing events as they happen")
+	cmd.Flags().StringVar(&lane, "lane", "", "only this `lane`")
+	cmd.Flags().StringVar(&jobID, "job", "", "only the job with this `id`")
+	return cmd
+}
+
+func describeEvent(event tasks.Event) string {
+	return strings.Join(strings.Fields(event.Type+" "+string(event.Code)+" "+event.Message), " ")
+}

@@ -1,0 +1,112 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cbq/enqueue"
+	"cbq/tasks"
+)
+
+func (a *app) recoverCommand() *cobra.Command {
+	return parent("recover", "Settle or repair what went wrong in the page",
+		a.recoverQueueCommand(),
+		a.recoverInterruptedCommand(),
+	)
+}
+
+// queueReport is what "recover queue" prints.
+type queueReport struct {
+	Lane       string     `json:"lane"`
+	Settled    []string   `json:"settled"`
+	Generating bool       `json:"generating"`
+	InDoubt    []string   `json:"in_doubt"`
+	Lost       []string   `json:"lost"`
+	Head       *tasks.Job `json:"head"`
+}
+
+func (a *app) recoverQueueCommand() *cobra.Command {
+	var o taskOptions
+	var catchUp bool
+	cmd := &cobra.Command{
+		Use:   "queue",
+		Short: "Settle a lane's open round from the page, and say what comes next; never sends",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var report queueReport
+			task := enqueue.Task{Kind: tasks.KindRecovery, Action: "recover-queue", Args: map[string]bool{"catch_up": catchUp}}
+			done, err := a.runTask(cmd.Context(), &o, task, &report)
+			if err != nil {
+				return err
+			}
+			lane, err := a.client.Lane(cmd.Context(), done.Lane)
+			if err != nil {
+				return err
+			}
+			report.Lane, report.Head = lane.Name, lane.Head
+			if a.json {
+				err = a.writeJSON(report)
+			} else {
+				err = a.printf("%s", report)
+			}
+			if lane.Head != nil && lane.Head.Status.NeedsPerson() {
+				return errors.Join(err, &exitError{code: codeFor(*lane.Head)})
+			}
+			return err
+		},
+	}
+	o.register(cmd.Flags())
+	cmd.Flags().BoolVar(&catchUp, "catch-up", false, "after LEDGER_BEHIND: mark as uncertain every job that the browser has sent and Redis has forgotten")
+	return cmd
+}
+
+func (r queueReport) String() string {
+	var text strings.Builder
+	list := func(label string, ids []string) {
+		if len(ids) > 0 {
+			fmt.Fprintf(&text, "%s: %s\n", label, strings.Join(ids, " "))
+		}
+	}
+	list("Sent, or perhaps sent, since this copy of Redis was made", r.InDoubt)
+	list("Sent, but no longer in Redis (enqueueing them again would send them again)", r.Lost)
+	list("Settled", r.Settled)
+	switch head := r.Head; {
+	case head == nil:
+		fmt.Fprintf(&text, "Lane %s has no job waiting.\n", r.Lane)
+	case r.Generating:
+		fmt.Fprintf(&text, "The answer to job %s is still being written.\n", head.ID)
+	case head.Status.Holds():
+		fmt.Fprintf(&text, "Lane %s is held by job %s, %s (%s): %s\nnext: %s\n", r.Lane, head.ID, head.Status, head.Code, head.Message, head.Next)
+	default:
+		fmt.Fprintf(&text, "Next on lane %s is job %s, which is %s.\n", r.Lane, head.ID, head.Status)
+	}
+	return text.String()
+}
+
+func (a *app) recoverInterruptedCommand() *cobra.Command {
+	var o taskOptions
+	cmd := &cobra.Command{
+		Use:   "interrupted",
+		Short: "Check that a conversation is idle and can take a prompt; never sends, reloads or stops",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var result struct {
+				ConversationID string `json:"conversation_id"`
+			}
+			done, err := a.runTask(cmd.Context(), &o, enqueue.Task{Kind: tasks.KindRecovery, Action: "recover-interrupted"}, &result)
+			switch {
+			case err != nil:
+				return err
+			case a.json:
+				return a.writeJSON(done.Result)
+			}
+			return a.printf("The app is idle and its composer is editable, in conversation %s.\n", cmp.Or(result.ConversationID, "(new)"))
+		},
+	}
+	o.register(cmd.Flags())
+	return cmd
+}

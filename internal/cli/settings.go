@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+
+	"github.com/BurntSushi/toml"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+const settingAnnotation = "cbq-setting"
+
+// setting lets a flag that is not given come from an environment variable, and failing that from the
+// settings file, under the flag's own name.
+func setting(flags *pflag.FlagSet, name, variable string) {
+	flag := flags.Lookup(name)
+	flag.Usage += " [$" + variable + "]"
+	flag.Annotations = map[string][]string{settingAnnotation: {variable}}
+}
+
+func (a *app) applySettings(cmd *cobra.Command) error {
+	file, path, err := a.readSettings(cmd.Root())
+	if err != nil {
+		return err
+	}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		variable := flag.Annotations[settingAnnotation]
+		if variable == nil || flag.Changed {
+			return
+		}
+		value, source := os.Getenv(variable[0]), variable[0]
+		if stored, ok := file[flag.Name]; value == "" && ok {
+			value, source = fmt.Sprint(stored), path
+		}
+		if value == "" {
+			return
+		}
+		if bad := cmd.Flags().Set(flag.Name, value); bad != nil {
+			err = usagef("%s: %w", source, bad)
+		}
+	})
+	return err
+}
+
+func (a *app) readSettings(root *cobra.Command) (map[string]any, string, error) {
+	named := cmp.Or(a.configFile, os.Getenv("CBQ_CONFIG"))
+	path := cmp.Or(named, defaultConfigFile())
+	var file map[string]any
+	if _, err := toml.DecodeFile(path, &file); err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, path, usagef("settings file %s: %w", path, err)
+	}
+	for name := range file {
+		if !isSetting(root, name) {
+			return nil, path, usagef("settings file %s: there is no setting %q; settings have the names of their flags", path, name)
+		}
+	}
+	return file, path, nil
+}
+
+func isSetting(cmd *cobra.Command, name string) bool {
+	if flag := cmd.Flag(name); flag != nil && flag.Annotations[settingAnnotation] != nil {
+		return true
+	}
+	for _, child := range cmd.Commands() {
+		if isSetting(child, name) {
+			return true
+		}
+	}
+	return false
+}
+
+func defaultConfigFile() string {
+	dir, _ := os.UserConfigDir() // without a home it is relative, and absent
+	return filepath.Join(dir, "cbq", "config.toml")
+}
+
+func defaultDataDir() string {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return filepath.Dir(defaultConfigFile())
+	}
+	home, _ := os.UserHomeDir()
+	return filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "cbq")
+}

@@ -1,0 +1,164 @@
+package cli
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cbq/browser"
+	"cbq/enqueue"
+	"cbq/internal/redisconn"
+	"cbq/tasks"
+	"cbq/worker"
+)
+
+type workerOptions struct {
+	browser browserOptions
+	lanes   []string
+	config  worker.Config
+	verbose bool
+}
+
+func (o *workerOptions) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	o.browser.register(flags)
+	flags.StringArrayVar(&o.lanes, "lane", nil, "serve a lane, as `NAME=CDP` or as NAME with --cdp; repeat it for several (default \"default\")")
+	flags.BoolVar(&o.config.Drain, "drain", false, "exit once the lanes are empty or need a person")
+	flags.BoolVar(&o.config.SkipFailed, "skip-failed", false, "skip failed jobs, but hold the lane at the third in a row with one code")
+	flags.DurationVar(&o.config.LeaseTTL, "lease-ttl", worker.DefaultLeaseTTL, "how long after this worker's death another may take over")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log each retry too")
+	setting(flags, "skip-failed", "CBQ_SKIP_FAILED")
+	setting(flags, "lease-ttl", "CBQ_LEASE_TTL")
+	registerHoldGrace(flags, &o.config.HoldGrace)
+}
+
+func (a *app) workerCommand() *cobra.Command {
+	var o workerOptions
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Serve lanes: send their prompts one at a time, and collect the answers",
+		Long: `Serve lanes, each of which is one browser and its queue. A second worker on a lane stands by, and takes
+over if the first dies. SIGTERM or Ctrl-C hands the lanes over and leaves an answer that is being written alone.`,
+		Example: `  cbq worker
+  cbq worker --lane work=http://127.0.0.1:9222 --lane home=http://127.0.0.1:9223
+  cbq worker --drain --skip-failed`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.serve(cmd.Context(), &o) },
+	}
+	o.register(cmd)
+	return cmd
+}
+
+func (a *app) serve(ctx context.Context, o *workerOptions) (err error) {
+	cfg := o.config
+	if cfg.Site, err = o.browser.site(); err != nil {
+		return err
+	}
+	lanes, err := o.parseLanes()
+	if err != nil {
+		return err
+	}
+	if cfg.LeaseTTL < time.Second {
+		return usagef("--lease-ttl must be at least 1s")
+	}
+	if err := a.connect(ctx); err != nil {
+		return err
+	}
+	cfg.Ledger, cfg.Log, cfg.ConnectTimeout = a.ledger, a.logger(o.verbose), o.browser.connectTimeout()
+	for _, warning := range redisconn.Warnings(ctx, a.ledger.Redis()) {
+		cfg.Log.Warn(warning)
+	}
+	start, err := a.ledger.JournalEnd(ctx)
+	if err != nil {
+		return err
+	}
+	if a.redisURL == "" {
+		defer a.keepPrivateRedis(ctx, cfg.Log)()
+	}
+	worker.Run(ctx, cfg, lanes...)
+	if !cfg.Drain {
+		return nil
+	}
+	return a.reportDrain(context.WithoutCancel(ctx), lanes, start)
+}
+
+func (o *workerOptions) parseLanes() ([]worker.Lane, error) {
+	specs := o.lanes
+	if len(specs) == 0 {
+		specs = []string{tasks.DefaultLane}
+	}
+	var lanes []worker.Lane
+	for _, spec := range specs {
+		name, cdp, named := strings.Cut(spec, "=")
+		lane := worker.Lane{Name: name, Setup: o.browser.setup()}
+		if named {
+			lane.CDP = cdp
+		}
+		err := tasks.CheckLane(name)
+		if err == nil {
+			_, err = browser.ParseEndpoint(lane.CDP)
+		}
+		if err != nil {
+			return nil, usagef("--lane takes NAME or NAME=CDP: %w", err)
+		}
+		for _, other := range lanes {
+			if other.Name == lane.Name {
+				return nil, usagef("lane %q is given twice", name)
+			}
+			if other.CDP == lane.CDP {
+				return nil, usagef("lanes %q and %q have the same browser, %s; each lane needs its own", other.Name, name, lane.CDP)
+			}
+		}
+		lanes = append(lanes, lane)
+	}
+	return lanes, nil
+}
+
+func (a *app) logger(verbose bool) *slog.Logger {
+	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	if verbose {
+		options.Level = slog.LevelDebug
+	}
+	if a.json {
+		return slog.New(slog.NewJSONHandler(a.err, options))
+	}
+	return slog.New(slog.NewTextHandler(a.err, options))
+}
+
+// reportDrain gives the exit of a drain: by what is left on the lanes, and by what was skipped or
+// cancelled since the journal's cursor start.
+func (a *app) reportDrain(ctx context.Context, lanes []worker.Lane, start string) error {
+	var codes []int
+	var names []string
+	for _, spec := range lanes {
+		names = append(names, spec.Name)
+		left := slices.DeleteFunc(tasks.Statuses(), tasks.Status.Ended)
+		for job, err := range a.client.Jobs(ctx, enqueue.Filter{Lane: spec.Name, Statuses: left}) {
+			if err != nil {
+				return err
+			}
+			if codes = append(codes, codeFor(job)); job.Status.Holds() {
+				a.noteHold(job)
+			}
+		}
+	}
+	ended := map[string]bool{}
+	for event, err := range a.client.Journal(ctx, start, false) {
+		if err != nil {
+			return err
+		}
+		if slices.Contains(names, event.Lane) {
+			ended[event.JobID] = event.Status == tasks.StatusSkipped || event.Status == tasks.StatusCancelled
+		}
+	}
+	for _, withoutAnswer := range ended {
+		if withoutAnswer {
+			codes = append(codes, exitEnded)
+		}
+	}
+	return gravest(codes...)
+}
