@@ -3,28 +3,19 @@ package browser
 import (
 	"bytes"
 	"cmp"
-	"embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/BurntSushi/toml"
-
 	"cbq/browser/internal/markdown"
 	"cbq/browser/internal/stream"
 	"cbq/tasks"
 )
-
-//go:embed sites/*.toml
-var builtInSites embed.FS
-
-const defaultSite = "chatgpt"
 
 // Site is a site profile, ready for use at one address.
 type Site struct {
@@ -190,45 +181,6 @@ func loadSite(name, webURL string) (*Site, error) {
 	}
 	s.markdown, err = markdown.New(markdown.Rules(s.profile.Markdown))
 	return s, err
-}
-
-// readProfile lays a file over the built-in profile that it extends. A file with a name of its own and no
-// "extends" stands alone.
-func readProfile(name string) (map[string]any, error) {
-	data, err := builtInSites.ReadFile("sites/" + name + ".toml")
-	if err != nil {
-		if data, err = os.ReadFile(name); err != nil {
-			return nil, fmt.Errorf("neither a built-in profile (chatgpt, llamacpp) nor a readable file: %w", err)
-		}
-	}
-	var tables map[string]any
-	if err := toml.Unmarshal(data, &tables); err != nil {
-		return nil, err
-	}
-	parent, extends := tables["extends"].(string)
-	if !extends && tables["name"] != nil {
-		return tables, nil
-	}
-	delete(tables, "extends")
-	if data, err = builtInSites.ReadFile("sites/" + cmp.Or(parent, defaultSite) + ".toml"); err != nil {
-		return nil, fmt.Errorf("extends %q, which is not built in; use chatgpt or llamacpp", parent)
-	}
-	var base map[string]any
-	if err := toml.Unmarshal(data, &base); err != nil {
-		return nil, err
-	}
-	return overlay(base, tables), nil
-}
-
-func overlay(base, over map[string]any) map[string]any {
-	for key, value := range over {
-		inner, isTable := value.(map[string]any)
-		if under, ok := base[key].(map[string]any); ok && isTable {
-			value = overlay(under, inner)
-		}
-		base[key] = value
-	}
-	return base
 }
 
 func (p *profile) check() error {
