@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -26,11 +27,16 @@ type App struct {
 	pages   []*page // oldest first
 	dialog  Dialog
 	loads   int
+
+	pickerOpens int
+	uploads     []Attachment
+	content     map[string][]byte // generated images and offered files
+	branches    []Branch
 }
 
 // New returns an app with no conversations.
 func New(options Options) *App {
-	a := &App{mux: http.NewServeMux(), changed: make(chan struct{}), options: options, runs: map[string]*run{}}
+	a := &App{mux: http.NewServeMux(), changed: make(chan struct{}), options: options, runs: map[string]*run{}, content: map[string][]byte{}}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /{$}":                         a.serveShell,
@@ -38,19 +44,26 @@ func New(options Options) *App {
 		"GET /g/":                          a.serveShell,
 		"GET /cdn/assets/{version}/{name}": serveAsset,
 		"GET /cdn/modules/{name}":          a.serveModule,
-		"GET /cdn-cgi/challenge-platform/main.js":  serveEmptyScript,
-		"GET /api/auth/session":                    a.serveSession,
-		"GET /backend-api/conversation/{id}":       a.serveThread,
-		"POST /backend-api/f/conversation":         a.serveSend,
-		"POST /backend-api/f/conversation/prepare": servePrepare,
-		"POST /backend-api/f/conversation/resume":  a.serveResume,
-		"POST /backend-api/stop_conversation":      a.serveStop,
-		"POST " + opaqueRoute:                      a.serveSend,
-		"POST " + opaqueRoute + "/again":           a.serveResume,
-		"GET /ws/user":                             a.serveSocket,
-		"POST /standin/render":                     serveRender,
-		"POST /standin/click":                      a.serveClick,
-		"POST /standin/gate/{name}":                a.serveGate,
+		"GET /cdn-cgi/challenge-platform/main.js":                 serveEmptyScript,
+		"GET /api/auth/session":                                   a.serveSession,
+		"GET /backend-api/conversation/{id}":                      a.serveThread,
+		"POST /backend-api/f/conversation":                        a.serveSend,
+		"POST /backend-api/f/conversation/prepare":                servePrepare,
+		"POST /backend-api/f/conversation/resume":                 a.serveResume,
+		"POST /backend-api/stop_conversation":                     a.serveStop,
+		"POST " + opaqueRoute:                                     a.serveSend,
+		"POST " + opaqueRoute + "/again":                          a.serveResume,
+		"GET /branch/{parent}/{message}":                          a.serveShell,
+		"POST /backend-api/conversation/new_branch":               a.serveBranch,
+		"GET /backend-api/conversations":                          a.serveHistory,
+		"GET /backend-api/conversations/search":                   a.serveSearch,
+		"POST /backend-api/files":                                 a.serveUpload,
+		"GET /backend-api/estuary/content":                        a.serveContent,
+		"GET /backend-api/conversation/{id}/interpreter/download": a.serveDownloadLink,
+		"GET /ws/user":                                            a.serveSocket,
+		"POST /standin/render":                                    serveRender,
+		"POST /standin/click":                                     a.serveClick,
+		"POST /standin/gate/{name}":                               a.serveGate,
 	} {
 		a.mux.Handle(pattern, handler)
 	}
@@ -98,6 +111,7 @@ func (a *App) currentOptions() Options {
 	defer a.mu.Unlock()
 	o := a.options
 	o.Remove, o.Duplicate = slices.Clone(o.Remove), slices.Clone(o.Duplicate)
+	o.UploadGates = maps.Clone(o.UploadGates)
 	if o.Layout == "" {
 		o.Layout = Classic
 	}

@@ -11,7 +11,9 @@ import (
 // Conversation is a copy of a thread as the server keeps it.
 type Conversation struct {
 	ID, Title string
-	Turns     []Turn
+	// Project is as in Send, and BranchOf the id of the conversation that this one branched from.
+	Project, BranchOf string
+	Turns             []Turn
 }
 
 // Turn is a prompt and its answer. Seed needs only Prompt, and Answer or Error.
@@ -21,25 +23,31 @@ type Turn struct {
 	Error               string
 	MessageID, AnswerID string
 	Ending              Ending
+	// Versions counts this turn and those that it superseded.
+	Versions int
 }
 
 type chat struct {
-	id, title string
-	turns     []*exchange
+	id, title       string
+	project, parent string
+	turns           []*exchange
 }
 
 // exchange is a turn in the form that the page draws.
 type exchange struct {
-	ID        string     `json:"id"`
-	Prompt    string     `json:"prompt"`
-	Messages  []message  `json:"messages"`
-	Ending    Ending     `json:"ending"`
-	Problem   string     `json:"problem"`
-	Citations []Citation `json:"-"`
-	run       *run
+	ID           string     `json:"id"`
+	Prompt       string     `json:"prompt"`
+	Messages     []message  `json:"messages"`
+	Ending       Ending     `json:"ending"`
+	Problem      string     `json:"problem"`
+	Citations    []Citation `json:"-"`
+	Files        []string   `json:"files"`    // the names of the attachments
+	Versions     []exchange `json:"versions"` // the superseded ones, oldest first
+	BranchedFrom *origin    `json:"branchedFrom"`
+	run          *run
 }
 
-// message is a visible part of an answer. Its kind is "text" or "label".
+// message is a visible part of an answer. Its kind is "text", "label" or "image".
 type message struct {
 	ID    string `json:"id"`
 	Kind  string `json:"kind"`
@@ -60,8 +68,11 @@ func (e *exchange) answer() (text, id string) {
 }
 
 // Seed creates a conversation with finished turns and returns its id. It logs no sends.
-func (a *App) Seed(title string, turns ...Turn) string {
-	c := &chat{id: uuid.NewString(), title: title}
+func (a *App) Seed(title string, turns ...Turn) string { return a.SeedIn("", title, turns...) }
+
+// SeedIn is Seed inside a project or custom GPT, such as "g-p-abc123-notes".
+func (a *App) SeedIn(project, title string, turns ...Turn) string {
+	c := &chat{id: uuid.NewString(), title: title, project: project}
 	for _, t := range turns {
 		c.turns = append(c.turns, seeded(t))
 	}
@@ -106,9 +117,9 @@ func (a *App) Conversations() []Conversation {
 	defer a.mu.Unlock()
 	var all []Conversation
 	for _, c := range slices.Backward(a.chats) {
-		out := Conversation{ID: c.id, Title: c.title}
+		out := Conversation{ID: c.id, Title: c.title, Project: c.project, BranchOf: c.parent}
 		for _, e := range c.turns {
-			t := Turn{Prompt: e.Prompt, MessageID: e.ID, Ending: e.Ending}
+			t := Turn{Prompt: e.Prompt, MessageID: e.ID, Ending: e.Ending, Versions: len(e.Versions) + 1}
 			t.Answer, t.AnswerID = e.answer()
 			if e.Ending == Errored {
 				t.Error = e.Problem
@@ -131,7 +142,7 @@ func (a *App) chat(id string) *chat {
 }
 
 // link is a row of the sidebar.
-func (c *chat) link() object { return object{"id": c.id, "title": c.title} }
+func (c *chat) link() object { return object{"id": c.id, "title": c.title, "project": c.project} }
 
 // announce moves a conversation to the top of every open sidebar.
 func (a *App) announce(c *chat) { a.notify("conversation", c.link()) }

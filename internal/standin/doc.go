@@ -18,7 +18,9 @@
 // changes before the thread does. Send appears a microtask after an edit, and is disabled while a thread loads.
 // Drafts persist for each conversation. Replies go on without the page, which resumes them on a load. A new chat passes
 // through a provisional route, which a reload loses. Classic drops blank lines from a plain-text paste; September
-// escapes Markdown that was not pasted. Every stream carries [ResumeToken].
+// escapes Markdown that was not pasted. Every stream carries [ResumeToken]. Menus open on pointerdown or a key, not on
+// click; they block the page's pointer events, and linger after Escape. A prompt's buttons take the pointer only while
+// its turn is hovered or has the focus. A branch copies its parent's message ids.
 //
 // # Recipes for replies
 //
@@ -35,6 +37,7 @@
 //	Limits             Dialog (taken, then a dialog), Notice (kept, no answer), Refuse (not kept), ResetAfter
 //	Another model      Model
 //	Citations          Text: "See" + Cite(0), Citations
+//	Artifacts          Images: {{Name, SampleImage(1)}}; Files, with FileLink(name) in Text
 //	TeX                \( \), \[ \] and $$ in Text
 //
 // # Recipes for the page
@@ -48,4 +51,10 @@
 //	Send misbehaves    IgnoreSend, TurnGate, SendDisabled, DraftLimit
 //	Challenge          ChallengeScript (harmless), ShowDialog(DialogChallenge)
 //	Markup variants    Code, TurnTag, UnitKeys, NoMessageIDs, NoTurnIDs, Japanese, Remove, Duplicate
+//	Model picker       Picker, Models, Efforts, Model, Effort, Locked, PickerForgets, Mode; see Send and App.PickerOpens
+//	Attachments        UploadGates, RefuseFiles, RenameUploads, PasteChipAt; see Send.Attachments and App.Uploads
+//	Search             OlderSearch, SearchPageSize, SearchGate
+//	Projects           open /g/g-p-ID/project or /g/g-ID; App.SeedIn; see Send.Project
+//	Edit, regenerate   always there; see Send.Kind, Send.Replaces and Turn.Versions
+//	Branching          BranchSubmenu, BranchNewTab, BranchProvisional, BranchGate; see App.Branches
 package standin

@@ -22,6 +22,16 @@ const (
 	Refused  Ending = "refused" // nothing was kept
 )
 
+// Kind is what made the page send.
+type Kind string
+
+// The kinds of send.
+const (
+	KindPrompt     Kind = ""
+	KindEdit       Kind = "edit"
+	KindRegenerate Kind = "regenerate"
+)
+
 // Send is one prompt as the server received it.
 type Send struct {
 	// Index is its place in App.Sends.
@@ -31,7 +41,16 @@ type Send struct {
 	ConversationID      string
 	MessageID, ParentID string
 	New                 bool
-	Model               string
+	Kind                Kind
+	// Replaces is the user message that an edit or a regeneration supersedes.
+	Replaces string
+	// Model is the slug asked for, such as "gpt-5-5-thinking". ModelLabel and Effort are the picker's English labels.
+	Model, ModelLabel, Effort string
+	// Mode is "chat" or "work".
+	Mode string
+	// Project is the route's part after /g/, for a chat in a project or with a custom GPT.
+	Project     string
+	Attachments []Attachment
 
 	// Answer is the source Markdown, with a blank line between messages. It is set when the reply ends.
 	Answer string
@@ -95,6 +114,13 @@ func (a *App) Clicks() []Click {
 	return slices.Clone(a.clicks)
 }
 
+// PickerOpens counts how often the model picker has been opened.
+func (a *App) PickerOpens() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.pickerOpens
+}
+
 // WaitClick waits until the control has been clicked.
 func (a *App) WaitClick(ctx context.Context, click Click) error {
 	return a.await(ctx, "a click on "+string(click), func() bool { return slices.Contains(a.clicks, click) })
@@ -109,6 +135,10 @@ func (a *App) serveClick(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	a.update(func() {
+		if body.Name == "picker" {
+			a.pickerOpens++
+			return
+		}
 		a.clicks = append(a.clicks, body.Name)
 		if a.dialog == body.Closed {
 			a.dialog = ""

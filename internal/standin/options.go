@@ -21,6 +21,16 @@ const (
 	CodeVirtual CodeStyle = "virtual" // as CodeEditor, but September mounts only 36 lines at a time
 )
 
+// Picker is a generation of the model picker.
+type Picker string
+
+// The pickers.
+const (
+	PickerSlider   Picker = ""         // an effort slider, and a list of models behind "Select model"
+	PickerMenu     Picker = "menu"     // effort radios, a submenu of models, and a flyout on Pro
+	PickerSwitcher Picker = "switcher" // the oldest, above the thread: model rows, and efforts in a flyout
+)
+
 // Options shape the page. The zero value is a healthy Classic app.
 // The page reads them as JSON, under these same names.
 type Options struct {
@@ -66,6 +76,42 @@ type Options struct {
 	DraftLimit int
 	// SendDisabled keeps Send disabled.
 	SendDisabled bool
+
+	Picker Picker
+	// Models and Efforts are what the picker offers; by default Latest, GPT-5.6 Sol and GPT-5.5, and Instant, Medium,
+	// High, Extra High and Pro.
+	Models, Efforts []string
+	// Model and Effort are chosen at first; by default the first model and the second effort. A choice outlasts reloads.
+	Model, Effort string
+	// Locked names models and efforts that are shown but cannot be had. Trying a locked effort logs ClickUpgrade.
+	Locked []string
+	// PickerForgets undoes a choice when the menu closes.
+	PickerForgets bool
+	// Mode shows the Chat/Work switch, set at first to "chat" or "work".
+	Mode string
+
+	// UploadGates hold back the end of an upload, by file name. Send stays enabled meanwhile, and leaves the file out.
+	UploadGates map[string]*Gate `json:"-"`
+	// RefuseFiles names files that the server refuses: the chip goes, and an alert says so.
+	RefuseFiles []string
+	// RenameUploads turns a.md into a(1).md. A name that was uploaded before is renamed in any case.
+	RenameUploads bool
+	// PasteChipAt turns a paste of this many characters into a "Pasted text" chip; 0 is never. The site's is about 10,000.
+	PasteChipAt int
+
+	// OlderSearch gives Classic its older search dialog.
+	OlderSearch bool
+	// SearchPageSize is the rows in a page of results; by default 10.
+	SearchPageSize int
+	// SearchGate holds back every page of results but the first.
+	SearchGate *Gate
+
+	// BranchSubmenu puts the branch item under "Open new branch", and BranchNewTab opens the child in a new tab.
+	BranchSubmenu, BranchNewTab bool
+	// BranchProvisional keeps the child on /c/WEB:... until its first send. IDGate holds it there too.
+	BranchProvisional bool
+	// BranchGate holds the page on /branch/..., with the child already made.
+	BranchGate *Gate
 
 	// Remove and Duplicate name controls that are drawn never, or twice.
 	Remove, Duplicate []Control

@@ -58,6 +58,10 @@ type Reply struct {
 	Model string
 	// Citations resolve the marks that Cite makes.
 	Citations []Citation
+	// Images are generated before Text, which may be empty.
+	Images []File
+	// Files are what the FileLinks in Text download.
+	Files []File
 }
 
 // Citation is a source that an answer refers to.

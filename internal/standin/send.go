@@ -16,11 +16,22 @@ type sendRequest struct {
 	Model          string `json:"model"`
 	ParentID       string `json:"parent_message_id"`
 	ConversationID string `json:"conversation_id"`
-	Messages       []struct {
+	Mode           struct {
+		Project string `json:"gizmo_id"`
+	} `json:"conversation_mode"`
+	// Client is what the log needs to know and the site's own request does not spell out.
+	Client struct {
+		Kind                          Kind
+		Replaces, Model, Effort, Mode string
+	} `json:"client_contextual_info"`
+	Messages []struct {
 		ID      string `json:"id"`
 		Content struct {
 			Parts []string `json:"parts"`
 		} `json:"content"`
+		Metadata struct {
+			Attachments []struct{ ID string }
+		} `json:"metadata"`
 	} `json:"messages"`
 }
 
@@ -74,12 +85,19 @@ func (a *App) receive(request *sendRequest) (*Send, Reply) {
 		Prompt: strings.Join(request.Messages[0].Content.Parts, ""), MessageID: request.Messages[0].ID,
 		ConversationID: request.ConversationID, New: request.ConversationID == "",
 		ParentID: request.ParentID, Model: request.Model, Received: time.Now(),
+		Kind: request.Client.Kind, Replaces: request.Client.Replaces, Project: request.Mode.Project,
+		ModelLabel: request.Client.Model, Effort: request.Client.Effort, Mode: request.Client.Mode,
 	}
 	if send.New {
 		send.ConversationID = uuid.NewString()
 	}
 	var script func(Send) Reply
 	a.update(func() {
+		for _, named := range request.Messages[0].Metadata.Attachments {
+			if at := slices.IndexFunc(a.uploads, func(u Attachment) bool { return u.id == named.ID }); at >= 0 {
+				send.Attachments = append(send.Attachments, a.uploads[at])
+			}
+		}
 		send.Index, script = len(a.sends), a.script
 		a.sends = append(a.sends, send)
 	})
@@ -99,9 +117,18 @@ func (a *App) keep(w *writer) (c *chat) {
 	w.turn = &exchange{ID: send.MessageID, Prompt: send.Prompt, Citations: w.reply.Citations, run: w.run}
 	a.update(func() {
 		if send.New {
-			c = &chat{id: send.ConversationID, title: titleOf(send.Prompt)}
+			c = &chat{id: send.ConversationID, title: titleOf(send.Prompt), project: send.Project}
 		} else if c = a.chat(send.ConversationID); c == nil {
 			return
+		}
+		for _, file := range send.Attachments {
+			w.turn.Files = append(w.turn.Files, file.Name)
+		}
+		for _, file := range w.reply.Files {
+			a.content[downloadKey(c.id, file.Name)] = file.Data
+		}
+		if send.Replaces != "" {
+			c.supersede(send.Replaces, w.turn)
 		}
 		c.turns = append(c.turns, w.turn)
 		a.chats = append(slices.DeleteFunc(a.chats, func(other *chat) bool { return other == c }), c)

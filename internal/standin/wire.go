@@ -21,7 +21,8 @@ func textContent(text string) object { return object{"content_type": "text", "pa
 // textMessage is a message of the answer. It has a reason once it is over.
 func (w *writer) textMessage(id, text, status string, endTurn any, reason string) object {
 	metadata := object{
-		"model_slug": w.model(), "resolved_model_slug": w.model(), "parent_id": w.turn.ID, "content_references": []object{},
+		"model_slug": w.model(), "resolved_model_slug": w.model(), "parent_id": w.turn.ID,
+		"thinking_effort": strings.ToLower(w.send.Effort), "content_references": []object{},
 	}
 	if reason != "" {
 		maps.Copy(metadata, w.finalMetadata(text, reason))

@@ -42,6 +42,12 @@ func (w *writer) generate() {
 			step(w)
 		}
 	}
+	for _, file := range w.reply.Images {
+		if w.ctx.Err() == nil {
+			w.image(file)
+			w.openMessage() // the turn ends on a text message, even an empty one
+		}
+	}
 	text := w.reply.Text
 	if w.reply.Hold != nil {
 		cut := runeStart(text, w.reply.HoldAfter)
@@ -201,10 +207,10 @@ func (w *writer) replace(text string) {
 
 // closeMessage keeps the open message as it stands.
 func (w *writer) closeMessage() {
-	if w.open != "" {
+	if w.open != "" && w.text.Len() > 0 {
 		w.messages = append(w.messages, message{ID: w.open, Kind: "text", Text: w.text.String(), Model: w.model()})
-		w.open = ""
 	}
+	w.open = ""
 }
 
 func (w *writer) finishMessage(status string, endTurn bool, reason string) {

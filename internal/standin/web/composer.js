@@ -1,7 +1,9 @@
 // The form at the foot of the page: the draft, Send and Stop.
 
+import { attachFiles, chips, fileInputs, hasAttachments, takeAttachments, takePaste } from "./attachments.js";
 import { control, h, iconButton, logClick, options, painters, passGate, post, runningTurn, september, sleep, state, t } from "./core.js";
 import { createEditor, plainText, serialise } from "./editor.js";
+import { modeSwitch, pickerPill } from "./picker.js";
 import { sendPrompt, stopReply } from "./turns.js";
 
 const attributes = { "role": "textbox", "aria-multiline": "true", "dir": "auto", "aria-label": t("Ask ChatGPT"), "data-virtualkeyboard": "true" };
@@ -9,7 +11,7 @@ const editor = createEditor({
   attributes: september ? { ...attributes, "data-composer-markdown": "" } : { ...attributes, id: "prompt-textarea" },
   changed: draftChanged,
   enter: submit,
-  paste: () => false,
+  paste: takePaste,
 });
 const trailing = h("div", { class: "row" });
 /** Where banners go. */
@@ -43,7 +45,7 @@ function draftChanged() {
 }
 
 function canSend() {
-  return !empty && !options.SendDisabled && !state.thread.loading;
+  return (!empty || hasAttachments()) && !options.SendDisabled && !state.thread.loading;
 }
 
 function stopButton() {
@@ -63,11 +65,11 @@ function sendButton() {
 
 /** Send follows the draft at once; Stop comes and goes with the thread's frames. */
 export function drawButtons() {
-  const key = JSON.stringify([stopDrawn, empty, canSend(), options.Remove, options.Duplicate]);
+  const key = JSON.stringify([stopDrawn, empty, hasAttachments(), canSend(), options.Remove, options.Duplicate]);
   if (key === drawn) return;
   drawn = key;
   if (stopDrawn) trailing.replaceChildren(...control("stop", stopButton));
-  else if (empty && september) trailing.replaceChildren(iconButton("Start Voice", "≋", { class: "icon primary", click: () => logClick("voice") }));
+  else if (empty && !hasAttachments() && september) trailing.replaceChildren(iconButton("Start Voice", "≋", { class: "icon primary", click: () => logClick("voice") }));
   else trailing.replaceChildren(...control("send", sendButton));
 }
 
@@ -79,13 +81,18 @@ export function submit() {
     return false;
   }
   const runs = editor.read();
-  void sendPrompt(serialise(runs), { shown: () => editor.write(""), refused: () => editor.write(plainText(runs)) });
+  void sendPrompt(serialise(runs), { files: takeAttachments(), shown: () => editor.write(""), refused: () => editor.write(plainText(runs)) });
   return true;
 }
 
 /** @param {string} text */
 export function setDraft(text) {
   editor.write(text);
+}
+
+/** @param {string} text */
+export function appendDraft(text) {
+  editor.write(plainText(editor.read()) + text);
 }
 
 export function loadDraft() {
@@ -111,11 +118,17 @@ export function buildComposer() {
     submit();
   };
   const marks = september ? { "data-chatgpt-composer": "", "data-composer-placement": "thread" } : { "data-type": "unified-composer" };
+  const inputs = fileInputs();
+  const drop = (/** @type {DragEvent} */ event) => {
+    event.preventDefault();
+    attachFiles([...event.dataTransfer?.files ?? []]);
+  };
   const editors = control("composer", () => editor.element).map((element, at) => at ? element.cloneNode(true) : element);
-  return h("form", { ...marks, submit: onSubmit }, aboveComposer,
+  return h("form", { ...marks, submit: onSubmit, drop, dragover: (event) => event.preventDefault() }, aboveComposer, modeSwitch(), inputs, chips,
     h("div", { "class": "composer", "data-composer-body": september },
-      iconButton("Add files and more", "+"),
+      iconButton("Add files and more", "+", { click: () => inputs.at(-1)?.click() }),
       editors,
+      options.Picker !== "switcher" && pickerPill(),
       iconButton(september ? "Dictate" : "Dictate button", "♪", { click: () => logClick("voice") }),
       trailing));
 }

@@ -11,10 +11,15 @@ export const september = options.Layout === "september";
 
 /** @param {string} id @returns {Thread} */
 export function newThread(id) {
-  return { id, turns: [], first: 0, loading: id !== "", left: new AbortController() };
+  return { id, project: "", turns: [], first: 0, loading: id !== "", left: new AbortController() };
 }
 
 export const state = { thread: newThread("") };
+
+/** @param {{id: string, project: string}} conversation */
+export function pathOf({ id, project }) {
+  return `${project ? `/g/${project}` : ""}/c/${id}`;
+}
 
 /** The turn whose reply the page is waiting for. */
 export function runningTurn() {

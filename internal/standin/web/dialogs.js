@@ -69,7 +69,6 @@ export function showDialog(kind) {
     location.reload();
     return;
   }
-  if (!kind) showRefusal("");
   if (kind === current) return;
   current = kind;
   shown?.remove();

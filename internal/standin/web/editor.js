@@ -78,7 +78,7 @@ function paragraphsOf(runs) {
 }
 
 /** @param {DataTransfer} data @returns {Run[]} */
-function pastedRuns(data) {
+export function pastedRuns(data) {
   const html = data.getData("text/html");
   if (html) return runsOf(new DOMParser().parseFromString(html, "text/html").body, html.includes("data-pm-slice"));
   const text = data.getData("text/plain");

@@ -1,6 +1,8 @@
 // The markup of a turn, in each layout.
 
+import { generatedImage, wireAnswer } from "./artifacts.js";
 import { control, h, iconButton, logClick, options, redraw, september, state, t, textButton } from "./core.js";
+import { divider, editButton, editForm, moreButton, regenerateButton, versionsButton } from "./rework.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
 /** @typedef {import("./types.js").Message} Message */
@@ -13,7 +15,7 @@ function heading(text) {
 /** @param {string} label @param {() => string} text */
 function copyButton(label, text) {
   const click = () => navigator.clipboard.writeText(text());
-  return control("copy", () => iconButton(label, "⧉", { "data-testid": !september && "copy-turn-action-button", click }));
+  return control("copy", () => iconButton(label, "❐", { "data-testid": !september && "copy-turn-action-button", click }));
 }
 
 /** @param {...HTMLElement[]} buttons */
@@ -57,8 +59,11 @@ function promptBubble(turn) {
 
 /** The content of the user's half of a turn. @param {Turn} turn @param {number} index */
 export function promptNodes(turn, index) {
-  const body = [promptBubble(turn)];
-  const actions = actionBar(copyButton("Copy message", () => turn.prompt));
+  const body = [
+    ...(turn.files ?? []).map((name) => h("div", { "class": "chip", "role": "group", "aria-label": name }, name)),
+    turn.editing ? editForm(turn) : promptBubble(turn),
+  ];
+  const actions = !turn.editing && actionBar(copyButton("Copy message", () => turn.prompt), editButton(turn), versionsButton(turn));
   if (september) {
     const marks = unit(index, 0, "user", turn.id);
     return [heading("You said:"), h("div", marks.chatgpt, h("div", { class: "user", ...marks.content }, body, actions))];
@@ -93,6 +98,7 @@ function answerBody(message) {
   if (known?.html === message.html) return known.body;
   const body = h("div", september ? { "class": "prose", "dir": "auto", "data-markdown-text-style": "assistant-message" } : { class: "markdown prose" });
   body.innerHTML = message.html;
+  wireAnswer(body, message.id);
   bodies.set(message, { html: message.html, body });
   return body;
 }
@@ -115,7 +121,7 @@ export function answerNodes(turn, index) {
   const visible = turn.messages.filter((message) => message.kind !== "text" || message.html);
   nodes.push(...visible.map((message, place) => message.kind === "label"
     ? progressLabel(message.text)
-    : assistantMessage(message, index, place, answerBody(message))));
+    : assistantMessage(message, index, place, message.kind === "image" ? generatedImage(message) : answerBody(message))));
   if (!turn.ending && visible.length === 0 && !turn.stopHidden) nodes.push(progressLabel(t("Thinking")));
   if (turn.ending === "cut-off") nodes.push(textButton("Continue generating", { click: () => logClick("continue") }));
   return nodes;
@@ -125,7 +131,7 @@ export function answerNodes(turn, index) {
 export function answerActions(turn) {
   if (turn.ending === "error" || turn.ending === "limited" || !turn.ending && !turn.actionsShown) return [];
   const source = () => turn.messages.filter((message) => message.kind === "text").map((message) => message.text).join("\n\n");
-  return [actionBar(copyButton("Copy", source))];
+  return [actionBar(copyButton("Copy", source), regenerateButton(turn), moreButton(turn)), ...divider(turn)];
 }
 
 /** Names the answer's turn; until the server has, a placeholder does. @param {Turn} turn */

@@ -1,7 +1,8 @@
 // Routes: which thread is open, and how the address follows it.
 
+import { takeAttachments } from "./attachments.js";
 import { loadDraft } from "./composer.js";
-import { newThread, options, passGate, redraw, september, state, toast, uuid } from "./core.js";
+import { newThread, options, passGate, pathOf, post, redraw, september, state, toast, uuid } from "./core.js";
 import { reportRoute } from "./socket.js";
 import { scrollToEnd } from "./thread.js";
 import { resumeReply } from "./turns.js";
@@ -21,14 +22,23 @@ export function followLink(event) {
 
 /** Shows what the address names. Until the next frame the old thread stays on the screen. */
 export async function openRoute() {
-  const id = decodeURIComponent(/\/c\/([^/]+)$/.exec(location.pathname)?.[1] ?? "");
-  const thread = newThread(id);
+  const [, parent, message] = /^\/branch\/([^/]+)\/([^/]+)$/.exec(location.pathname) ?? [];
+  let id = decodeURIComponent(/\/c\/([^/]+)$/.exec(location.pathname)?.[1] ?? "");
+  const thread = newThread(parent ?? id);
+  thread.project = /^\/g\/([^/]+)/.exec(location.pathname)?.[1] ?? "";
   state.thread.left.abort();
   state.thread = thread;
   reportRoute("");
+  takeAttachments();
   loadDraft();
   redraw();
   let title = "Stand-in chat";
+  if (parent) {
+    const made = await post("/backend-api/conversation/new_branch", { conversation_id: parent, message_id: message });
+    id = thread.id = (await made.json()).conversation?.conversation_id ?? "branch";
+    if (thread !== state.thread) return;
+    history.replaceState(null, "", `/c/WEB:${uuid()}`);
+  }
   if (id) {
     const query = new URLSearchParams({ layout: options.Layout, code: options.Code });
     const response = await fetch(`/backend-api/conversation/${encodeURIComponent(id)}?${query}`);
@@ -41,6 +51,9 @@ export async function openRoute() {
       return;
     }
     title = found.title;
+    thread.project = found.project;
+    if (!parent) history.replaceState(null, "", pathOf(thread) + location.search);
+    else if (!options.BranchProvisional) void enterStableRoute(thread);
     thread.turns = found.turns;
     thread.first = options.PageSize ? Math.max(0, thread.turns.length - options.PageSize) : 0;
     thread.loading = false;
@@ -60,12 +73,13 @@ function replaceRoute(path) {
 }
 
 export function enterProvisionalRoute() {
-  history.pushState(null, "", `/c/${september ? "local-chatgpt%3A" : "WEB:"}${uuid()}`);
+  history.pushState(null, "", pathOf({ ...state.thread, id: (september ? "local-chatgpt%3A" : "WEB:") + uuid() }));
   reportRoute(location.pathname);
 }
 
 /** Leaves the provisional route for the thread's id, or for a new chat if it got none. @param {import("./types.js").Thread} thread */
 export async function enterStableRoute(thread) {
   if (thread.id && options.IDGate) await passGate("IDGate");
-  if (thread === state.thread) replaceRoute(thread.id ? `/c/${thread.id}` : "/");
+  const start = thread.project ? `/g/${thread.project}${thread.project.startsWith("g-p-") ? "/project" : ""}` : "/";
+  if (thread === state.thread) replaceRoute(thread.id ? pathOf(thread) : start);
 }

@@ -1,7 +1,9 @@
 // The list of conversations.
 
-import { boot, control, h, logClick, painters, redraw, september, t } from "./core.js";
+import { boot, control, h, logClick, painters, pathOf, redraw, september, t } from "./core.js";
+import { menuItem, menuTrigger } from "./menu.js";
 import { followLink } from "./router.js";
+import { searchButton } from "./search.js";
 import { orders } from "./socket.js";
 
 /** @typedef {import("./types.js").Link} Link */
@@ -9,11 +11,22 @@ import { orders } from "./socket.js";
 const rowsPerPage = 28;
 const list = h("div", { id: !september && "history", class: "history" });
 let links = boot.links;
+let more = true;
 let drawn = "";
 
+/** A menu that looks much like the picker, down to a plan named Pro. */
+function profileButton() {
+  const button = h("button", { "type": "button", "class": "item", "data-testid": "accounts-profile-button", "aria-label": "Open profile menu" }, "Demo · Pro");
+  return menuTrigger(button, () => {
+    logClick("profile");
+    return [menuItem("Upgrade plan", () => logClick("upgrade")), menuItem("Settings", () => logClick("settings"))];
+  });
+}
+
 /** @param {Link} link */
-function row({ id, title }) {
-  const href = `/c/${id}`;
+function row(link) {
+  const { id, title } = link;
+  const href = pathOf(link);
   const anchor = h("a", { href, "class": "item", "aria-label": title, "data-active": location.pathname === href, "click": followLink }, h("span", { dir: "auto" }, title));
   return september ? h("div", { "data-sidebar-chatgpt-conversation-key": `chatgpt:conversation:${id}` }, anchor) : anchor;
 }
@@ -24,7 +37,18 @@ function paint() {
   drawn = key;
 }
 
+async function loadMore() {
+  if (!more || list.scrollHeight - list.scrollTop - list.clientHeight > 40) return;
+  more = false;
+  const page = await (await fetch(`/backend-api/conversations?cursor=${links.length}`)).json();
+  const known = new Set(links.map((link) => link.id));
+  links = [...links, ...page.items.filter((/** @type {Link} */ link) => !known.has(link.id))];
+  more = page.more;
+  redraw();
+}
+
 export function buildSidebar() {
+  list.addEventListener("scroll", loadMore);
   painters.push(paint);
   orders.set("conversation", (/** @type {Link} */ link) => {
     links = [link, ...links.filter((other) => other.id !== link.id)].slice(0, Math.max(rowsPerPage, links.length));
@@ -33,7 +57,8 @@ export function buildSidebar() {
   return h("nav", { "aria-label": "Chat history" },
     h("div", { class: "brand" }, "Stand-in chat"),
     control("new-chat", () => h("a", { "href": "/", "class": "item", "data-testid": !september && "create-new-chat-button", "click": followLink }, t("New chat"))),
+    control("search", searchButton),
     h("h2", {}, "Chats"),
     control("sidebar", () => list),
-    h("button", { type: "button", class: "item", click: () => logClick("settings") }, t("Settings")));
+    profileButton());
 }

@@ -6,6 +6,9 @@ import { tell, topics } from "./socket.js";
 /** @typedef {import("./types.js").Turn} Turn */
 /** @typedef {import("./types.js").Thread} Thread */
 
+/** @type {Record<string, string>} */
+const kinds = { text: "text", multimodal_text: "image" };
+
 /** @param {string} line */
 function unveil(line) {
   return new TextDecoder().decode(Uint8Array.from(atob(line), (c) => c.charCodeAt(0)));
@@ -163,10 +166,10 @@ export class Reply {
     if (metadata.is_visually_hidden_from_conversation) return;
     let message = this.turn.messages.find((known) => known.id === id);
     if (!message) {
-      message = { id, kind: content.content_type === "text" ? "text" : "label", text: "", html: "", model: metadata.model_slug };
+      message = { id, kind: kinds[content.content_type] ?? "label", text: "", html: "", model: metadata.model_slug };
       this.turn.messages.push(message);
     }
-    message.text = content.content ?? content.parts[0];
+    message.text = metadata.image_gen_title ?? content.content ?? content.parts[0];
     message.stale = message.kind === "text";
     message.citations = [];
     for (const { matched_text: mark, items } of metadata.content_references ?? []) {

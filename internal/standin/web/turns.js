@@ -2,6 +2,7 @@
 
 import { options, passGate, post, redraw, runningTurn, state, uuid } from "./core.js";
 import { showRefusal } from "./dialogs.js";
+import { modelRequest } from "./picker.js";
 import { enterProvisionalRoute, enterStableRoute } from "./router.js";
 import { Reply, request } from "./stream.js";
 import { scrollToEnd } from "./thread.js";
@@ -12,28 +13,44 @@ import { scrollToEnd } from "./thread.js";
 /**
  * Sends a prompt in the open thread and follows the reply.
  * @param {string} prompt
- * @param {{shown: () => void, refused: () => void}} composer
+ * @param {object} source
+ * @param {{id: string, name: string}[]} [source.files]
+ * @param {Turn} [source.replaces] the turn that is edited or regenerated
+ * @param {boolean} [source.regenerate]
+ * @param {() => void} [source.shown]
+ * @param {() => void} [source.refused]
  */
-export async function sendPrompt(prompt, composer) {
+export async function sendPrompt(prompt, { files = [], replaces, regenerate, shown, refused }) {
   const { thread } = state;
-  const parent = thread.turns.at(-1);
+  const before = thread.turns;
+  const kept = replaces ? before.slice(0, before.indexOf(replaces)) : before;
+  const parent = kept.at(-1);
+  const { model, effort, client } = modelRequest();
   /** @type {Turn} */
-  const turn = { id: uuid(), prompt, messages: [], ending: "", problem: "" };
+  const turn = {
+    id: replaces && regenerate ? replaces.id : uuid(), prompt, messages: [], ending: "", problem: "",
+    files: replaces?.files ?? files.map((file) => file.name),
+    versions: replaces && [...replaces.versions ?? [], replaces],
+  };
   const abort = new AbortController();
   const pending = request(false, {
-    action: "next",
-    messages: [{ id: turn.id, author: { role: "user" }, create_time: Date.now() / 1000, content: { content_type: "text", parts: [prompt] }, metadata: {} }],
+    action: regenerate ? "variant" : "next",
+    messages: [{ id: turn.id, author: { role: "user" }, create_time: Date.now() / 1000, content: { content_type: "text", parts: [prompt] }, metadata: { attachments: files } }],
     conversation_id: thread.id || undefined,
     parent_message_id: parent ? parent.messages.at(-1)?.id ?? parent.id : "client-created-root",
-    model: "auto",
+    model,
+    thinking_effort: effort,
+    conversation_mode: thread.project ? { kind: "gizmo_interaction", gizmo_id: thread.project } : { kind: "primary_assistant" },
+    client_contextual_info: { ...client, replaces: replaces?.id, kind: replaces && (regenerate ? "regenerate" : "edit") },
     supported_encodings: ["v1"],
   }, abort.signal).catch(() => undefined);
 
   if (options.TurnGate) await passGate("TurnGate");
   if (thread !== state.thread) return;
   showRefusal("");
-  composer.shown();
-  thread.turns.push(turn);
+  shown?.();
+  thread.turns = [...kept, turn];
+  thread.first = Math.min(thread.first, kept.length);
   if (!thread.id) enterProvisionalRoute();
   scrollToEnd();
   redraw();
@@ -44,9 +61,9 @@ export async function sendPrompt(prompt, composer) {
   } else if (response?.status === 429) {
     const { detail } = await response.json();
     if (thread !== state.thread) return;
-    thread.turns.pop();
+    thread.turns = before;
     if (!thread.id) void enterStableRoute(thread);
-    composer.refused();
+    refused?.();
     showRefusal(detail.message);
   } else {
     Object.assign(turn, { ending: "error", problem: "Something went wrong", answerChanged: true });
@@ -56,10 +73,8 @@ export async function sendPrompt(prompt, composer) {
 
 /** @param {Thread} thread @param {Turn} turn @param {string} id */
 function named(thread, turn, id) {
-  if (!thread.id) {
-    thread.id = id;
-    void enterStableRoute(thread);
-  }
+  thread.id = id;
+  if (!location.pathname.endsWith(id)) void enterStableRoute(thread);
   if (turn.stopWanted && thread === state.thread) stopReply();
 }
 

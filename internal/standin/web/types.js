@@ -22,11 +22,24 @@
  * @property {boolean | null} TurnGate
  * @property {number} DraftLimit
  * @property {boolean} SendDisabled
+ * @property {string} Picker
+ * @property {string} Model
+ * @property {string} Effort
+ * @property {string} Mode
+ * @property {string[] | null} Models
+ * @property {string[] | null} Efforts
+ * @property {string[] | null} Locked
+ * @property {number} PasteChipAt
+ * @property {boolean} PickerForgets
+ * @property {boolean} OlderSearch
+ * @property {boolean} BranchSubmenu
+ * @property {boolean} BranchNewTab
+ * @property {boolean} BranchProvisional
  * @property {string[] | null} Remove
  * @property {string[] | null} Duplicate
  */
 
-/** @typedef {{id: string, title: string}} Link */
+/** @typedef {{id: string, title: string, project: string}} Link */
 
 /** @typedef {{Title: string, URL: string}} Citation */
 
@@ -34,7 +47,7 @@
  * A visible part of an answer.
  * @typedef {object} Message
  * @property {string} id
- * @property {string} kind "text" or "label"
+ * @property {string} kind "text", "label" or "image"
  * @property {string} text
  * @property {string} html
  * @property {string} model
@@ -50,6 +63,10 @@
  * @property {Message[]} messages
  * @property {string} ending empty while the reply is under way
  * @property {string} problem
+ * @property {string[] | null} [files] the names of the attachments
+ * @property {Turn[] | null} [versions] the superseded ones, oldest first
+ * @property {{id: string, title: string} | null} [branchedFrom]
+ * @property {boolean} [editing]
  * @property {boolean} [stopHidden]
  * @property {boolean} [actionsShown]
  * @property {boolean} [abandoned] the page has given up on the reply
@@ -63,6 +80,7 @@
  * What the page shows. Each navigation makes a new one.
  * @typedef {object} Thread
  * @property {string} id empty until the server names it
+ * @property {string} project
  * @property {Turn[]} turns
  * @property {number} first the index of the oldest turn that has been loaded
  * @property {boolean} loading
