@@ -8,13 +8,17 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+
+	"github.com/google/uuid"
 )
 
 // App is the chat app: its pages, its back end and its logs.
 type App struct {
-	mux    *http.ServeMux
-	ctx    context.Context
-	cancel context.CancelFunc
+	// account prefixes what pages store, so that an app on a reused port inherits no draft or model.
+	account string
+	mux     *http.ServeMux
+	ctx     context.Context
+	cancel  context.CancelFunc
 
 	mu      sync.Mutex
 	changed chan struct{} // closed and replaced whenever a log or the set of pages changes
@@ -37,6 +41,7 @@ type App struct {
 // New returns an app with no conversations.
 func New(options Options) *App {
 	a := &App{mux: http.NewServeMux(), changed: make(chan struct{}), options: options, runs: map[string]*run{}, content: map[string][]byte{}}
+	a.account = uuid.NewString()
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /{$}":                         a.serveShell,

@@ -25,7 +25,7 @@
 // # Recipes for replies
 //
 //	False finish       Steps: {Say("One."), HideStop(), ShowActions(), Wait(g), HideActions(), Replace("Final")}
-//	At once, no Stop   Text, AtOnce: true, Steps: {HideStop()} (Stop still shows until the first response)
+//	At once, no Stop   Text, AtOnce: true; with Options.Remove: {ControlStop}, Stop never shows at all
 //	Split answer       Steps: {Say("Preface"), Progress("Thought for 7s")}, Text: "Answer"
 //	Pause              BeforeAck, BeforeFirstByte, or Hold with HoldAfter; Delay and ChunkSize for a steady pace
 //	Error turn         Error: "Something went wrong"; in an older turn, Seed(title, Turn{Prompt, Error})

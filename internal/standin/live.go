@@ -3,7 +3,6 @@ package standin
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -129,7 +128,7 @@ func (p *page) ask(ctx context.Context, name string, value any) error {
 			outbox = nil
 		case problem := <-done:
 			if problem != "" {
-				return fmt.Errorf("%s: %w", name, errors.New(problem))
+				return fmt.Errorf("%s: %s", name, problem)
 			}
 			return nil
 		case <-p.ctx.Done():

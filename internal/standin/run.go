@@ -47,14 +47,12 @@ func newRun(stop context.CancelFunc) *run {
 	return &run{topic: "conversation-turn-" + uuid.NewString(), stop: stop, grown: make(chan struct{})}
 }
 
-// add records an event and returns the offset after it.
-func (r *run) add(e event, last bool) int {
+func (r *run) add(e event, last bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.events, r.ended = append(r.events, e), last
 	close(r.grown)
 	r.grown = make(chan struct{})
-	return len(r.events)
 }
 
 func (r *run) length() int {

@@ -69,7 +69,7 @@ func (a *App) serveShell(w http.ResponseWriter, _ *http.Request) {
 	_ = shell.Execute(w, object{
 		"Folder": folder, "Scripts": scripts, "Options": options, "Challenge": dialog == DialogChallenge,
 		"ImportMap": template.HTML(`<script type="importmap">` + encode(object{"imports": imports}) + `</script>`), //nolint:gosec // fixed names
-		"Boot":      object{"options": options, "dialog": dialog, "links": links, "proseMirror": len(imports) > 0},
+		"Boot":      object{"account": a.account, "options": options, "dialog": dialog, "links": links, "proseMirror": len(imports) > 0},
 	})
 }
 

@@ -1,7 +1,7 @@
 // The form at the foot of the page: the draft, Send and Stop.
 
 import { attachFiles, chips, fileInputs, hasAttachments, takeAttachments, takePaste } from "./attachments.js";
-import { control, h, iconButton, logClick, options, painters, passGate, post, runningTurn, september, sleep, state, t } from "./core.js";
+import { boot, control, h, iconButton, logClick, options, painters, passGate, post, runningTurn, september, sleep, state, t } from "./core.js";
 import { createEditor, plainText, serialise } from "./editor.js";
 import { modeSwitch, pickerPill } from "./picker.js";
 import { sendPrompt, stopReply } from "./turns.js";
@@ -24,7 +24,7 @@ let prepared = false;
 
 /** Drafts are kept for each conversation, and one for new chats. */
 function draftKey() {
-  return `oai/apps/draft/${state.thread.id}`;
+  return `oai/apps/${boot.account}/draft/${state.thread.id}`;
 }
 
 function draftChanged() {

@@ -4,7 +4,7 @@
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
-/** @type {{options: import("./types.js").Options, dialog: string, links: import("./types.js").Link[], proseMirror: boolean}} */
+/** @type {{account: string, options: import("./types.js").Options, dialog: string, links: import("./types.js").Link[], proseMirror: boolean}} */
 export const boot = JSON.parse(document.getElementById("client-bootstrap")?.textContent ?? "");
 export const options = boot.options;
 export const september = options.Layout === "september";

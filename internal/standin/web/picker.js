@@ -1,9 +1,9 @@
 // The model picker in its three generations, and the Chat/Work switch.
 
-import { control, h, logClick, options, september, t, uuid } from "./core.js";
+import { boot, control, h, logClick, options, september, t, uuid } from "./core.js";
 import { menuItem, menuTrigger, submenu } from "./menu.js";
 
-const storageKey = "oai/apps/model";
+const storageKey = `oai/apps/${boot.account}/model`;
 const models = options.Models ?? ["Latest", "GPT-5.6 Sol", "GPT-5.5"];
 const efforts = options.Efforts ?? ["Instant", "Medium", "High", "Extra High", "Pro"];
 
