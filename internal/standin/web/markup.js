@@ -96,9 +96,11 @@ const bodies = new WeakMap();
 function answerBody(message) {
   const known = bodies.get(message);
   if (known?.html === message.html) return known.body;
-  const body = h("div", september ? { "class": "prose", "dir": "auto", "data-markdown-text-style": "assistant-message" } : { class: "markdown prose" });
+  const body = h("div", september ? { "class": "prose", "data-markdown-text-style": "assistant-message" } : { class: "markdown prose" });
   body.innerHTML = message.html;
   wireAnswer(body, message.id);
+  // Set last: filling an element that has dir=auto takes quadratic time in Chromium.
+  if (september) body.dir = "auto";
   bodies.set(message, { html: message.html, body });
   return body;
 }

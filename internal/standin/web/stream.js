@@ -30,6 +30,7 @@ export class Reply {
   #complete = false;
   #abortOnComplete = false;
   #giveUp = false;
+  #sentHere = false;
   #ending = "finished";
   #rendering = false;
   #wake = () => {};
@@ -47,6 +48,7 @@ export class Reply {
    * @param {{response: Response, abort: AbortController}} [first] the response to the send; without it the reply is resumed
    */
   async follow(first) {
+    this.#sentHere = first !== undefined;
     if (first) await this.#read(first.response, first.abort);
     for (let attempt = 0; !this.thread.left.signal.aborted; attempt++) {
       const handoff = this.#handoff;
@@ -55,7 +57,7 @@ export class Reply {
         this.#wake();
         return this.#render();
       }
-      if (first && this.#giveUp) {
+      if (this.#giveUp) {
         this.turn.abandoned = true;
         return this.#render();
       }
@@ -85,7 +87,7 @@ export class Reply {
       topics.set(topic, (frame) => {
         const text = frame?.line ? unveil(frame.line) : frame?.payload?.payload.encoded_item;
         for (const line of text?.split("\n") ?? []) this.#line(line);
-        if (text && !this.#complete) return;
+        if (text && !this.#complete && !this.#giveUp) return;
         topics.delete(topic);
         resolve();
       });
@@ -108,13 +110,15 @@ export class Reply {
       lines[0] = rest + lines[0];
       rest = lines.pop() ?? "";
       for (const line of opaque ? lines.flatMap((veiled) => unveil(veiled).split("\n")) : lines) this.#line(line);
-      if (this.#complete && this.#abortOnComplete) abort.abort();
+      if (this.#giveUp || this.#complete && this.#abortOnComplete) abort.abort();
     }
     this.thread.left.signal.removeEventListener("abort", leave);
   }
 
   /** @param {string} line */
   #line(line) {
+    // A broken connection can lose the cue to give up, which then comes with the replay.
+    if (this.#giveUp) return;
     if (line.startsWith(": ")) this.#cue(line.slice(2));
     if (!line.startsWith("data: {")) return;
     const data = JSON.parse(line.slice(6));
@@ -135,7 +139,7 @@ export class Reply {
     if (name.endsWith("-stop")) this.turn.stopHidden = name === "hide-stop";
     if (name.endsWith("-actions")) this.turn.actionsShown = name === "show-actions";
     this.#abortOnComplete ||= name === "abort-on-complete";
-    this.#giveUp ||= name === "give-up";
+    this.#giveUp ||= this.#sentHere && name === "give-up";
     void this.#render();
   }
 
