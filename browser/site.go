@@ -206,8 +206,8 @@ func (p *profile) check() error {
 		return fmt.Errorf("missing or incomplete: %s", strings.Join(missing, ", "))
 	}
 	for name, composer := range p.Page.Composers {
-		if !slices.Contains([]string{"paste-paragraphs", "literal-html", "value"}, composer.Insert) {
-			return fmt.Errorf("page.composers.%s.insert is %q; use paste-paragraphs, literal-html or value", name, composer.Insert)
+		if !slices.Contains([]string{"paste-paragraphs", "paste-literal", "value"}, composer.Insert) {
+			return fmt.Errorf("page.composers.%s.insert is %q; use paste-paragraphs, paste-literal or value", name, composer.Insert)
 		}
 	}
 	for name, blocker := range p.Page.Blockers {

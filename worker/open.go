@@ -16,7 +16,7 @@ const closeLimit = 2 * time.Second
 // unblocked. The view has the draft and the thread back to the transcript's last turn.
 func (r *run) open(ctx context.Context) (*browser.View, error) {
 	c := r.conversation
-	q := browser.Query{Since: browser.Turn(c.Last), Tail: 1, Draft: true, Chats: c.ID == ""}
+	q := browser.Query{Since: browser.Turn(c.Last), Tail: 1, Draft: true, Disarm: true, Chats: c.ID == ""}
 	view, err := r.look(ctx, q)
 	if err != nil {
 		return nil, err

@@ -5,7 +5,7 @@
  * @param {{fence: Fence, document: string, url: string, note: CommitNote, unfenced?: boolean}} args
  */
 api.commit = ({ fence, document: documentId, url, note, unfenced }) => {
-  const composer = only('composer', composers()).element;
+  const composer = only('composer', composers());
   if (!unfenced) {
     checkFence(fence);
     if (shared.armed?.round !== note.round || shared.armed.token !== fence.token) throw new Refusal('CHANGED', 'the round was withdrawn');
@@ -13,7 +13,7 @@ api.commit = ({ fence, document: documentId, url, note, unfenced }) => {
     if (location.href !== url) throw new Refusal('CHANGED', 'the tab moved to another address');
     const last = lastExchange();
     if (note.newChat ? last : !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
-    if (draftOf(composer) !== shared.armed.text) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
+    if (!holdsOurDraft(composer)) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
   }
   if (generating()) throw new Refusal('CHANGED', 'the app began an answer');
   const send = only('Send control', sendControls());

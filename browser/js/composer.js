@@ -2,6 +2,8 @@
 
 /** @typedef {{element: HTMLElement, insert: string}} Composer */
 
+const LITERAL = 'data-prompt-literal-paste';
+
 /** @returns {Composer[]} */
 function composers() {
   /** @type {Map<Element, Composer>} */
@@ -32,6 +34,16 @@ function draftOf(composer) {
   return blocks.map(blockText).join('\n');
 }
 
+/**
+ * Whether the app, if Send were clicked now, would send exactly the armed round's text.
+ * @param {Composer | undefined} composer
+ */
+function holdsOurDraft(composer) {
+  if (!composer || draftOf(composer.element) !== shared.armed?.text) return false;
+  const literal = outermost(all(composer.element, `[${LITERAL}]`)).map((span) => span.textContent).join('');
+  return composer.insert !== 'paste-literal' || literal === composer.element.textContent;
+}
+
 /** @param {Node} block */
 function blockText(block) {
   if (block instanceof Text) return block.data;
@@ -42,10 +54,10 @@ function blockText(block) {
     const node = walker.currentNode;
     if (node instanceof HTMLBRElement || (node instanceof Text && node.data)) {
       parts.push(node instanceof Text ? node.data : '\n');
-      endsInBreak = node instanceof HTMLBRElement;
+      endsInBreak = node instanceof HTMLBRElement && !node.matches(`[${LITERAL}] > :not(.ProseMirror-trailingBreak)`);
     }
   }
-  // A block's last br only props its line open.
+  // A block's last br only props its line open, unless it is a part of literal text.
   return (endsInBreak ? parts.slice(0, -1) : parts).join('');
 }
 
@@ -68,29 +80,30 @@ function emptyEditor(composer) {
   if (draftOf(composer) !== '') document.execCommand('delete');
 }
 
+/**
+ * Pastes paragraphs over the draft. ProseMirror keeps blank lines, tabs and leading spaces only in a paste
+ * that looks like its own copy.
+ * @param {HTMLElement} composer
+ * @param {string} text
+ * @param {string[]} paragraphs The same text as markup.
+ */
+async function paste(composer, text, paragraphs) {
+  emptyEditor(composer);
+  if (text === '') return;
+  await Promise.resolve(); // lets the editor's mutation observer take in the deletion
+  const clipboardData = new DataTransfer();
+  clipboardData.setData('text/html', `<p data-pm-slice="1 1 []">${paragraphs.join('</p><p>')}</p>`);
+  clipboardData.setData('text/plain', text);
+  composer.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));
+}
+
 /** @type {Record<string, (composer: HTMLElement, text: string) => void | Promise<void>>} */
 const inserters = {
-  // ProseMirror keeps blank lines, tabs and leading spaces only in a paste that looks like its own copy.
-  async 'paste-paragraphs'(composer, text) {
-    emptyEditor(composer);
-    if (text === '') return;
-    await Promise.resolve(); // lets the editor's mutation observer take in the deletion
-    const lines = text.split('\n').map((line, i) => `<p${i === 0 ? ' data-pm-slice="1 1 []"' : ''}>${escapeHTML(line)}</p>`);
-    const clipboardData = new DataTransfer();
-    clipboardData.setData('text/html', lines.join(''));
-    clipboardData.setData('text/plain', text);
-    composer.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));
-  },
+  'paste-paragraphs': (composer, text) => paste(composer, text, escapeHTML(text).split('\n')),
 
-  // An editor that serialises Markdown escapes all text that is not marked as literal.
-  async 'literal-html'(composer, text) {
-    emptyEditor(composer);
-    if (text === '') return;
-    await Promise.resolve();
-    selectDraft(composer);
-    const literal = escapeHTML(text).replaceAll('\n', '<br>');
-    document.execCommand('insertHTML', false, `<span data-prompt-literal-paste="" style="white-space: pre-wrap">${literal}</span>`);
-  },
+  // An editor that serialises Markdown escapes all text that is not marked as literal. Only a paste keeps
+  // the mark: ProseMirror takes one inserted line for typing.
+  'paste-literal': (composer, text) => paste(composer, text, [`<span ${LITERAL}>${escapeHTML(text).replaceAll('\n', '<br>')}</span>`]),
 
   // The prototype's setter goes past the one with which a framework tracks the value.
   value(composer, text) {

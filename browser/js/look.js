@@ -19,7 +19,7 @@ api.look = (query) => {
   shared.signalled = false;
 
   const fields = composers();
-  const draft = query.draft && fields[0] ? draftOf(fields[0].element) : '';
+  const draftIsOurs = Boolean(query.draft) && holdsOurDraft(fields[0]);
   const sends = sendControls();
   const busy = generating();
   const blocker = findBlocker();
@@ -30,8 +30,8 @@ api.look = (query) => {
     witness: shared.witness,
     touched: shared.touched,
     composers: fields.length,
-    draftIsOurs: draft === shared.armed?.text,
-    draft: draft === shared.armed?.text ? '' : draft,
+    draftIsOurs,
+    draft: query.draft && !draftIsOurs && fields[0] ? draftOf(fields[0].element) : '',
     sends: sends.length,
     sendEnabled: sends.some(enabled),
     generating: busy,

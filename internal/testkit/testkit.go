@@ -4,6 +4,7 @@
 package testkit
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"net"
@@ -19,9 +20,12 @@ import (
 // Patience bounds every wait. It is meant to be reached only by a failing test.
 const Patience = 2 * time.Minute
 
+// impatience shortens Context's bound for somebody who expects a test to fail.
+var impatience, _ = time.ParseDuration(os.Getenv("CBQ_TEST_PATIENCE"))
+
 // Context returns a context that ends after Patience, or with the test.
 func Context(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(t.Context(), Patience)
+	ctx, cancel := context.WithTimeout(t.Context(), cmp.Or(impatience, Patience))
 	t.Cleanup(cancel)
 	return ctx
 }
