@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"net/http"
 	"time"
 
 	"cbq/browser"
@@ -28,7 +29,11 @@ func (r *run) follow(ctx context.Context) error {
 	var seen sight
 	since, again := time.Now(), r.held()
 	for {
-		view, err := r.look(ctx, browser.Query{Since: browser.Turn(r.job.Attempt.Turn)})
+		view, err := r.look(ctx, browser.Query{Since: browser.Turn(r.job.Attempt.Turn), Draft: !r.job.HasDraft()})
+		if err == nil {
+			// A page restores a draft some time after its load, perhaps over one that the send has erased.
+			err = r.keepDraft(ctx, view)
+		}
 		if err != nil {
 			return err
 		}
@@ -205,7 +210,7 @@ func (r *run) appError(ex *browser.Exchange, s browser.Stream) *hold {
 	if words == "" {
 		words = s.Failure
 	}
-	if r.Site.IsLimitNotice(words) || s.Status == 429 {
+	if r.Site.IsLimitNotice(words) || s.Status == http.StatusTooManyRequests {
 		return holdf(tasks.CodeUsageLimit, "The app put a usage limit notice in place of the answer (%q). The prompt is not sent again unless you retry.", words)
 	}
 	h := holdf(tasks.CodeAppError, "The app answered with an error: %q.", words)

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"strings"
 	"time"
 
 	"cbq/browser"
@@ -37,10 +38,8 @@ func (r *run) open(ctx context.Context) (*browser.View, error) {
 	if !r.mayLoad() {
 		return nil, errUnchanged
 	}
-	if view.Draft != "" && view.Draft != r.job.Prompt {
-		if err := r.ledger.KeepDraft(ctx, r.job, view.Draft); err != nil {
-			return nil, err
-		}
+	if err := r.keepDraft(ctx, view); err != nil {
+		return nil, err
 	}
 	if view, err = r.load(ctx, q, c.ID, c.URL); err != nil {
 		return nil, err
@@ -49,6 +48,14 @@ func (r *run) open(ctx context.Context) (*browser.View, error) {
 		rest(ctx, r.timing.WarmUp)
 	}
 	return r.clear(ctx, q, view)
+}
+
+// keepDraft saves a person's draft among the job's evidence.
+func (r *run) keepDraft(ctx context.Context, view *browser.View) error {
+	if strings.TrimSpace(view.Draft) == "" || view.Draft == r.job.Prompt {
+		return nil
+	}
+	return r.ledger.KeepDraft(ctx, r.job, view.Draft)
 }
 
 // current reports whether a page that was already open can be trusted to be the conversation. The route

@@ -37,10 +37,8 @@ func (r *run) send(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if view.Draft != "" && view.Draft != r.job.Prompt {
-		if err := r.ledger.KeepDraft(ctx, r.job, view.Draft); err != nil {
-			return err
-		}
+	if err := r.keepDraft(ctx, view); err != nil {
+		return err
 	}
 
 	attempt := ledger.Attempt{Tab: r.page.ID(), Document: view.Document, NewChat: c.ID == ""}

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"net/http"
 	"strings"
 
 	"cbq/browser"
@@ -108,7 +109,8 @@ func (r *run) pursue(ctx context.Context) error {
 		if index = -1; r.shows(v) {
 			index, tier = attest(v, r.attempt(), r.prompt)
 		}
-		pending := v.Document == r.job.Attempt.Document && !r.unclicked && r.job.OpenRound().AcceptedAt == nil && r.shows(v) && v.Blocker == nil
+		pending := v.Document == r.job.Attempt.Document && !r.unclicked && r.job.OpenRound().AcceptedAt == nil && r.shows(v) &&
+			v.Blocker == nil && r.stream().Status < http.StatusBadRequest
 		return index >= 0 || v.Drawn() && !pending
 	})
 	if err != nil && !errors.Is(err, errOverdue) {
@@ -132,13 +134,16 @@ func (r *run) pursue(ctx context.Context) error {
 
 // notFound is the hold for a round whose turn a view does not show.
 func (r *run) notFound(view *browser.View) (h *hold) {
-	defer func() { h.unseen = true }()
-	round := r.job.OpenRound()
+	round, s := r.job.OpenRound(), r.stream()
+	// A request that the server is still working on may yet become a turn.
+	defer func() { h.unseen = !s.Flowing }()
 	why := ""
 	if view.Blocker != nil {
 		why = " The page shows " + view.Blocker.What + "."
 	}
 	switch {
+	case s.Status == http.StatusTooManyRequests || r.job.Code == tasks.CodeUsageLimit:
+		return r.uncertain(holdf(tasks.CodeUsageLimit, "The app refused the prompt because of a usage limit, and shows no turn for it. Once the limit has passed, run cbq resolve with --not-sent to send it."))
 	case round.AcceptedAt != nil && round.ConversationID != "":
 		return doubtf(tasks.CodeTurnMissing, "The page showed the prompt as a turn, but the conversation does not show that turn now.%s", why)
 	case round.AcceptedAt != nil && view.Route.Place == browser.Conversation && view.Drawn():

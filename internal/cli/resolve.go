@@ -66,7 +66,7 @@ func (a *app) resolveNotSent(ctx context.Context, o *browserOptions, id string) 
 	if err != nil {
 		return err
 	}
-	a.notef("The page shows the prompt, so it was sent, and is not sent again.")
+	a.notef("The page shows the prompt, or is still sending it, so it is not sent again.")
 	if job.Status == tasks.StatusNeedsRecovery {
 		a.noteHold(job)
 		return errors.Join(a.printStatus(ctx, id), &exitError{code: exitHeld})

@@ -1,11 +1,16 @@
 package e2e
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
 
+	"cbq/enqueue"
 	"cbq/internal/standin"
+	"cbq/internal/testkit"
+	"cbq/internal/testkit/mdequal"
 	"cbq/internal/testkit/rig"
 	"cbq/tasks"
 )
@@ -60,3 +65,66 @@ func wantEqual[T comparable](t *testing.T, what string, got, want T) {
 		t.Fatalf("%s: got %v, want %v", what, got, want)
 	}
 }
+
+// eachWitness runs a test with a response stream that cbq can read, and with one that it cannot.
+func eachWitness(t *testing.T, test func(*testing.T, standin.Options, tasks.Proof)) {
+	t.Helper()
+	eachLayout(t, func(t *testing.T, layout standin.Layout) {
+		for _, proof := range []tasks.Proof{tasks.ProofStream, tasks.ProofDOM} {
+			t.Run(string(proof), func(t *testing.T) {
+				t.Parallel()
+				test(t, standin.Options{Layout: layout, OpaqueStream: proof == tasks.ProofDOM}, proof)
+			})
+		}
+	})
+}
+
+// wantMarkdown checks an answer against its source: byte for byte with the stream's proof, and equal when
+// parsed without.
+func wantMarkdown(t *testing.T, job tasks.Job, source string) {
+	t.Helper()
+	if job.Proof == tasks.ProofStream {
+		wantAnswer(t, job, source)
+	} else if diff := mdequal.Diff(source, job.Answer); diff != "" {
+		t.Fatalf("job %s: the answer differs from its source: %s\n%s", job.ID, diff, job.Answer)
+	}
+}
+
+// put enqueues through the Go client, for tests in which the command itself is not the point.
+func put(r *rig.Rig, request enqueue.Request) string {
+	r.T.Helper()
+	job, err := r.Client.Enqueue(r.Ctx, request)
+	r.Must(err)
+	return job.ID
+}
+
+// start enqueues the first prompt of a conversation, and follow a later one.
+func start(r *rig.Rig, alias, prompt string) string {
+	r.T.Helper()
+	return put(r, enqueue.Request{Alias: alias, Prompt: prompt})
+}
+
+func follow(r *rig.Rig, conversation, prompt string) string {
+	r.T.Helper()
+	return put(r, enqueue.Request{Conversation: conversation, Prompt: prompt})
+}
+
+// halted is a reply that stops after its first ten bytes until the gate opens.
+func halted(text string) (standin.Reply, *standin.Gate) {
+	gate := standin.NewGate()
+	return standin.Reply{Text: text, Hold: gate, HoldAfter: 10, ChunkSize: 10}, gate
+}
+
+// awaitPage waits until an expression is true in the app's tab.
+func awaitPage(r *rig.Rig, expression string) {
+	r.T.Helper()
+	testkit.Eventually(r.T, expression, func() (is bool) {
+		_ = r.Browser.Eval(r.Tab(), "Boolean("+expression+")", &is) // a loading page gives an error
+		return is
+	})
+}
+
+// quick is a profile for tests that must sit out the steady window.
+const quick = "[timing]\nsteady = '400ms'\n"
+
+func sha256Hex(content string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(content))) }

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"strings"
+
 	"cbq/internal/keys"
 	"cbq/tasks"
 )
@@ -17,6 +19,9 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 		r.HeldAt = &t.now
 	}
 	r.Status, r.Code, r.Message, r.Next = to, code, message, code.Next(r.ID, r.Lane)
+	if r.Uncertain() && !strings.Contains(r.Next, "resolve") && code != tasks.CodeLedgerBehind {
+		r.Next = tasks.CodeSendUncertain.Next(r.ID, r.Lane)
+	}
 	if to == tasks.StatusRunning && r.StartedAt == nil {
 		r.StartedAt = &t.now
 	}

@@ -221,6 +221,9 @@ func (l *Ledger) KeepDraft(ctx context.Context, r *Record, draft string) error {
 	})
 }
 
+// HasDraft reports whether the job's evidence holds a person's draft.
+func (r *Record) HasDraft() bool { return len(drafts(r.Evidence)) > 0 }
+
 func drafts(evidence []tasks.File) []tasks.File {
 	return slices.DeleteFunc(slices.Clone(evidence), func(f tasks.File) bool { return !strings.HasPrefix(f.Name, draftPrefix) })
 }

@@ -1,0 +1,98 @@
+package e2e
+
+import (
+	"slices"
+	"testing"
+
+	"cbq/internal/standin"
+	"cbq/internal/testkit/rig"
+	"cbq/tasks"
+)
+
+func TestDialogsHoldUntilAPersonClearsThem(t *testing.T) {
+	eachLayout(t, func(t *testing.T, layout standin.Layout) {
+		r := rig.New(t, standin.Options{Layout: layout, ChallengeScript: true}) // C16: the script alone is harmless
+		r.Worker()
+		r.Done(start(r, "a", "start"))
+		sent := []string{"start"}
+		for dialog, code := range map[standin.Dialog]tasks.Code{
+			standin.DialogRateLimit:      tasks.CodeUsageLimit,
+			standin.DialogLimitNotice:    tasks.CodeUsageLimit, // C15
+			standin.DialogSignIn:         tasks.CodeSignInRequired,
+			standin.DialogExpiredSession: tasks.CodeSignInRequired,
+			standin.DialogChallenge:      tasks.CodeChallenge, // C16
+			standin.DialogSettings:       tasks.CodeUIBlocked,
+			standin.DialogUpgrade:        tasks.CodeUIBlocked,
+			standin.DialogUnknown:        tasks.CodeUIBlocked,
+			standin.DialogBeacon:         tasks.CodeUIBlocked,
+			standin.DialogOverlay:        tasks.CodeUIBlocked,
+		} {
+			r.App.ShowDialog(dialog)
+			if dialog == standin.DialogChallenge {
+				awaitPage(r, `document.title.startsWith('Just a moment')`)
+			}
+			id := follow(r, "a", string(dialog))
+			wantEqual(t, "rounds begun under "+string(dialog), len(r.Held(id, code).Rounds), 0)
+			r.WantSends(sent...)
+			r.App.ClearDialog()
+			r.Done(id)
+			sent = append(sent, string(dialog))
+		}
+		wantEqual(t, "clicks", len(r.App.Clicks()), 0)
+
+		for _, dialog := range []standin.Dialog{standin.DialogSubscriptionFailure, standin.DialogLightbox} {
+			r.App.ShowDialog(dialog)
+			id := follow(r, "a", string(dialog))
+			r.Done(id)
+			wantEqual(t, "held under "+string(dialog), slices.Contains(r.Events(id), "job_held"), false)
+			sent = append(sent, string(dialog))
+		}
+		wantEqual(t, "only Close was clicked", slices.Equal(r.App.Clicks(), []standin.Click{standin.ClickClose, standin.ClickClose}), true)
+		r.WantSends(sent...)
+	})
+}
+
+func TestC14RateLimitAfterTheSendHoldsTheLane(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{})
+	script(r, map[string]standin.Reply{"one": {Text: "Taken.", Dialog: standin.DialogRateLimit}})
+	ids := []string{start(r, "", "one"), start(r, "", "two"), start(r, "", "three"), start(r, "", "four")}
+	drain := r.Exits(4, "worker", "--drain", "--skip-failed")
+	wantContains(t, drain.Stderr, "held by job "+ids[1], "USAGE_LIMIT")
+	r.WantSends("one")
+	wantEqual(t, "page loads, which would sidestep the notice", r.App.Loads(), 1)
+	wantEqual(t, "a later job", r.Job(ids[3]).Status, tasks.StatusPending)
+	wantEqual(t, "clicks", len(r.App.Clicks()), 0)
+}
+
+func TestC15NoticeInPlaceOfTheAnswerIsALimit(t *testing.T) {
+	eachWitness(t, func(t *testing.T, options standin.Options, _ tasks.Proof) {
+		r := rig.New(t, options)
+		r.Profile(quick)
+		const notice = "You've hit the Free plan limit for GPT-5. Your limit resets after 6:41 PM."
+		script(r, map[string]standin.Reply{"limited": {Notice: notice}, "quote": {Text: "The app said: " + notice}})
+		r.Worker("--skip-failed")
+		r.Done(start(r, "a", "quote"))
+		job := r.Held(follow(r, "a", "limited"), tasks.CodeUsageLimit)
+		wantContains(t, job.Message, "6:41 PM")
+		wantAnswer(t, job, "")
+		r.WantSends("quote", "limited")
+	})
+}
+
+func TestRefusedSendIsALimitAndNotRepeated(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{})
+	r.Profile(quick)
+	add := script(r, map[string]standin.Reply{"refused": {Refuse: "Too many requests in 1 hour. Try again later."}})
+	r.Worker()
+	r.Done(start(r, "a", "start"))
+	id := follow(r, "a", "refused")
+	r.Held(id, tasks.CodeUsageLimit)
+	r.WantSends("start", "refused")
+
+	add("refused", standin.Reply{Text: "Taken this time."})
+	r.OK("resolve", id, "--not-sent")
+	wantAnswer(t, r.Done(id), "Taken this time.")
+	wantEqual(t, "turns that the app kept", len(r.App.Conversations()[0].Turns), 2)
+}
