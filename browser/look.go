@@ -34,7 +34,7 @@ type Exchange struct {
 	ConversationID string   // if the answer's markup names it
 	Finished       bool     // it has the marks of a finished answer, which can show early
 	Signature      string   // changes with the text of a finished answer
-	Short          string   // that text, if it is short
+	Short          string   // that text, or whatever stands in its place, if it is short
 	Error          string   // the app's own error, in place of an answer
 	Stopped        bool     // Stop was pressed on it
 	HTML           []string // the answer's parts, if the query asked for them

@@ -108,6 +108,8 @@ func (r *run) weigh(ctx context.Context, view *browser.View, index int, now sigh
 		return r.timing.Steady, nil // the page may have better words for it
 	case now.verdict == errored:
 		return 0, nil
+	case now.verdict == silent && r.Site.IsLimitNotice(view.Exchanges[index].Short):
+		return r.timing.Steady, nil
 	case view.Blocker != nil && !view.Blocker.Closable && (now.verdict == silent || round.ConversationID == ""):
 		return r.timing.Steady, nil
 	case again && (now.verdict == silent || round.ConversationID == ""):
@@ -187,6 +189,8 @@ func (r *run) decide(ctx context.Context, view *browser.View, index int, now sig
 	switch {
 	case now.verdict == errored:
 		return r.appError(ex, s)
+	case r.Site.IsLimitNotice(ex.Short) && !r.job.Attempt.Vouched:
+		return holdf(tasks.CodeUsageLimit, "The app put a usage limit notice in place of the answer (%q). The prompt is kept, and is not sent again unless you retry.", ex.Short)
 	case view.Blocker != nil && !view.Blocker.Closable && now.verdict == silent:
 		return view.Blocker.Trouble()
 	case r.job.OpenRound().ConversationID == "":
@@ -199,8 +203,6 @@ func (r *run) decide(ctx context.Context, view *browser.View, index int, now sig
 		h := r.interruption(ctx, "The connection broke in the middle of the answer.")
 		h.doubtful = true
 		return h
-	case r.Site.IsLimitNotice(ex.Short) && !r.job.Attempt.Vouched:
-		return holdf(tasks.CodeUsageLimit, "The app put a usage limit notice in place of the answer (%q). The prompt is kept, and is not sent again unless you retry.", ex.Short)
 	}
 	return r.collect(ctx, view, index, now)
 }

@@ -96,6 +96,23 @@ function replyParts({ turns, user }, css) {
   return outermost(turns.flatMap((turn) => allWithSelf(turn, css)).filter((element) => !user?.contains(element)));
 }
 
+const SHORT = 600;
+
+/**
+ * The words that stand where an answer would.
+ * @param {Group} group
+ */
+function noticeOf({ turns, user }) {
+  const skipped = (/** @type {Node} */ node) =>
+    node === user || (node instanceof Element && site.thread.prompt_noise !== '' && node.matches(site.thread.prompt_noise));
+  let text = '';
+  for (const turn of turns.filter((candidate) => candidate !== user)) {
+    const walker = document.createTreeWalker(turn, NodeFilter.SHOW_ALL, (node) => (skipped(node) ? NodeFilter.FILTER_REJECT : NodeFilter.FILTER_ACCEPT));
+    while (text.length <= SHORT && walker.nextNode()) text += walker.currentNode instanceof Text ? walker.currentNode.data : '';
+  }
+  return text.length <= SHORT ? text.trim() : '';
+}
+
 /**
  * @param {Group} group
  * @param {ThreadQuery} query
@@ -123,7 +140,7 @@ function readExchange(group, query) {
       : '',
     finished,
     signature: fingerprint(shown),
-    short: shown.length <= 600 ? shown.trim() : '',
+    short: bodies.length === 0 ? noticeOf(group) : shown.length <= SHORT ? shown.trim() : '',
     error: error ? gist(error) || 'an error' : '',
     stopped: stoppedTurns().includes(stopKey(turn)),
     html: query.html ? bodies.map((body) => body.outerHTML) : [],

@@ -62,7 +62,9 @@ func TestC09VirtualisedThreadWithFoldedPrompts(t *testing.T) {
 			turns[i] = standin.Turn{Prompt: long, Answer: fmt.Sprint("Old answer ", i)}
 		}
 		conversation := r.App.Seed("long", turns...)
-		r.App.Script(func(send standin.Send) standin.Reply { return standin.Reply{Text: fmt.Sprint("New answer ", send.Index)} })
+		r.App.Script(func(send standin.Send) standin.Reply {
+			return standin.Reply{Text: fmt.Sprint("New answer ", send.Index)}
+		})
 		r.Worker()
 		wantAnswer(t, r.Done(follow(r, conversation, long)), "New answer 0")
 		wantAnswer(t, r.Done(follow(r, conversation, long)), "New answer 1")

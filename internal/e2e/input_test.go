@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -105,7 +106,7 @@ func TestPrivateRedisIsSharedAndNeverCreatedByAReader(t *testing.T) {
 	r := rig.Bare(t)
 	delete(r.Env, "CBQ_REDIS_URL")
 	dir := r.Env["CBQ_DATA_DIR"]
-	t.Cleanup(func() { r.Must(privateredis.Stop(r.Ctx, dir)) })
+	t.Cleanup(func() { r.Must(privateredis.Stop(context.Background(), dir)) })
 	wantEqual(t, "jobs", r.OK("jobs"), "")
 	r.Exits(2, "result", "nope")
 	r.Exits(2, "enqueue", "")

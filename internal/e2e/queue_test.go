@@ -36,7 +36,7 @@ func TestHundredJobsOverTenConversations(t *testing.T) {
 		}
 		worker := r.Worker("--drain")
 		for _, id := range ids {
-			r.Ctx = testkit.Context(t) // patience is for one job
+			r.Renew()
 			r.Done(id)
 		}
 		wantEqual(t, "exit code", worker.Wait().Code, 0)

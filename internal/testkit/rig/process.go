@@ -139,6 +139,9 @@ func (p *Process) Wait() Result {
 // Done is closed when the command has ended.
 func (p *Process) Done() <-chan struct{} { return p.process.Done() }
 
+// PID is the command's process id.
+func (p *Process) PID() int { return p.process.PID() }
+
 // Kill ends the command as a crash would.
 func (p *Process) Kill() { p.process.Kill() }
 

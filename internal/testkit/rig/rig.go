@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"cbq/enqueue"
+	"cbq/internal/keys"
 	"cbq/internal/standin"
 	"cbq/internal/testkit"
 	"cbq/tasks"
@@ -99,6 +100,9 @@ func (r *Rig) WriteFile(name, content string) string {
 	return path
 }
 
+// Renew starts the test's patience afresh, between the parts of a long test.
+func (r *Rig) Renew() { r.Ctx = testkit.Context(r.T) }
+
 // Must fails the test on an error.
 func (r *Rig) Must(err error) {
 	r.T.Helper()
@@ -127,6 +131,15 @@ func (r *Rig) Tab() string {
 		r.T.Fatalf("no tab shows the app: %v", tabs)
 	}
 	return tabs[i].ID
+}
+
+// ExpireLeases spares a test the wait for a dead worker's leases to run out.
+func (r *Rig) ExpireLeases() {
+	rdb := r.Redis.Client()
+	ctx := r.T.Context()
+	if leases := rdb.Keys(ctx, strings.TrimSuffix(keys.LaneLease(""), "lane:")+"*").Val(); len(leases) > 0 {
+		rdb.Del(ctx, leases...)
+	}
 }
 
 // Job reads a job.
