@@ -3,6 +3,8 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 
 RACE_FLAG := $(if $(or $(CI),$(filter 1,$(RACE))),-race)
 FUZZTIME ?= 10s
+SEED ?= 1
+ROUNDS ?= 2000
 NPM_BIN := .ci/node_modules/.bin
 
 # Files in the tree that match a find(1) test, outside dot folders and node_modules.
@@ -11,7 +13,7 @@ PAGE_JS = $(call sources,browser,-name '*.js' -not -path '*/testdata/*')
 MODULE_JS = $(call sources,internal,-name '*.js' -not -path '*/testdata/*')
 LUA = $(call sources,.,-name '*.lua')
 
-.PHONY: build demo test test-tools lint lint-go lint-js lint-lua bench fuzz
+.PHONY: build demo test test-tools lint lint-go lint-js lint-lua bench chaos fuzz
 
 build:
 	go build -o bin/cbq ./cmd/cbq
@@ -52,6 +54,10 @@ lint-lua:
 
 bench: test-tools
 	go test -p 1 -run '^$$' -bench . ./...
+
+# Real processes under random faults; see docs/reliability.md.
+chaos: test-tools
+	go test -count=1 -timeout 0 -v -run '^TestChaos$$' ./internal/chaos -seed $(SEED) -rounds $(ROUNDS)
 
 # Go fuzzes one target at a time.
 fuzz:

@@ -202,7 +202,9 @@ func (t *term) work(ctx context.Context, head *ledger.Record, state ledger.Lane)
 		return err
 	}
 	switch {
-	case head.OpenRound() != nil:
+	case r.job.Status != head.Status: // a person got in between
+		return nil
+	case r.job.OpenRound() != nil:
 		err = r.settle(ctx)
 	case head.Kind == tasks.KindPrompt:
 		err = r.send(ctx)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -167,12 +166,12 @@ func (a *app) openBrowser(ctx context.Context, o *browserOptions, headless bool)
 	case err == nil:
 		report.Started, report.PID = true, started.PID
 		a.notef("The browser is open. Sign in there, leave it open, and run: cbq worker")
-	case errors.Is(err, launch.ErrPortTaken):
+	case errors.Is(err, launch.ErrPortTaken), errors.Is(err, launch.ErrProfileInUse):
 		limited, cancel := context.WithTimeout(ctx, 5*time.Second)
 		defer cancel()
 		running, notBrowser := browser.Connect(limited, report.CDP, site)
 		if notBrowser != nil {
-			return fmt.Errorf("%w by something other than a browser: choose another with --cdp", launch.ErrPortTaken)
+			return err
 		}
 		running.Close()
 		a.notef("A browser is already open on that port.")

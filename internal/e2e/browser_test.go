@@ -47,7 +47,7 @@ func TestAnswerSurvivesWhateverHappensToTheBrowser(t *testing.T) {
 	})
 	strike("reload", func(string) { r.Must(r.App.Person(conversation).Reload(r.Ctx)) })
 	strike("crash", func(string) {
-		_ = r.Browser.Call(r.Tab(), "Page.navigate", map[string]string{"url": "chrome://crash"}, nil)
+		r.Must(r.Browser.CrashTab(r.Tab()))
 	})
 	strike("another site", func(string) {
 		r.Must(r.Browser.Eval(r.Tab(), fmt.Sprintf("location.href = %q", strings.Replace(r.URL, "127.0.0.1", "localhost", 1)+"/api/auth/session"), nil))
@@ -62,8 +62,7 @@ func TestAnswerSurvivesWhateverHappensToTheBrowser(t *testing.T) {
 
 func TestTabThatCrashedBeforeTheWorkerCame(t *testing.T) {
 	r, _ := crashRig(t, standin.Options{})
-	tab := r.Tab()
-	_ = r.Browser.Call(tab, "Page.navigate", map[string]string{"url": "chrome://crash"}, nil)
+	r.Must(r.Browser.CrashTab(r.Tab()))
 	r.Worker()
 	wantSentOnce(r, start(r, "", "after a crash"))
 }

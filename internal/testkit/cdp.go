@@ -65,6 +65,15 @@ func (b *Browser) CloseTab(id string) error {
 	return b.Call("", "Target.closeTarget", map[string]any{"targetId": id}, nil)
 }
 
+// CrashTab makes a tab's renderer die, and returns once the browser says that it has.
+func (b *Browser) CrashTab(id string) error {
+	err := b.Call(id, "Page.crash", nil, nil)
+	if err != nil && strings.Contains(err.Error(), "crashed") {
+		return nil
+	}
+	return errors.Join(errors.New("the tab did not crash"), err)
+}
+
 // Eval runs an expression in a tab, awaits it if it is a promise, and decodes
 // its value into result, which may be nil. An exception becomes an error.
 func (b *Browser) Eval(id, expression string, result any) error {
@@ -161,6 +170,7 @@ func (b *Browser) hangUp() {
 
 type message struct {
 	ID     int
+	Method string
 	Result json.RawMessage
 	Error  *struct{ Message string }
 }
@@ -182,9 +192,15 @@ func (s *session) read() {
 			return
 		}
 		s.mu.Lock()
-		if caller, ok := s.waiting[m.ID]; ok {
-			caller <- m
-			delete(s.waiting, m.ID)
+		crashed := m.Method == "Inspector.targetCrashed" // No reply will come to any call.
+		if crashed {
+			m.Error = &struct{ Message string }{"the tab crashed"}
+		}
+		for id, caller := range s.waiting {
+			if id == m.ID || crashed {
+				caller <- m
+				delete(s.waiting, id)
+			}
 		}
 		s.mu.Unlock()
 	}

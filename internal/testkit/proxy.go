@@ -57,13 +57,15 @@ func Proxy(t testing.TB, targetAddr string) *TCPProxy {
 	return p
 }
 
-// Cut closes every live connection.
-func (p *TCPProxy) Cut() {
+// Cut closes every live connection, and returns how many there were.
+func (p *TCPProxy) Cut() int {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	live := len(p.links)
 	for l := range p.links {
 		p.cut(l)
 	}
+	return live
 }
 
 // Refuse sets whether new connections are closed at once. Live ones go on.

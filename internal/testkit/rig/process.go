@@ -55,7 +55,7 @@ func (r *Rig) Start(args ...string) *Process {
 // StartWith is Start with a standard input.
 func (r *Rig) StartWith(stdin io.Reader, args ...string) *Process {
 	r.T.Helper()
-	p := &Process{Stdout: newOutput(), Stderr: newOutput(), rig: r, cmd: r.Command(args...)}
+	p := &Process{Stdout: NewOutput(), Stderr: NewOutput(), rig: r, cmd: r.Command(args...)}
 	p.cmd.Stdin, p.cmd.Stdout, p.cmd.Stderr = stdin, p.Stdout, p.Stderr
 	var err error
 	p.process, err = child.Start(p.cmd)
@@ -181,7 +181,8 @@ type Output struct {
 	grown chan struct{}
 }
 
-func newOutput() *Output { return &Output{grown: make(chan struct{})} }
+// NewOutput returns an empty output, which is safe for concurrent use.
+func NewOutput() *Output { return &Output{grown: make(chan struct{})} }
 
 func (o *Output) Write(data []byte) (int, error) {
 	o.mu.Lock()

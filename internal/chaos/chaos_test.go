@@ -1,0 +1,140 @@
+package chaos
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"cbq/internal/standin"
+	"cbq/internal/testkit/rig"
+	"cbq/tasks"
+)
+
+var (
+	seed     = flag.Uint64("seed", 1, "decides the jobs and the faults; their timing is the machine's")
+	rounds   = flag.Int("rounds", 54, "how many jobs to run")
+	leaseTTL = flag.Duration("lease-ttl", 2*time.Second, "the workers' lease")
+)
+
+// world is one run: an app with one account, a Redis, and two lanes.
+type world struct {
+	*rig.Rig
+	lanes []*lane
+	redis sync.RWMutex // written while Redis restarts
+
+	mu     sync.Mutex
+	orders []ordered
+	tally  map[string]*count // by fault
+}
+
+type count struct{ fired, midRound, neededPerson int }
+
+func TestChaos(t *testing.T) {
+	w := &world{Rig: rig.Bare(t), tally: map[string]*count{}}
+	w.Ctx = t.Context()
+	w.Serve(standin.Options{})
+	w.Profile("[timing]\nsteady = '400ms'\naccept = '5s'\nstable_id = '5s'\nidle = '5s'")
+	w.App.Script(w.reply)
+	t.Logf("seed %d, %d rounds", *seed, *rounds)
+	t.Cleanup(w.keepWreckage)
+
+	for _, f := range faults {
+		w.tally[f.name] = &count{}
+	}
+	for i := range 2 {
+		w.lanes = append(w.lanes, newLane(w, i))
+	}
+	began := time.Now()
+	t.Run("lanes", func(t *testing.T) {
+		var driven sync.WaitGroup
+		for _, l := range w.lanes {
+			driven.Go(func() { l.drive(t, *rounds/len(w.lanes)) })
+		}
+		driven.Wait()
+	})
+
+	jobs := allJobs(w.Ctx, w.Rig)
+	v := judge(w.orders, w.App.Sends(), jobs)
+	t.Log(w.report(jobs, v, time.Since(began)))
+	for kind, found := range v {
+		t.Errorf("%s: %s", kind, strings.Join(found[:min(len(found), 10)], "; "))
+	}
+	var mustHeal count
+	for _, f := range faults {
+		c := w.tally[f.name]
+		if c.fired == 0 {
+			t.Errorf("the fault %q never fired", f.name)
+		}
+		if f.mustHeal {
+			mustHeal.fired, mustHeal.neededPerson = mustHeal.fired+c.fired, mustHeal.neededPerson+c.neededPerson
+		}
+	}
+	if 100*mustHeal.neededPerson > mustHeal.fired {
+		t.Errorf("%d of %d worker, socket and Redis faults needed a person", mustHeal.neededPerson, mustHeal.fired)
+	}
+}
+
+// reply streams each answer for long enough to be struck, by one of the app's transports, and changes the
+// layout and the readability of the stream for later page loads.
+func (w *world) reply(send standin.Send) standin.Reply {
+	dice := rand.New(rand.NewPCG(*seed, uint64(send.Index)))
+	w.App.Configure(func(o *standin.Options) {
+		o.Layout, o.OpaqueStream = pick(dice, standin.Classic, standin.September), dice.IntN(5) == 0
+	})
+	return standin.Reply{
+		Text: answerTo(send), Delay: time.Duration(10+dice.IntN(40)) * time.Millisecond,
+		Transport: pick(dice, standin.Direct, standin.Direct, standin.WebSocketHandoff, standin.ResumeHandoff),
+	}
+}
+
+func pick[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
+
+func (w *world) count(fault string, change func(*count)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	change(w.tally[fault])
+}
+
+func (w *world) report(jobs map[string]tasks.Job, v verdict, took time.Duration) string {
+	var text strings.Builder
+	proofs, roundCount := map[tasks.Proof]int{}, 0
+	for _, job := range jobs {
+		proofs[job.Proof]++
+		roundCount += len(job.Rounds)
+	}
+	fmt.Fprintf(&text, "\nseed %d: %d jobs, %d rounds, %d sends, proofs %v, in %s\n", *seed, len(jobs), roundCount, len(w.App.Sends()), proofs, took.Round(time.Second))
+	fmt.Fprintf(&text, "%-28s %6s %10s %16s\n", "fault", "fired", "mid-round", "needed a person")
+	var all count
+	for _, name := range slices.Sorted(maps.Keys(w.tally)) {
+		c := w.tally[name]
+		all = count{all.fired + c.fired, all.midRound + c.midRound, all.neededPerson + c.neededPerson}
+		fmt.Fprintf(&text, "%-28s %6d %10d %16d\n", name, c.fired, c.midRound, c.neededPerson)
+	}
+	fmt.Fprintf(&text, "%-28s %6d %10d %16d\n", "all", all.fired, all.midRound, all.neededPerson)
+	for _, kind := range []string{duplicate, misdirected, disordered, wrongAnswer, lostJob} {
+		fmt.Fprintf(&text, "%s: %d\n", kind, len(v[kind]))
+	}
+	return text.String()
+}
+
+// keepWreckage adds to the journal and the server's log, which the rig keeps.
+func (w *world) keepWreckage() {
+	if !w.T.Failed() {
+		return
+	}
+	dir := w.Wreckage()
+	_ = os.WriteFile(filepath.Join(dir, "rerun.txt"), fmt.Appendf(nil, "make chaos SEED=%d ROUNDS=%d\n", *seed, *rounds), 0o600)
+	_ = os.RemoveAll(filepath.Join(dir, "redis"))
+	_ = os.CopyFS(filepath.Join(dir, "redis"), os.DirFS(w.Redis.Dir))
+	for _, l := range w.lanes {
+		_ = os.WriteFile(filepath.Join(dir, l.name+".log"), []byte(l.log.String()), 0o600)
+	}
+}
