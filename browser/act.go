@@ -33,7 +33,7 @@ func (t *Tab) Load(ctx context.Context, from *View, address string) error {
 		return err
 	}
 	limit := time.After(t.browser.site.Timing().Load)
-	for t.documents.Load() == document {
+	for t.documents.Load() == document || t.crashed.Load() {
 		select {
 		case <-t.changed:
 			if t.dialog.Load() {

@@ -76,6 +76,9 @@ func (t *Tab) attach(ctx context.Context) error {
 	limited, release := context.WithTimeout(ctx, attachLimit)
 	defer release()
 	stop := context.AfterFunc(limited, cancel)
+	if t.browser.fence != nil {
+		defer time.AfterFunc(attachLimit/10, func() { t.reviveIfCrashed(limited) }).Stop()
+	}
 	err := chromedp.Do(t.ctx, chromedp.Func(func(ctx context.Context, session *chromedp.Target) error {
 		t.session = session
 		// chromedp turns these on for its own queries. They report every change of the page.
@@ -105,6 +108,18 @@ func (t *Tab) attach(ctx context.Context) error {
 	return fmt.Errorf("%w: attach: %v", ErrChanged, err) //nolint:errorlint // a lost connection must not pass for a cancelled caller
 }
 
+// reviveIfCrashed reloads a tab whose attachment hangs because its renderer is dead, which only the
+// browser's own process can still say.
+func (t *Tab) reviveIfCrashed(ctx context.Context) {
+	if _, err := chromedp.Detached(t.ctx); err != nil {
+		return // there is no session yet
+	}
+	session := chromedp.FromContext(t.ctx).Target
+	if _, err := cdp.Call(ctx, session, inspector.Enable, cdp.Empty{}); err == nil && t.crashed.Load() {
+		_, _ = cdp.Call(ctx, session, page.Reload, page.ReloadParams{}) // if not, the attachment times out
+	}
+}
+
 func (t *Tab) detach() {
 	t.cancel()
 	delete(t.browser.tabs, t.id)
@@ -119,10 +134,14 @@ func (t *Tab) hear(event any) {
 		if e.Frame.ParentID != "" {
 			return
 		}
+		t.witness.pageWent()
 		t.crashed.Store(false)
 		t.documents.Add(1)
 	case *inspector.EventTargetCrashed:
+		t.witness.pageWent()
 		t.crashed.Store(true)
+	case *inspector.EventTargetReloadedAfterCrash:
+		t.crashed.Store(false)
 	case *page.EventJavascriptDialogOpening:
 		t.dialog.Store(true)
 	case *page.EventJavascriptDialogClosed:

@@ -18,6 +18,7 @@ type Stream struct {
 	MessageID string // which the page gave it
 	SentTo    string // the conversation that the request named; empty for a new chat
 	Status    int    // of the response, once there is one
+	Orphaned  bool   // the document that sent it has gone
 
 	// Readable means that the fields below can be relied on.
 	Readable bool
@@ -42,6 +43,7 @@ type witness struct {
 	send      stream.Send
 	reply     stream.Reply
 	status    int
+	orphaned  bool
 	gap       bool // some bytes of a response went unseen
 	responses map[network.RequestID]*response
 }
@@ -63,7 +65,17 @@ func (w *witness) expect(round, text string) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.round, w.prompt, w.send, w.reply, w.status, w.gap = round, prompt, stream.Send{}, nil, 0, false
-	w.responses = map[network.RequestID]*response{}
+	w.responses, w.orphaned = map[network.RequestID]*response{}, false
+}
+
+// pageWent ends the responses of a document that is gone. After a crash nothing else does.
+func (w *witness) pageWent() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.orphaned = w.reply != nil
+	for _, r := range w.responses {
+		r.close()
+	}
 }
 
 func (w *witness) hear(event any) {
@@ -186,7 +198,7 @@ func (w *witness) state() Stream {
 	if w.reply == nil {
 		return Stream{}
 	}
-	s := Stream{Seen: true, MessageID: w.send.MessageID, SentTo: w.send.ConversationID, Status: w.status}
+	s := Stream{Seen: true, MessageID: w.send.MessageID, SentTo: w.send.ConversationID, Status: w.status, Orphaned: w.orphaned}
 	for _, r := range w.responses {
 		s.Flowing = s.Flowing || !r.closed || r.body == nil
 	}
@@ -214,7 +226,7 @@ func (t *Tab) Stream(round string) Stream {
 		return Stream{}
 	}
 	s := t.witness.state()
-	s.Flowing = s.Flowing && t.ctx.Err() == nil && !t.crashed.Load()
+	s.Flowing = s.Flowing && t.ctx.Err() == nil
 	return s
 }
 

@@ -77,7 +77,7 @@ func (r *run) follow(ctx context.Context) error {
 func (r *run) witness() browser.Stream {
 	s := r.stream()
 	// A stream that ended because its page went says nothing of how the answer ended.
-	if r.job.Attempt.Interrupted || r.strayed && !s.Finished && !s.Cut {
+	if r.job.Attempt.Interrupted || (r.strayed || s.Orphaned && !s.Flowing) && !s.Finished && !s.Cut {
 		return browser.Stream{}
 	}
 	return s
