@@ -1,0 +1,91 @@
+package browser
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"testing"
+
+	"cbq/internal/testkit"
+)
+
+// These pages were recorded from the real site by other projects.
+func TestRecordedPages(t *testing.T) {
+	t.Parallel()
+	dir := testkit.Shared(t, "pages")
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		page, _ := os.ReadFile(dir + r.URL.Path)
+		if strings.Contains(r.URL.Path, "code-block") { // it is an answer's content alone
+			page = []byte(`<div data-testid="conversation-turn-1"><div data-message-author-role="user">q</div></div>` +
+				`<div data-testid="conversation-turn-2"><div data-message-author-role="assistant"><div class="markdown">` + string(page))
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		_, _ = w.Write(page)
+	}))
+	defer server.Close()
+	ctx, chromium := testkit.Context(t), testkit.Chromium(t, "")
+	site, err := LoadSite("chatgpt", server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, err := Connect(ctx, chromium.Endpoint, site)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer b.Close()
+
+	read := func(name string) (*View, *Exchange, string) {
+		t.Helper()
+		id, err := chromium.NewTab(server.URL + "/" + name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		tab, err := b.Attach(ctx, id)
+		if err != nil {
+			t.Fatal(err)
+		}
+		view, err := tab.Look(ctx, Query{Text: true, HTML: true, Draft: true})
+		if err != nil || len(view.Exchanges) != 1 || view.Generating || view.Blocker != nil {
+			t.Fatalf("%s: %+v, %v", name, view, err)
+		}
+		answer, err := site.Markdown(view.Last())
+		if err != nil {
+			t.Fatal(err)
+		}
+		return view, view.Last(), answer
+	}
+	want := func(answer string, parts ...string) {
+		t.Helper()
+		for _, part := range parts {
+			if !strings.Contains(answer, part) {
+				t.Errorf("want %q in:\n%s", part, answer)
+			}
+		}
+	}
+
+	view, ex, answer := read("september-completed.html")
+	if answer != "OK" || !ex.Finished || ex.Prompt != "Reply with exactly: OK" || !strings.HasPrefix(ex.Turn.MessageID, "11111111-") ||
+		len(ex.AnswerIDs) != 1 || !strings.HasSuffix(ex.ConversationID, "c0de") || view.Composers != 1 || view.Draft != "" || view.Sends != 0 {
+		t.Errorf("September: %q from %+v", answer, view)
+	}
+
+	_, ex, answer = read("classic-citations.html")
+	want(answer, "\n### The 5 most important things", "**Rule of thumb:**", "\n- Pet dander", "\n3. and your budget",
+		"](https://www.epa.gov/indoor-air-quality-iaq/what-hepa-filter?utm_source=chatgpt.com)")
+	if !ex.Finished || strings.Contains(answer, "ChatGPT said") || strings.Contains(answer, "Sources") {
+		t.Errorf("citations: finished %v:\n%s", ex.Finished, answer)
+	}
+
+	_, _, answer = read("classic-split-answer.html")
+	if lines := strings.Split(answer, "\n\n"); len(lines) != 3 || strings.Contains(answer, "Thought for") {
+		t.Errorf("split answer:\n%s", answer)
+	}
+	want(answer, "simple checklist", "bag for cleanup.")
+
+	_, _, answer = read("classic-code-block.html")
+	want(answer, "\n\n```python\ndef fibonacci_generator(n):\n    a, b = 0, 1\n", "a + b\n\n\nfor num", "    print(num)\n```\n\n")
+	if strings.Count(answer, "```") != 2 || strings.Contains(answer, "Run") {
+		t.Errorf("code block:\n%s", answer)
+	}
+}

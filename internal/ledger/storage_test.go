@@ -1,0 +1,131 @@
+package ledger_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger"
+	"cbq/internal/testkit"
+	"cbq/tasks"
+)
+
+func newChat(prompt string) ledger.Spec {
+	spec := ledger.Spec{Target: ledger.Target{New: true}}
+	spec.ID, spec.Kind, spec.Prompt = ledger.NewID(), tasks.KindPrompt, prompt
+	return spec
+}
+
+func TestContentIsChunkedAndKeptWhileAJobNeedsIt(t *testing.T) {
+	t.Parallel()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()
+	l, err := ledger.Open(ctx, rdb)
+	must(t, err)
+	content := bytes.Repeat([]byte("\x00\xff\xfe any bytes"), 200_000)
+	file, err := l.Put(ctx, "a.bin", bytes.NewReader(content))
+	must(t, err)
+	expires := func() bool { return rdb.TTL(ctx, keys.Blob(file.SHA256)).Val() > 0 }
+	if !expires() || rdb.HStrLen(ctx, keys.Blob(file.SHA256), "0").Val() != 1<<20 {
+		t.Fatal("content that no job names must expire, and come in chunks of 1 MiB")
+	}
+
+	specs := []ledger.Spec{newChat("one"), newChat("two")}
+	for i := range specs {
+		specs[i].Attachments = []tasks.File{file}
+	}
+	ids, err := l.Add(ctx, specs...)
+	must(t, err)
+	_, err = l.Put(ctx, "again.bin", bytes.NewReader(content))
+	must(t, err)
+	for _, id := range ids {
+		var read bytes.Buffer
+		if must(t, l.Get(ctx, file, &read)); expires() || !bytes.Equal(read.Bytes(), content) {
+			t.Fatalf("the content is not kept whole for job %s", id)
+		}
+		r, err := l.Job(ctx, id)
+		must(t, err)
+		must(t, l.Prepare(ctx, r, ledger.Attempt{NewChat: true}))
+		must(t, l.Accept(ctx, r, ledger.Sighting{ConversationID: id}))
+		must(t, l.Finish(ctx, r, ledger.Answer{}))
+	}
+	if !expires() {
+		t.Fatal("the content outlives its last job")
+	}
+	must(t, rdb.HSet(ctx, keys.Blob(file.SHA256), "1", "damaged").Err())
+	if err := l.Get(ctx, file, &bytes.Buffer{}); err == nil {
+		t.Fatal("damaged content was read without an error")
+	}
+}
+
+func TestRacingProducersGetOneJobForAKeyAndOneOwnerForAnAlias(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	l, err := ledger.Open(ctx, testkit.Redis(t).Client())
+	must(t, err)
+	var racers sync.WaitGroup
+	for i := range 16 {
+		racers.Go(func() {
+			keyed, named := newChat("keyed"), newChat(fmt.Sprint("named ", i))
+			keyed.Key, named.Target.Alias = "k", "a"
+			_, _ = l.Add(ctx, named) // all but one are refused
+			if _, err := l.Add(ctx, keyed); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	racers.Wait()
+	if n, err := l.Count(ctx, tasks.DefaultLane, tasks.StatusPending); n != 2 || err != nil {
+		t.Fatalf("%d jobs, %v", n, err)
+	}
+}
+
+func TestListingsMergeLanesInOrderAcrossPages(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	l, err := ledger.Open(ctx, testkit.Redis(t, "--appendonly", "no").Client())
+	must(t, err)
+	var specs []ledger.Spec
+	for i := range 600 {
+		specs = append(specs, newChat("p"))
+		specs[i].Lane = fmt.Sprint("lane", i%7%2)
+	}
+	want, err := l.Add(ctx, specs...)
+	must(t, err)
+	for _, newest := range []bool{false, true} {
+		var got []string
+		for r, err := range l.Jobs(ctx, ledger.Filter{Statuses: []tasks.Status{tasks.StatusPending}, Newest: newest}) {
+			must(t, err)
+			got = append(got, r.ID)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("newest first %v: %d jobs, out of order or incomplete", newest, len(got))
+		}
+		slices.Reverse(want)
+	}
+}
+
+func TestLaterFormatIsRefused(t *testing.T) {
+	t.Parallel()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()
+	must(t, rdb.HSet(ctx, keys.Meta, "format", "99").Err())
+	if _, err := ledger.Open(ctx, rdb); err == nil || !strings.Contains(err.Error(), "upgrade cbq") {
+		t.Fatal(err)
+	}
+}
+
+func TestCatchingUpPastTheBrowsersNotesDoubtsEveryEarlierJob(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	l, err := ledger.Open(ctx, testkit.Redis(t).Client())
+	must(t, err)
+	ids, err := l.Add(ctx, newChat("forgotten by the browser"), newChat("noted"), newChat("not yet sent"))
+	must(t, err)
+	doubted, lost, err := l.CatchUp(ctx, tasks.DefaultLane, []ledger.Commit{{Count: 2, Job: ids[1], Round: "r2"}, {Count: 3, Job: "gone", Round: "r3"}})
+	if err != nil || !slices.Equal(doubted, ids[:2]) || !slices.Equal(lost, []string{"gone"}) {
+		t.Fatal(doubted, lost, err)
+	}
+}
