@@ -35,6 +35,8 @@ type Request struct {
 	Key string
 	// Timeout marks the job as waiting if its answer takes longer. The answer is still collected. 0 is none.
 	Timeout time.Duration
+	// CollectArtifacts stores the answer's code blocks, links, images and downloads as the job's Artifacts.
+	CollectArtifacts bool
 }
 
 // Enqueue adds a job and returns it, or returns the job that already has the request's key. With
@@ -72,6 +74,7 @@ func (c *Client) add(ctx context.Context, spec ledger.Spec) (tasks.Job, error) {
 func (req Request) spec() (spec ledger.Spec, err error) {
 	spec.ID, spec.Kind, spec.Key, spec.Lane = ledger.NewID(), tasks.KindPrompt, req.Key, req.Lane
 	spec.TimeoutMS = (req.Timeout + time.Millisecond - 1).Milliseconds()
+	spec.CollectArtifacts = req.CollectArtifacts
 	if req.Timeout < 0 {
 		return spec, refusef("the timeout is negative")
 	}

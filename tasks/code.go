@@ -48,6 +48,8 @@ const (
 	CodeSendDisabled         Code = "SEND_DISABLED"
 	CodeConversationNotFound Code = "CONVERSATION_NOT_FOUND"
 	CodeTaskUnsupported      Code = "TASK_UNSUPPORTED"
+	CodeSearchNoMatch        Code = "SEARCH_NO_MATCH"
+	CodeSearchAmbiguous      Code = "SEARCH_AMBIGUOUS"
 )
 
 // Codes of jobs that ended without an answer.
@@ -102,6 +104,8 @@ var codes = map[Code]codeInfo{
 	CodeSendDisabled:         {StatusFailed, nextRetry},
 	CodeConversationNotFound: {StatusFailed, nextRetry},
 	CodeTaskUnsupported:      {StatusFailed, "cbq skip JOB"},
+	CodeSearchNoMatch:        {StatusFailed, "cbq page search QUERY --all"},
+	CodeSearchAmbiguous:      {StatusFailed, "cbq page search QUERY --open INDEX"},
 
 	CodeSkipped:                  {StatusSkipped, "cbq retry JOB"},
 	CodeConversationNeverCreated: {StatusSkipped, "cbq conversations"},

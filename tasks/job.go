@@ -44,6 +44,11 @@ type Job struct {
 	Proof         Proof           `json:"proof"`
 	Result        json.RawMessage `json:"result,omitempty"` // the outcome of a job that is not a prompt
 
+	// Artifacts are the answer's code blocks, links, images and downloads, with a manifest.json that
+	// describes them. They are collected only if CollectArtifacts is set.
+	Artifacts        []File `json:"artifacts,omitempty"`
+	CollectArtifacts bool   `json:"collect_artifacts,omitempty"`
+
 	ModelRequested string `json:"model_requested"`
 	ModelObserved  string `json:"model_observed"` // as the response stream named it
 

@@ -236,6 +236,8 @@ type Answer struct {
 	Model string
 	// Before holds the turns between the end of the transcript and ours.
 	Before []Entry
+	// Artifacts are files that Put has stored.
+	Artifacts []tasks.File
 }
 
 // Finish stores the answer, extends the transcript and ends the job. r must have its prompt.
@@ -250,7 +252,7 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 		}
 		t.transcribe(c, answer.Before...)
 		t.transcribe(c, Entry{Turn: job.Attempt.Turn, AnswerID: answer.ID, JobID: job.ID, Prompt: r.Prompt, Answer: answer.Text})
-		round.EndedAt = &t.now
+		round.EndedAt, job.Artifacts = &t.now, answer.Artifacts
 		job.Proof, job.ModelObserved, job.Evidence = answer.Proof, answer.Model, drafts(job.Evidence)
 		t.write("HSET", keys.Job(job.ID), "answer", answer.Text, "partial", "")
 		if err := t.clearFailures(job.Lane); err != nil {

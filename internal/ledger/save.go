@@ -207,7 +207,7 @@ func placeOf(r *Record) place {
 	if round != nil && round.ConversationID == "" {
 		p.claim = r.PromptSHA256
 	}
-	for _, file := range r.Evidence {
+	for _, file := range slices.Concat(r.Evidence, r.Artifacts) {
 		p.blobs = append(p.blobs, file.SHA256)
 	}
 	if r.Status != tasks.StatusDone {
