@@ -24,6 +24,7 @@ type app struct {
 	inTTY, outTTY, errTTY bool
 
 	redisURL, dataDir, configFile string
+	outputDir                     string
 	json                          bool
 
 	ledger *ledger.Ledger
@@ -83,6 +84,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 	flags.BoolVar(&a.json, "json", false, "print JSON: one object, or one on each line for a list")
 	setting(flags, "redis", "CBQ_REDIS_URL")
 	setting(flags, "data-dir", "CBQ_DATA_DIR")
+	a.registerTranscriptDir(flags)
 
 	group := func(title string, commands ...*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
