@@ -71,6 +71,7 @@ func (l *lane) hold(parent context.Context) error {
 			return err
 		}
 		defer stop()
+		go t.watchPresence(ctx)
 		l.Log.Info("serving", "cdp", l.spec.CDP)
 	}
 	err = t.loop(ctx)

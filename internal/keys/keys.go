@@ -58,6 +58,9 @@ func LaneUncertain(lane string) string { return prefix + "lane-uncertain:" + lan
 // LaneStatus is a sorted set of a lane's jobs with one status.
 func LaneStatus(lane, status string) string { return prefix + "lane-status:" + status + ":" + lane }
 
+// LaneTally is a hash of a lane's counters and histograms.
+func LaneTally(lane string) string { return prefix + "lane-tally:" + lane }
+
 // LaneChanged is the channel that hears of every step on a lane.
 func LaneChanged(lane string) string { return prefix + "changed:" + lane }
 

@@ -17,6 +17,7 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 		r.HeldAt = nil
 	case r.Status != to || r.Code != code:
 		r.HeldAt = &t.now
+		t.tallyHold(r, code)
 	}
 	r.Status, r.Code, r.Message, r.Next = to, code, message, code.Next(r.ID, r.Lane)
 	if r.Uncertain() && !strings.Contains(r.Next, "resolve") && code != tasks.CodeLedgerBehind {
@@ -38,11 +39,13 @@ func (t *tx) journal(r *Record, event, message string) {
 	if n := len(r.Rounds); n > 0 && (r.Rounds[n-1].EndedAt == nil || r.Rounds[n-1].EndedAt.Equal(t.now)) {
 		e.RoundID = r.Rounds[n-1].ID
 	}
+	t.tallyEvent(r, event)
 	t.write("RPUSH", keys.JobJournal(r.ID), encode(e))
 	t.write("XADD", keys.Journal, "*", "event", encode(e))
 }
 
 func (t *tx) journalLane(lane, event, message string) {
+	t.tallyLaneEvent(lane, event)
 	t.write("XADD", keys.Journal, "*", "event", encode(tasks.Event{Time: t.now, Type: event, Lane: lane, Message: message}))
 }
 

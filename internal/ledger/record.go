@@ -78,7 +78,8 @@ type Lane struct {
 
 	OwnTab string `json:"own_tab,omitempty"` // a tab that cbq opened and has yet to close
 
-	Setup Setup `json:"setup,omitzero"`
+	Setup       Setup `json:"setup,omitzero"`
+	BrowserAway bool  `json:"browser_away,omitempty"` // as its latest worker last found
 }
 
 // Setup is how a lane's latest worker reached its browser, so that a command on the same host can too.
