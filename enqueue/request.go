@@ -1,6 +1,7 @@
 package enqueue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -35,6 +36,8 @@ type Request struct {
 	Key string
 	// Timeout marks the job as waiting if its answer takes longer. The answer is still collected. 0 is none.
 	Timeout time.Duration
+	// NeedsApproval sets the job aside until Approve is called for it.
+	NeedsApproval bool
 	// CollectArtifacts stores the answer's code blocks, links, images and downloads as the job's Artifacts.
 	CollectArtifacts bool
 }
@@ -67,7 +70,7 @@ func (c *Client) add(ctx context.Context, spec ledger.Spec) (tasks.Job, error) {
 		return job, nil
 	}
 	// The ledger has the job, so the request has succeeded whatever became of Redis since.
-	spec.ID, spec.Status = ids[0], tasks.StatusPending
+	spec.ID, spec.Status = ids[0], cmp.Or(spec.Status, tasks.StatusPending)
 	return spec.Job, nil
 }
 
@@ -75,6 +78,9 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 	spec.ID, spec.Kind, spec.Key, spec.Lane = ledger.NewID(), tasks.KindPrompt, req.Key, req.Lane
 	spec.TimeoutMS = (req.Timeout + time.Millisecond - 1).Milliseconds()
 	spec.CollectArtifacts = req.CollectArtifacts
+	if req.NeedsApproval {
+		spec.NeedsApproval, spec.Status = true, tasks.StatusAwaitingApproval
+	}
 	if req.Timeout < 0 {
 		return spec, refusef("the timeout is negative")
 	}

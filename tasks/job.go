@@ -39,6 +39,9 @@ type Job struct {
 	Attachments  []File `json:"attachments,omitempty"`
 	TimeoutMS    int64  `json:"timeout_ms,omitempty"`
 
+	NeedsApproval bool        `json:"needs_approval,omitempty"` // until it has been approved
+	Amendments    []Amendment `json:"amendments,omitempty"`     // oldest first; left out of listings
+
 	Answer        string          `json:"answer"`                   // Markdown; empty unless the job is done
 	PartialAnswer string          `json:"partial_answer,omitempty"` // what there is of an interrupted answer
 	Proof         Proof           `json:"proof"`
@@ -88,6 +91,12 @@ type Round struct {
 	DispatchedAt   *time.Time `json:"dispatched_at,omitempty"`
 	AcceptedAt     *time.Time `json:"accepted_at,omitempty"`
 	EndedAt        *time.Time `json:"ended_at,omitempty"`
+}
+
+// Amendment is one replacement of a job's prompt.
+type Amendment struct {
+	At        time.Time `json:"at"`
+	OldPrompt string    `json:"old_prompt"`
 }
 
 // File names content that is stored in the ledger.

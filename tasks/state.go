@@ -49,8 +49,8 @@ var statusMoves = map[Status][]Status{
 	StatusFailed:           {StatusPending, StatusParked, StatusSkipped, StatusCancelled},
 	StatusParked:           {StatusPending, StatusSkipped, StatusCancelled},
 	StatusAwaitingApproval: {StatusPending, StatusSkipped, StatusCancelled},
-	StatusSkipped:          {StatusPending},
-	StatusCancelled:        {StatusPending},
+	StatusSkipped:          {StatusPending, StatusAwaitingApproval},
+	StatusCancelled:        {StatusPending, StatusAwaitingApproval},
 }
 
 // CanBecome reports whether the move from s to next is legal.

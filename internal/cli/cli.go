@@ -113,6 +113,14 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 		a.resolveCommand(),
 		a.recoverCommand(),
 	)
+	group("Steer the queue",
+		a.approveCommand(),
+		a.amendCommand(),
+		a.parkCommand(),
+		a.unparkCommand(),
+		a.pauseCommand(),
+		a.resumeCommand(),
+	)
 	group("Run cbq",
 		a.workerCommand(),
 		a.browserCommand(),

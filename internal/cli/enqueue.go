@@ -69,6 +69,7 @@ func (a *app) enqueueCommand() *cobra.Command {
 		},
 	}
 	o.register(cmd)
+	cmd.Flags().BoolVar(&o.request.NeedsApproval, "needs-approval", false, "set the job aside until cbq approve, or the dashboard, releases it")
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "wait for the answer and print it")
 	return cmd
 }
@@ -135,6 +136,7 @@ func (a *app) warnIfUnserved(ctx context.Context, job tasks.Job) {
 	if job.Status.Ended() {
 		return
 	}
+	a.noteSetBack(ctx, job)
 	if worker, err := a.ledger.Worker(ctx, job.Lane); err == nil && worker == "" {
 		a.notef("warning: no worker serves lane %q, so job %s waits until one does: %s", job.Lane, job.ID, workerCommandFor(job.Lane))
 	}

@@ -90,6 +90,9 @@ func describeJob(job tasks.Job, evidenceDir string, journal []tasks.Event) strin
 	line("Alias", job.Alias)
 	line("Conversation", job.ConversationID)
 	line("Prompt", excerpt(job.Prompt))
+	for _, amendment := range job.Amendments {
+		line("Amended from", excerpt(amendment.OldPrompt))
+	}
 	line("Answer", excerpt(job.Answer))
 	line("Partial", excerpt(job.PartialAnswer))
 	line("Proof", string(job.Proof))

@@ -22,7 +22,7 @@ const pageSize = 256
 
 // Job reads a job with its prompt and answer.
 func (l *Ledger) Job(ctx context.Context, id string) (*Record, error) {
-	values, err := l.rdb.HMGet(ctx, keys.Job(id), append(slices.Clone(recordFields), "prompt", "answer", "partial")...).Result()
+	values, err := l.rdb.HMGet(ctx, keys.Job(id), append(slices.Clone(recordFields), "prompt", "answer", "partial", "amendments")...).Result()
 	if err != nil {
 		return nil, fmt.Errorf("read a job: %w", err)
 	}
@@ -34,6 +34,9 @@ func (l *Ledger) Job(ctx context.Context, id string) (*Record, error) {
 		return nil, noSuchJob(id)
 	}
 	r.Prompt, r.Answer, r.PartialAnswer = text(values[3]), text(values[4]), text(values[5])
+	if r.Amendments, err = decodeAmendments(text(values[6])); err != nil {
+		return nil, err
+	}
 	return r, l.fillConversations(ctx, []*Record{r})
 }
 

@@ -128,6 +128,9 @@ func (l *Ledger) Retry(ctx context.Context, id string) error {
 		if job.sent() {
 			t.journal(job, "resend_authorised", "A person asked for a prompt that was sent to be sent again.")
 		}
+		if job.NeedsApproval { // a retry is no approval
+			return t.move(job, tasks.StatusAwaitingApproval, "", "", "job_retried")
+		}
 		return t.move(job, tasks.StatusPending, "", "", "job_retried")
 	})
 }

@@ -1,0 +1,129 @@
+package ledger
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// amendLimit bounds how many earlier texts a job keeps.
+const amendLimit = 20
+
+// Park sets a job aside. It refuses one whose return to the queue would send a kept prompt again, which
+// only Retry may bring about.
+func (l *Ledger) Park(ctx context.Context, id string) error {
+	var parked *Record
+	err := l.onVerb(ctx, tasks.VerbPark, id, func(t *tx, job *Record) error {
+		if !job.parkable() {
+			return refuse("cannot park job %s: its prompt has reached the page. Skip it instead; retry brings it back", job.ID)
+		}
+		parked = job
+		return t.move(job, tasks.StatusParked, "", "", "job_parked")
+	})
+	if err == nil {
+		l.Withdraw(parked)
+	}
+	return err
+}
+
+func (r *Record) parkable() bool {
+	return r.OpenRound() == nil && (r.Status != tasks.StatusFailed || !r.sent())
+}
+
+// Unpark puts a parked job back in its place.
+func (l *Ledger) Unpark(ctx context.Context, id string) error {
+	return l.onVerb(ctx, tasks.VerbUnpark, id, func(t *tx, job *Record) error {
+		return t.move(job, tasks.StatusPending, "", "", "job_unparked")
+	})
+}
+
+// Approve lets a job that awaits approval take its place.
+func (l *Ledger) Approve(ctx context.Context, id string) error {
+	return l.onVerb(ctx, tasks.VerbApprove, id, func(t *tx, job *Record) error {
+		job.NeedsApproval = false
+		return t.move(job, tasks.StatusPending, "", "", "job_approved")
+	})
+}
+
+// Amend replaces the prompt of a job that has never been sent, and keeps the old text. A worker that read
+// the old text cannot open a round with it.
+func (l *Ledger) Amend(ctx context.Context, id, prompt string) error {
+	return l.onVerb(ctx, tasks.VerbAmend, id, func(t *tx, job *Record) error {
+		switch {
+		case job.Kind != tasks.KindPrompt:
+			return refuse("cannot amend job %s: it has no prompt", job.ID)
+		case !job.amendable():
+			return refuse("cannot amend job %s: its prompt has reached the page. Enqueue a follow-up instead", job.ID)
+		case job.PromptSHA256 == digest([]byte(prompt)):
+			return nil
+		}
+		// The job's revision is guarded, and it changes with these texts.
+		old, err := l.Job(ctx, job.ID)
+		if err != nil {
+			return err
+		}
+		if len(old.Amendments) >= amendLimit {
+			return refuse("job %s has been amended %d times, which is the limit; cancel it and enqueue another", job.ID, amendLimit)
+		}
+		kept := append(old.Amendments, tasks.Amendment{At: t.now, OldPrompt: old.Prompt})
+		t.write("HSET", keys.Job(job.ID), "prompt", prompt, "amendments", encode(kept))
+		t.journal(job, "job_amended", "The prompt had the SHA-256 "+job.PromptSHA256+".")
+		job.PromptSHA256 = digest([]byte(prompt))
+		return nil
+	})
+}
+
+func (r *Record) amendable() bool {
+	return r.Kind == tasks.KindPrompt && r.OpenRound() == nil && !r.sent()
+}
+
+func decodeAmendments(stored string) (amendments []tasks.Amendment, err error) {
+	if stored == "" {
+		return nil, nil
+	}
+	if err := json.Unmarshal([]byte(stored), &amendments); err != nil {
+		return nil, fmt.Errorf("decode a job's amendments: %w", err)
+	}
+	return amendments, nil
+}
+
+// SetPaused stops a lane from starting jobs, or lets it again. A round that is under way goes on.
+func (l *Ledger) SetPaused(ctx context.Context, name string, paused bool) error {
+	event := "lane_resumed"
+	if paused {
+		event = "lane_paused"
+	}
+	return l.step(ctx, "pause", func(t *tx) error {
+		lane, err := t.lane(name)
+		if err != nil || lane.Paused == paused {
+			return err
+		}
+		lane.Paused = paused
+		t.create()
+		t.journalLane(name, event, "")
+		return nil
+	})
+}
+
+// Verbs lists what a person may do to the job as it stands.
+func (r *Record) Verbs() []tasks.Verb {
+	round := r.OpenRound()
+	verbs := []tasks.Verb{}
+	offer := func(verb tasks.Verb, fits bool) {
+		if fits && permit(verb, r) == nil {
+			verbs = append(verbs, verb)
+		}
+	}
+	offer(tasks.VerbResolve, true)
+	offer(tasks.VerbApprove, true)
+	offer(tasks.VerbUnpark, true)
+	offer(tasks.VerbRetry, round == nil || round.State == tasks.RoundAccepted && r.Status != tasks.StatusWaiting)
+	offer(tasks.VerbAmend, r.amendable())
+	offer(tasks.VerbPark, r.parkable())
+	offer(tasks.VerbSkip, true)
+	offer(tasks.VerbCancel, true)
+	return verbs
+}
