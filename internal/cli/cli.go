@@ -121,6 +121,9 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 		a.pauseCommand(),
 		a.resumeCommand(),
 	)
+	group("Use the page",
+		a.pageCommand(),
+	)
 	group("Run cbq",
 		a.workerCommand(),
 		a.browserCommand(),
