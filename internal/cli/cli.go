@@ -126,6 +126,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 	)
 	group("Run cbq",
 		a.workerCommand(),
+		a.dashboardCommand(),
 		a.browserCommand(),
 		a.demoCommand(),
 		a.versionCommand(),

@@ -18,6 +18,7 @@ import (
 
 type workerOptions struct {
 	browser browserOptions
+	listen  listenOptions
 	lanes   []string
 	config  worker.Config
 	verbose bool
@@ -26,6 +27,7 @@ type workerOptions struct {
 func (o *workerOptions) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	o.browser.register(flags)
+	o.listen.register(flags)
 	flags.StringArrayVar(&o.lanes, "lane", nil, "serve a lane, as `NAME=CDP` or as NAME with --cdp; repeat it for several (default \"default\")")
 	flags.BoolVar(&o.config.Drain, "drain", false, "exit once the lanes are empty or need a person")
 	flags.BoolVar(&o.config.SkipFailed, "skip-failed", false, "skip failed jobs, but hold the lane at the third in a row with one code")
@@ -65,6 +67,9 @@ func (a *app) serve(ctx context.Context, o *workerOptions) (err error) {
 	if cfg.LeaseTTL < time.Second {
 		return usagef("--lease-ttl must be at least 1s")
 	}
+	if err := o.listen.check(); err != nil {
+		return err
+	}
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
@@ -79,6 +84,11 @@ func (a *app) serve(ctx context.Context, o *workerOptions) (err error) {
 	if a.redisURL == "" {
 		defer a.keepPrivateRedis(ctx, cfg.Log)()
 	}
+	_, stopListening, err := a.listen(ctx, &o.listen, cfg.Log, lanes...)
+	if err != nil {
+		return err
+	}
+	defer stopListening()
 	worker.Run(ctx, cfg, lanes...)
 	if !cfg.Drain {
 		return nil

@@ -61,6 +61,9 @@ func LaneStatus(lane, status string) string { return prefix + "lane-status:" + s
 // LaneTally is a hash of a lane's counters and histograms.
 func LaneTally(lane string) string { return prefix + "lane-tally:" + lane }
 
+// Failures is a sorted set of the jobs that have, or were skipped with, one code that needs a person.
+func Failures(code string) string { return prefix + "failures:" + code }
+
 // LaneChanged is the channel that hears of every step on a lane.
 func LaneChanged(lane string) string { return prefix + "changed:" + lane }
 

@@ -20,6 +20,7 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 		t.tallyHold(r, code)
 	}
 	r.Status, r.Code, r.Message, r.Next = to, code, message, code.Next(r.ID, r.Lane)
+	r.noteFailure()
 	if r.Uncertain() && !strings.Contains(r.Next, "resolve") && code != tasks.CodeLedgerBehind {
 		r.Next = tasks.CodeSendUncertain.Next(r.ID, r.Lane)
 	}

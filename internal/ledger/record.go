@@ -16,6 +16,7 @@ type Record struct {
 	Thread  string          `json:"thread,omitempty"`  // the key of its conversation
 	Control bool            `json:"control,omitempty"` // it goes ahead of the lane's jobs and never holds the lane
 	Args    json.RawMessage `json:"args,omitempty"`    // the arguments of its action
+	Failure tasks.Code      `json:"failure,omitempty"` // the code with which it needs a person, or did when it was skipped
 	Attempt Attempt         `json:"attempt,omitzero"`
 
 	rev string

@@ -202,6 +202,7 @@ func placeOf(r *Record) place {
 	list(queued && r.Thread != "", keys.ConversationJobs(r.Thread))
 	list(r.Control && !r.Over(), keys.LaneControl(r.Lane))
 	list(round != nil, keys.LaneOpen(r.Lane))
+	list(r.Failure != "", keys.Failures(string(r.Failure)))
 	list(r.Uncertain(), keys.LaneUncertain(r.Lane))
 
 	if round != nil && round.ConversationID == "" {

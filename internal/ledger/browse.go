@@ -1,0 +1,216 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+const (
+	// searchBudget is how long one page of a search may look.
+	searchBudget = 40 * time.Millisecond
+	// searchBatch is how many jobs' texts are in memory at once.
+	searchBatch = 32
+	// excerptScript spares the network all but the start of a prompt.
+	excerptScript = `return string.sub(redis.call('HGET', KEYS[1], 'prompt') or '', 1, 300)`
+)
+
+// Query asks for one page of jobs. Its lanes and statuses, or else its failure code, choose an index. Anything
+// else makes it a search, which reads the jobs in that index.
+type Query struct {
+	Filter
+	Failure tasks.Code
+	Thread  string // the key of a conversation
+	Text    string // found, in either case, in a job's names, message, prompt or answer
+	Limit   int
+}
+
+// Page is part of a list of jobs. Each has only the start of its prompt.
+type Page struct {
+	Records []*Record
+	Next    int64 // the After of the next page, or 0 at the end
+	Indexed int64 // how many jobs the index lists
+	Search  bool  // not all of those match, so a page may be short, or empty, before the end
+	Scanned int   // how many of them this page has looked at
+}
+
+// Browse reads one page, in a time that does not grow with the ledger.
+func (l *Ledger) Browse(ctx context.Context, q Query) (page Page, err error) {
+	sets := []string{keys.Failures(string(q.Failure))}
+	if q.Failure == "" {
+		if sets, err = l.setsFor(ctx, q.Filter); err != nil {
+			return page, err
+		}
+	}
+	page.Search = q.Text != "" || q.Thread != "" || q.Failure != "" && len(q.Lanes)+len(q.Statuses) > 0
+	counts, err := l.sizes(ctx, sets)
+	if err != nil {
+		return page, err
+	}
+	for _, count := range counts {
+		page.Indexed += count
+	}
+	if err := l.scan(ctx, q, sets, &page); err != nil {
+		return page, err
+	}
+	if err := l.fillConversations(ctx, page.Records); err != nil {
+		return page, err
+	}
+	return page, l.fillExcerpts(ctx, page.Records)
+}
+
+func (l *Ledger) scan(ctx context.Context, q Query, sets []string, page *Page) error {
+	q.Text = strings.ToLower(q.Text)
+	var last int64
+	began := time.Now()
+	for ids, err := range l.pages(ctx, sets, q.After, q.Newest, min(q.Limit+1, pageSize)) {
+		if err != nil {
+			return err
+		}
+		for batch := range slices.Chunk(ids, searchBatch) {
+			if page.Search && last != 0 && time.Since(began) > searchBudget {
+				page.Next = last
+				return nil
+			}
+			records, err := l.records(ctx, batch)
+			if err != nil {
+				return err
+			}
+			matches, err := l.match(ctx, q, records)
+			if err != nil {
+				return err
+			}
+			for i, r := range records {
+				if matches[i] && len(page.Records) == q.Limit {
+					page.Next = last
+					return nil
+				}
+				if last, page.Scanned = r.Seq, page.Scanned+1; matches[i] {
+					page.Records = append(page.Records, r)
+				}
+				if q.Newest && r.ID == q.Thread { // a conversation is keyed by the first job that named it
+					return nil
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) match(ctx context.Context, q Query, records []*Record) ([]bool, error) {
+	matches, texts := make([]bool, len(records)), map[int]*redis.SliceCmd{}
+	pipe := l.rdb.Pipeline()
+	for i, r := range records {
+		matches[i] = (q.Thread == "" || r.Thread == q.Thread) &&
+			(len(q.Lanes) == 0 || slices.Contains(q.Lanes, r.Lane)) && (len(q.Statuses) == 0 || slices.Contains(q.Statuses, r.Status))
+		if matches[i] && q.Text != "" {
+			texts[i] = pipe.HMGet(ctx, keys.Job(r.ID), "prompt", "answer")
+		}
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, fmt.Errorf("search jobs: %w", err)
+	}
+	for i, read := range texts {
+		r := records[i]
+		fields := []string{r.ID, r.Key, r.Alias, r.ConversationID, string(r.Code), r.Message, text(read.Val()[0]), text(read.Val()[1])}
+		matches[i] = slices.ContainsFunc(fields, func(field string) bool { return strings.Contains(strings.ToLower(field), q.Text) })
+	}
+	return matches, nil
+}
+
+func (l *Ledger) fillExcerpts(ctx context.Context, records []*Record) error {
+	pipe := l.rdb.Pipeline()
+	reads := make([]*redis.Cmd, len(records))
+	for i, r := range records {
+		reads[i] = pipe.Eval(ctx, excerptScript, []string{keys.Job(r.ID)})
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return fmt.Errorf("read prompts: %w", err)
+	}
+	for i, r := range records {
+		r.Prompt = strings.ToValidUTF8(text(reads[i].Val()), "")
+	}
+	return nil
+}
+
+func (l *Ledger) sizes(ctx context.Context, sets []string) ([]int64, error) {
+	pipe := l.rdb.Pipeline()
+	reads, sizes := make([]*redis.IntCmd, len(sets)), make([]int64, len(sets))
+	for i, set := range sets {
+		reads[i] = pipe.ZCard(ctx, set)
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, fmt.Errorf("count jobs: %w", err)
+	}
+	for i, read := range reads {
+		sizes[i] = read.Val()
+	}
+	return sizes, nil
+}
+
+// FailureGroup is the jobs that have one Failure.
+type FailureGroup struct {
+	Code   tasks.Code
+	Count  int64
+	Newest *Record
+}
+
+// Failures groups by code the jobs that have failed or need recovery, or were skipped in that state.
+func (l *Ledger) Failures(ctx context.Context) ([]FailureGroup, error) {
+	codes := tasks.Codes()
+	sets := make([]string, len(codes))
+	for i, code := range codes {
+		sets[i] = keys.Failures(string(code))
+	}
+	counts, err := l.sizes(ctx, sets)
+	if err != nil {
+		return nil, err
+	}
+	var groups []FailureGroup
+	for i, count := range counts {
+		if count == 0 {
+			continue
+		}
+		page, err := l.Browse(ctx, Query{Filter: Filter{Newest: true}, Failure: codes[i], Limit: 1})
+		if err != nil {
+			return nil, err
+		}
+		if len(page.Records) > 0 {
+			groups = append(groups, FailureGroup{codes[i], count, page.Records[0]})
+		}
+	}
+	return groups, nil
+}
+
+// noteFailure keeps a job's Failure in step with its status.
+func (r *Record) noteFailure() {
+	switch {
+	case r.Status.NeedsPerson() && !r.Control:
+		r.Failure = r.Code
+	case r.Status != tasks.StatusSkipped:
+		r.Failure = ""
+	}
+}
+
+// WatchAll is Watch for every lane, even one that does not exist yet.
+func (l *Ledger) WatchAll(ctx context.Context) <-chan struct{} {
+	sub := l.rdb.PSubscribe(ctx, keys.LaneChanged("*"))
+	context.AfterFunc(ctx, func() { _ = sub.Close() })
+	changed := make(chan struct{}, 1)
+	go func() {
+		for range sub.ChannelWithSubscriptions() {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
+		}
+	}()
+	return changed
+}

@@ -1,0 +1,85 @@
+package web
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"time"
+	"unicode/utf16"
+
+	"cbq/internal/ledger"
+)
+
+const (
+	// changeGap spaces out the news of a busy ledger.
+	changeGap = 150 * time.Millisecond
+	// tickInterval is how often a quiet stream speaks. A worker's death is no step, so nothing else tells of it.
+	tickInterval = 3 * time.Second
+)
+
+// events streams "changed" whenever the ledger may have, "tick" now and then, and with ?job= "text" for each
+// piece of that job's answer.
+func (s *server) events(w http.ResponseWriter, r *http.Request) {
+	if err := parameters(r, "job"); err != nil {
+		fail(w, err)
+		return
+	}
+	ctx := r.Context()
+	var pieces <-chan ledger.Piece
+	if id := r.URL.Query().Get("job"); id != "" {
+		pieces = s.listen(ctx, id)
+	}
+	stream := http.NewResponseController(w)
+	_ = stream.SetReadDeadline(time.Time{}) // the server's is meant for bodies
+	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("X-Accel-Buffering", "no")
+	fmt.Fprint(w, "retry: 1000\n\n")
+	send := func(event string, data any) {
+		line, _ := json.Marshal(data) // strings and numbers
+		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event, line)
+	}
+
+	watch, tick := s.Ledger.WatchAll(ctx), time.NewTicker(tickInterval)
+	defer tick.Stop()
+	var rested <-chan time.Time
+	for changed := watch; stream.Flush() == nil; {
+		select {
+		case <-changed:
+			send("changed", struct{}{})
+			changed, rested = nil, time.After(changeGap)
+		case <-rested:
+			changed = watch
+		case <-tick.C:
+			send("tick", struct{}{})
+		case piece := <-pieces:
+			send("text", piece)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// listen passes on the pieces of an answer with Keep counted in UTF-16 units, as a script counts.
+func (s *server) listen(ctx context.Context, id string) <-chan ledger.Piece {
+	pieces := make(chan ledger.Piece)
+	var text []byte
+	asked := false
+	go s.Ledger.Listen(ctx, id, func(piece ledger.Piece) {
+		switch {
+		case piece == ledger.Piece{}:
+		case piece.Keep <= len(text):
+			keep := len(utf16.Encode([]rune(string(text[:piece.Keep]))))
+			text = append(text[:piece.Keep], piece.Text...)
+			select {
+			case pieces <- ledger.Piece{Keep: keep, Text: piece.Text}:
+			case <-ctx.Done():
+			}
+		case !asked:
+			// A worker starts over when its audience grows, which a reloaded page does not make it do.
+			asked = true
+			go s.Ledger.Listen(ctx, id, func(ledger.Piece) {})
+		}
+	})
+	return pieces
+}

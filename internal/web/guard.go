@@ -1,0 +1,82 @@
+package web
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// maxBody leaves room for the longest prompt with its JSON escapes.
+const maxBody = 16 << 20
+
+const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// guard refuses what another site could make a browser send, and bounds the rest.
+func (s *server) guard(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		header := w.Header()
+		header.Set("Content-Security-Policy", pagePolicy)
+		header.Set("Cross-Origin-Resource-Policy", "same-origin")
+		header.Set("X-Content-Type-Options", "nosniff")
+		header.Set("Referrer-Policy", "same-origin")
+		header.Set("Cache-Control", "no-store")
+		// A listener on the network shows these to anybody, and a scraper may know it by any name.
+		public := !s.address.Addr().IsLoopback() && slices.Contains([]string{"/healthz", "/readyz", "/metrics"}, r.URL.Path)
+		switch {
+		case !public && !s.ownHost(r):
+			fail(w, problemf(http.StatusForbidden, "this listener is not called %q; if it should be, give the worker --allow-host", r.Host))
+		case foreignOrigin(r):
+			fail(w, problemf(http.StatusForbidden, "requests from another origin are refused"))
+		case r.ContentLength > maxBody:
+			fail(w, &http.MaxBytesError{Limit: maxBody})
+		default:
+			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+// ownHost tells our own names from one that somebody has pointed at our address. The port may be any, as
+// it is through a tunnel.
+func (s *server) ownHost(r *http.Request) bool {
+	host := strings.ToLower((&url.URL{Host: r.Host}).Hostname())
+	if ip, err := netip.ParseAddr(host); err == nil {
+		local := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+		if ip.IsLoopback() || ip == local.AddrPort().Addr().Unmap() {
+			return true
+		}
+	}
+	return host == "localhost" || slices.ContainsFunc(s.Hosts, func(name string) bool { return strings.EqualFold(name, host) })
+}
+
+func foreignOrigin(r *http.Request) bool {
+	origin := r.Header.Get("Origin")
+	return origin != "" && origin != "http://"+r.Host && origin != "https://"+r.Host
+}
+
+// private lets through only those who have the token or a session.
+func (s *server) private(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.signedIn(r) {
+			next.ServeHTTP(w, r)
+		} else {
+			askToSignIn(w, r)
+		}
+	})
+}
+
+func askToSignIn(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("WWW-Authenticate", `Bearer realm="cbq"`)
+	if !strings.Contains(r.Header.Get("Accept"), "text/html") {
+		fail(w, problemf(http.StatusUnauthorized, `send the token from the data directory as "Authorization: Bearer TOKEN", or run: cbq dashboard`))
+		return
+	}
+	page, _ := assets.ReadFile("assets/signin.html") // it is embedded
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(http.StatusUnauthorized)
+	_, _ = w.Write(page)
+}

@@ -1,0 +1,39 @@
+package web
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"net/http"
+	"net/http/httptest"
+	"regexp"
+	"sync"
+
+	"github.com/hibiken/asynqmon"
+	"github.com/redis/go-redis/v9"
+)
+
+const monitorRoot = "/asynqmon"
+
+// sharedRedis hands asynqmon the ledger's client, so that it reaches Redis in every way that cbq can.
+type sharedRedis struct{ client redis.UniversalClient }
+
+func (r sharedRedis) MakeRedisClient() any { return r.client }
+
+// monitor is asynqmon, under a policy that allows its own inline scripts and styles and nothing remote.
+func (s *server) monitor() http.Handler {
+	monitor := asynqmon.New(asynqmon.Options{RootPath: monitorRoot, RedisConnOpt: sharedRedis{s.Ledger.Redis()}, PrometheusAddress: s.PrometheusURL})
+	policy := sync.OnceValue(func() string {
+		index := httptest.NewRecorder()
+		monitor.ServeHTTP(index, httptest.NewRequest(http.MethodGet, monitorRoot+"/", nil))
+		policy := "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'; script-src 'self'"
+		for _, script := range regexp.MustCompile(`(?s)<script>(.*?)</script>`).FindAllSubmatch(index.Body.Bytes(), -1) {
+			sum := sha256.Sum256(script[1])
+			policy += " 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+		}
+		return policy
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Security-Policy", policy())
+		monitor.ServeHTTP(w, r)
+	})
+}
