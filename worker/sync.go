@@ -1,0 +1,142 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"cbq/browser"
+	"cbq/internal/keys"
+	"cbq/internal/ledger"
+	"cbq/internal/transcript"
+	"cbq/tasks"
+)
+
+// sync settles the conversation's open round if it can, and then makes its transcript agree with the page.
+func (r *run) sync(ctx context.Context) (any, error) {
+	if r.conversation == nil {
+		return nil, holdf(tasks.CodeTaskUnsupported, "A sync needs a conversation.")
+	}
+	report := transcript.SyncReport{Settled: []string{}}
+	tabInUse, err := r.settleForSync(ctx, &report)
+	if err != nil {
+		return nil, err
+	}
+	was, err := r.ledger.Read(ctx, r.job.Thread, 0)
+	if err != nil {
+		return nil, err
+	}
+	if was.ID == "" {
+		return nil, holdf(tasks.CodeConversationNotFound, "The conversation has not been started in the app, so there is nothing to read.")
+	}
+	view, err := r.readThread(ctx, was, tabInUse)
+	if err != nil {
+		return nil, err
+	}
+	view.Last().Stopped = view.Last().Stopped || view.CutOff
+	if report.Generating = view.Generating; view.Generating {
+		view.Exchanges = view.Exchanges[:len(view.Exchanges)-1]
+	}
+	m := mergeThread(was.Entries, view, r.entryOf)
+	err = r.ledger.Sync(ctx, r.job, ledger.Sync{Was: was, Entries: m.entries, Replaced: m.replaced, Title: view.Title, URL: view.URL})
+	if err != nil {
+		return nil, err
+	}
+	report.ConversationID, report.Title = was.ID, view.Title
+	report.Turns, report.Added, report.Replaced = len(m.entries), m.added, len(m.replaced)
+	report.Whole = transcript.Whole(m.entries) && !view.Generating
+	report.Saved = r.scribe.write(ctx, was.Key)
+	return report, nil
+}
+
+// settleForSync looks again at the lane's open round if it may be in the conversation. It reports whether
+// a round is left that has a claim on the lane's tab.
+func (r *run) settleForSync(ctx context.Context, report *transcript.SyncReport) (open bool, err error) {
+	head, err := r.ledger.Head(ctx, r.spec.Name)
+	if err != nil || head == nil || head.OpenRound() == nil {
+		return false, err
+	}
+	if head.Thread != r.job.Thread && head.ConversationID != "" {
+		return true, nil
+	}
+	job, _, err := r.lookAgain(ctx, head.ID)
+	if err != nil || job.OpenRound() != nil {
+		return true, err
+	}
+	report.Settled = append(report.Settled, job.ID)
+	if job.ConversationID != "" && job.ConversationID == r.conversation.ID && job.Thread != r.job.Thread {
+		// The chat that was named by its id has turned out to be the one that the job started.
+		r.job.Thread = job.Thread
+	}
+	return false, nil
+}
+
+// readThread loads the conversation afresh, since an open tab knows nothing of turns added elsewhere, and
+// reads it from end to start.
+func (r *run) readThread(ctx context.Context, c *ledger.Reading, tabInUse bool) (*browser.View, error) {
+	if err := r.useTab(ctx, "", c.ID); err != nil {
+		return nil, err
+	}
+	// An unsettled round keeps its lease, so this takes and gives back only its own.
+	if key := keys.ConversationLease(c.ID); r.leases.Held()[key] == "" {
+		if _, err := r.take(ctx, key, tasks.CodeConversationBusy, "This conversation is in use by another lane"); err != nil {
+			return nil, err
+		}
+		defer r.leases.Release(ctx, key)
+	}
+	q := browser.Query{Tail: 1, Draft: true}
+	if err := r.makeRoom(ctx, q, tabInUse); err != nil {
+		return nil, err
+	}
+	view, err := r.load(ctx, q, c.ID, c.URL)
+	if err == nil && view.Blocker != nil {
+		view, err = r.clear(ctx, q, view)
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	// Where the first turn is known, there is no need to wait at the top for earlier ones.
+	first := func(ex *browser.Exchange) bool {
+		return len(c.Entries) > 0 && !c.Entries[0].Gap && ex.Turn.MessageID != "" && ex.Turn.MessageID == c.Entries[0].Turn.MessageID
+	}
+	if view, err = r.walkBack(ctx, view, true, first); err != nil {
+		return nil, err
+	}
+	if len(view.Exchanges) == 0 || view.Route.ID != c.ID {
+		return nil, holdf(tasks.CodePageNotRecognised, "Conversation %s shows no turn that the site profile knows (page.thread).", c.ID)
+	}
+	view.Whole = view.Whole || first(&view.Exchanges[0])
+	if _, err := r.page.ScrollToEnd(ctx); err != nil && !errors.Is(err, browser.ErrChanged) {
+		return nil, err
+	}
+	return view, nil
+}
+
+// makeRoom readies the lane's tab to be left, or moves to a tab of cbq's own if leaving could lose something.
+func (r *run) makeRoom(ctx context.Context, q browser.Query, tabInUse bool) error {
+	view, err := r.look(ctx, q)
+	if err != nil {
+		return err
+	}
+	if view.Blocker != nil && !tabInUse {
+		if view, err = r.clear(ctx, q, view); err != nil {
+			return err
+		}
+	}
+	switch {
+	case view.Blocker != nil && !view.Blocker.Closable:
+		return view.Blocker.Trouble() // another tab would only sidestep the notice
+	case !r.mayLoad():
+		return errUnchanged
+	case tabInUse || view.Generating || view.Draft != "" || view.Route.Place == browser.Provisional:
+		return r.useOwnTab(ctx)
+	}
+	return nil
+}
+
+func (r *run) walkBack(ctx context.Context, from *browser.View, full bool, until func(*browser.Exchange) bool) (*browser.View, error) {
+	return r.page.WalkBack(ctx, from, browser.Walk{Full: full, Until: until, Pause: func(limit time.Duration) error {
+		return r.pause(ctx, limit, r.page.Changed())
+	}})
+}
