@@ -87,6 +87,7 @@ type pageRules struct {
 		Prompt         string   `json:"prompt"`
 		PromptNoise    string   `json:"prompt_noise"`
 		Folded         string   `json:"folded"`
+		Loading        string   `json:"loading"`
 		Answer         string   `json:"answer"`
 		Finished       string   `json:"finished"`
 		Unfinished     string   `json:"unfinished"`

@@ -25,6 +25,8 @@ func actionFor(name string) action {
 		return action{(*run).recoverQueue, (*run).reportRunning}
 	case "recover-interrupted":
 		return action{do: (*run).recoverInterrupted}
+	case "sync":
+		return action{do: (*run).sync}
 	case "resolve-not-sent":
 		return action{do: (*run).resolveNotSent}
 	}

@@ -231,7 +231,7 @@ func (r *run) interruption(ctx context.Context, what string) *hold {
 func (r *run) collect(ctx context.Context, view *browser.View, index int, now sight) error {
 	attempt, s := r.job.Attempt, r.witness()
 	answer := ledger.Answer{Proof: tasks.ProofStream, ID: s.AnswerID, Model: s.Model}
-	gap := !attempt.NewChat && attempt.Baseline != r.conversation.Last
+	gap := !attempt.NewChat && attempt.Baseline != r.conversation.Last && !r.conversation.SyncedDuring(r.job.OpenRound())
 	var err error
 	if now.verdict != proved || gap {
 		since := attempt.Turn
@@ -246,7 +246,7 @@ func (r *run) collect(ctx context.Context, view *browser.View, index int, now si
 		}
 	}
 	if gap {
-		answer.Before = r.missedTurns(view, index)
+		answer.Before, answer.Gap = r.missedTurns(view, index)
 	}
 	if now.verdict == proved {
 		answer.Text = r.tab.StreamText()
@@ -278,23 +278,6 @@ func (r *run) collect(ctx context.Context, view *browser.View, index int, now si
 	}
 	answer.Proof, answer.ID = tasks.ProofDOM, lastOf(ex.AnswerIDs)
 	return r.ledger.Finish(ctx, r.job, answer)
-}
-
-// missedTurns returns the mounted exchanges between the transcript's last turn and ours.
-func (r *run) missedTurns(view *browser.View, ours int) []ledger.Entry {
-	last := view.Index(browser.Turn(r.conversation.Last))
-	if last < 0 && r.conversation.Turns > 0 || last >= ours {
-		return nil // without its last turn in view, only a sync can say what the transcript lacks
-	}
-	var entries []ledger.Entry
-	for _, ex := range view.Exchanges[last+1 : ours] {
-		text, err := r.Site.Markdown(&ex)
-		entries = append(entries, ledger.Entry{
-			Turn: ledger.Turn(ex.Turn), AnswerID: lastOf(ex.AnswerIDs), Prompt: ex.Prompt, Answer: text,
-			Partial: err != nil || ex.Hollow || ex.Folded || ex.Stopped || !ex.Finished,
-		})
-	}
-	return entries
 }
 
 func lastOf(ids []string) string {

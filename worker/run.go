@@ -99,6 +99,7 @@ func (r *run) conclude(ctx context.Context, err error) error {
 	if err != nil {
 		return err
 	}
+	r.scribe.note(r.job)
 	if r.job.OpenRound() == nil && !r.job.Control {
 		r.releaseThread(ctx, "")
 	}

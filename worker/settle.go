@@ -243,5 +243,5 @@ func (r *run) pursueIn(ctx context.Context, id string) error {
 	if view.Blocker != nil && view.Last() == nil {
 		return view.Blocker.Trouble()
 	}
-	return r.pursue(ctx)
+	return r.pursueBack(ctx, r.pursue(ctx))
 }

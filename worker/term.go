@@ -30,6 +30,7 @@ type term struct {
 	ledgerID string
 	leases   *lease.Holder
 	changed  <-chan struct{}
+	scribe   *scribe
 
 	cues   <-chan *cue
 	cue    *cue // the task in hand
@@ -52,6 +53,7 @@ func (l *lane) hold(parent context.Context) error {
 	if _, err := t.leases.Take(parent, keys.LaneLease(l.spec.Name), 0); err != nil {
 		return err
 	}
+	defer t.startScribe(parent)()
 	defer t.leave()
 	ctx, end := context.WithCancelCause(parent)
 	defer end(nil)

@@ -26,6 +26,7 @@ type Config struct {
 	LeaseTTL       time.Duration // 0 means DefaultLeaseTTL
 	ConnectTimeout time.Duration // for each attempt to reach a browser; 0 means a minute
 	SkipFailed     bool
+	TranscriptDir  string // where transcript files go; empty writes none
 
 	// Drain ends the service of a lane once it is empty, paused, or has needed a person for HoldGrace.
 	Drain     bool

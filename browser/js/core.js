@@ -15,6 +15,7 @@
  * @property {string} prompt
  * @property {string} prompt_noise
  * @property {string} folded
+ * @property {string} loading
  * @property {string} answer
  * @property {string} finished
  * @property {string} unfinished

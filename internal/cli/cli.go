@@ -123,6 +123,8 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 	)
 	group("Use the page",
 		a.pageCommand(),
+		a.syncCommand(),
+		a.exportCommand(),
 	)
 	group("Run cbq",
 		a.workerCommand(),

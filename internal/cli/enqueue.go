@@ -45,6 +45,7 @@ func onePrompt(_ *cobra.Command, args []string) error {
 func (a *app) enqueueCommand() *cobra.Command {
 	var o promptOptions
 	var wait bool
+	var kind string
 	cmd := &cobra.Command{
 		Use:   "enqueue [PROMPT | -]",
 		Short: "Queue a prompt and print its job id, or with --wait its answer",
@@ -57,7 +58,7 @@ func (a *app) enqueueCommand() *cobra.Command {
 			if cmd.Flags().Changed("wait-timeout") && !wait {
 				return usagef("--wait-timeout needs --wait")
 			}
-			job, err := a.submitPrompt(cmd, &o, args)
+			job, err := a.submitKind(cmd, kind, &o, args)
 			if err != nil {
 				return err
 			}
@@ -70,6 +71,7 @@ func (a *app) enqueueCommand() *cobra.Command {
 	}
 	o.register(cmd)
 	cmd.Flags().BoolVar(&o.request.NeedsApproval, "needs-approval", false, "set the job aside until cbq approve, or the dashboard, releases it")
+	cmd.Flags().StringVar(&kind, "kind", string(tasks.KindPrompt), "what to queue: a prompt, or a sync of --conversation")
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "wait for the answer and print it")
 	return cmd
 }
@@ -84,11 +86,8 @@ func (a *app) printAdded(job tasks.Job) error {
 // submitPrompt checks all that it can before it opens, or creates, a ledger.
 func (a *app) submitPrompt(cmd *cobra.Command, o *promptOptions, args []string) (job tasks.Job, err error) {
 	ctx, request := cmd.Context(), o.request
-	// An unset shell variable must not turn a follow-up into a new chat, or drop a key.
-	for _, name := range []string{"conversation", "alias", "key", "lane"} {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return job, usagef("--%s is empty", name)
-		}
+	if err := refuseEmpty(cmd, "conversation", "alias", "key", "lane"); err != nil {
+		return job, err
 	}
 	if request.Prompt, err = a.readPrompt(args); err != nil {
 		return job, err

@@ -113,7 +113,7 @@ func (a *app) serveOnce(ctx context.Context, o *browserOptions, job tasks.Job) s
 	if err != nil {
 		return fmt.Sprintf("No worker serves lane %q, and %v", job.Lane, err)
 	}
-	cfg := worker.Config{Ledger: a.ledger, Site: site, Log: slog.New(slog.DiscardHandler), ConnectTimeout: o.connectTimeout()}
+	cfg := worker.Config{Ledger: a.ledger, Site: site, Log: slog.New(slog.DiscardHandler), ConnectTimeout: o.connectTimeout(), TranscriptDir: a.transcriptDir()}
 	if _, err := worker.ServeJob(ctx, cfg, worker.Lane{Name: job.Lane, Setup: setup}, job.ID); err != nil {
 		return fmt.Sprintf("Trying again: %v", err)
 	}

@@ -57,6 +57,7 @@ over if the first dies. SIGTERM or Ctrl-C hands the lanes over and leaves an ans
 
 func (a *app) serve(ctx context.Context, o *workerOptions) (err error) {
 	cfg := o.config
+	cfg.TranscriptDir = a.transcriptDir()
 	if cfg.Site, err = o.browser.site(); err != nil {
 		return err
 	}

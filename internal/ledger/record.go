@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"strconv"
+	"time"
 
 	"cbq/tasks"
 )
@@ -55,6 +56,11 @@ type Conversation struct {
 	Key        string `json:"key"`                   // the ledger's name for it, which it has before it has an id
 	Last       Turn   `json:"last,omitzero"`         // the last turn of its transcript
 	LastAnswer string `json:"last_answer,omitempty"` // the message id of that turn's answer
+
+	Title    string    `json:"title,omitempty"` // as the latest sync saw it
+	SyncedAt time.Time `json:"synced_at,omitzero"`
+	Revision int       `json:"revision,omitempty"` // counts the changes to its transcript other than new turns at the end
+	Replaced int       `json:"replaced,omitempty"` // counts the entries that have left its transcript
 }
 
 // Entry is one prompt and its answer in a transcript.
@@ -65,6 +71,8 @@ type Entry struct {
 	Prompt   string `json:"prompt"`
 	Answer   string `json:"answer"`
 	Partial  bool   `json:"partial,omitempty"` // the page did not show all of it
+	Error    string `json:"error,omitempty"`   // what the app showed in place of an answer
+	Gap      bool   `json:"gap,omitempty"`     // turns may be missing before it
 }
 
 // Lane is what the ledger keeps about a lane apart from its jobs.

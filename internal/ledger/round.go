@@ -236,6 +236,7 @@ type Answer struct {
 	Model string
 	// Before holds the turns between the end of the transcript and ours.
 	Before []Entry
+	Gap    bool // more turns may lie directly before ours
 	// Artifacts are files that Put has stored.
 	Artifacts []tasks.File
 }
@@ -251,7 +252,10 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 			return err
 		}
 		t.transcribe(c, answer.Before...)
-		t.transcribe(c, Entry{Turn: job.Attempt.Turn, AnswerID: answer.ID, JobID: job.ID, Prompt: r.Prompt, Answer: answer.Text})
+		entry := Entry{Turn: job.Attempt.Turn, AnswerID: answer.ID, JobID: job.ID, Prompt: r.Prompt, Answer: answer.Text, Gap: answer.Gap}
+		if err := t.transcribeRound(c, round, entry); err != nil {
+			return err
+		}
 		round.EndedAt, job.Artifacts = &t.now, answer.Artifacts
 		job.Proof, job.ModelObserved, job.Evidence = answer.Proof, answer.Model, drafts(job.Evidence)
 		t.write("HSET", keys.Job(job.ID), "answer", answer.Text, "partial", "")

@@ -112,7 +112,9 @@ func (l *Ledger) Sync(ctx context.Context, r *Record, s Sync) error {
 
 // SyncedDuring reports whether the transcript was read from the page after a round began, and so may have
 // the round's turn already.
-func (c *Conversation) SyncedDuring(round *tasks.Round) bool { return c.SyncedAt.After(round.StartedAt) }
+func (c *Conversation) SyncedDuring(round *tasks.Round) bool {
+	return c.SyncedAt.After(round.StartedAt)
+}
 
 // transcribeRound enters a round's own turn, in the place of any copy of it that a sync has made.
 func (t *tx) transcribeRound(c *Conversation, round *tasks.Round, entry Entry) error {
