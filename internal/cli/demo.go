@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -17,14 +18,46 @@ import (
 	"cbq/internal/launch"
 	"cbq/internal/privateredis"
 	"cbq/internal/standin"
+	"cbq/internal/web"
 	"cbq/tasks"
 	"cbq/worker"
 )
 
-var demoRequests = []enqueue.Request{
-	{Alias: "tides", Prompt: "Explain in a few lines why there are two tides a day."},
-	{Alias: "bread", Prompt: "List the steps of a simple bread recipe."},
-	{Conversation: "tides", Prompt: "Now say that in one sentence."},
+// demoJobs are run to their end, each with its canned answer.
+var demoJobs = []struct {
+	enqueue.Request
+	answer string
+}{
+	{enqueue.Request{Alias: "tides", Prompt: "Explain in a few lines why there are two tides a day."},
+		"The Moon's pull **weakens with distance**, so it stretches the oceans into two bulges.\n\n" +
+			"| Side of the Earth | The pull there | The water |\n|---|---|---|\n" +
+			"| Near the Moon | Stronger than average | Is drawn ahead |\n| Far from it | Weaker than average | Is left behind |\n\n" +
+			"A coast turns through both in `24 h 50 min`."},
+	{enqueue.Request{Alias: "bread", Prompt: "List the steps of a simple bread recipe."},
+		"1. Mix flour, water, salt and yeast.\n2. Knead, and let it double.\n3. Shape it, and let it rise again.\n4. Bake at 230 °C for 35 minutes.\n\n" +
+			"*I am a stand-in, and this answer is canned.*"},
+	{enqueue.Request{Conversation: "tides", Prompt: "Now say that in one sentence."},
+		"The Moon raises a bulge on each side of the Earth, and every coast passes through both each day."},
+}
+
+// demoBacklog is left for the visitor. The page ignores the click for the first, so it holds the lane.
+var demoBacklog = []enqueue.Request{
+	{Conversation: "bread", Prompt: "How would that change without yeast?"},
+	{Alias: "haiku", Prompt: "Write a haiku about waiting in a queue."},
+	{Alias: "notice", Prompt: "Draft a notice that the harbour closes at low tide.", NeedsApproval: true},
+}
+
+// demoProfile spares the visitor most of the wait for a turn that will not appear.
+const demoProfile = "[timing]\naccept = '2s'\n"
+
+func demoReply(send standin.Send) standin.Reply {
+	for _, job := range demoJobs {
+		if job.Prompt == send.Prompt {
+			return standin.Reply{Text: job.answer, Delay: 20 * time.Millisecond}
+		}
+	}
+	// Slow enough to be watched on the dashboard.
+	return standin.Reply{Text: standin.DefaultAnswer(send.Prompt), Delay: 80 * time.Millisecond, ChunkSize: 6}
 }
 
 func (a *app) demoCommand() *cobra.Command {
@@ -32,8 +65,8 @@ func (a *app) demoCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Run a few jobs through a real browser and a stand-in chat app",
-		Long: `Start a Redis, a stand-in chat app, a browser and a worker in a temporary folder, and run a few jobs.
-On a terminal they then stay up, for you to try commands against, until Ctrl-C. Your own queue is not touched.`,
+		Long: `Start a Redis, a stand-in chat app, a browser and a worker in a temporary folder, run a few jobs, and leave
+one held. On a terminal they then stay up, with the dashboard, until Ctrl-C. Your own queue is not touched.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), headless || !a.outTTY) },
 	}
@@ -54,9 +87,7 @@ func (a *app) demo(ctx context.Context, headless bool) (err error) {
 	}
 
 	chat := standin.New(standin.Options{Layout: standin.September})
-	chat.Script(func(send standin.Send) standin.Reply {
-		return standin.Reply{Text: standin.DefaultAnswer(send.Prompt), Delay: 20 * time.Millisecond}
-	})
+	chat.Script(demoReply)
 	server := httptest.NewServer(chat)
 	defer server.Close()
 	defer chat.Close()
@@ -72,14 +103,23 @@ func (a *app) demo(ctx context.Context, headless bool) (err error) {
 	}
 	defer window.Close()
 
-	o := browserOptions{cdp: window.Endpoint, webURL: server.URL}
+	o := browserOptions{cdp: window.Endpoint, webURL: server.URL, profile: filepath.Join(a.dataDir, "site.toml")}
+	if err := os.WriteFile(o.profile, []byte(demoProfile), 0o600); err != nil {
+		return err
+	}
 	cfg := worker.Config{Ledger: a.ledger, Log: slog.New(slog.DiscardHandler)}
 	if cfg.Site, err = o.site(); err != nil {
 		return err
 	}
+	lane := worker.Lane{Name: tasks.DefaultLane, Setup: o.setup()}
+	listener, stopListening, err := a.listen(ctx, &listenOptions{address: "127.0.0.1:0"}, cfg.Log, lane)
+	if err != nil {
+		return err
+	}
+	defer stopListening()
 	serving, stop := context.WithCancel(ctx)
 	var served sync.WaitGroup
-	served.Go(func() { worker.Run(serving, cfg, worker.Lane{Name: tasks.DefaultLane, Setup: o.setup()}) })
+	served.Go(func() { worker.Run(serving, cfg, lane) })
 	defer served.Wait()
 	defer stop()
 
@@ -87,18 +127,54 @@ func (a *app) demo(ctx context.Context, headless bool) (err error) {
 	if err := a.runDemoJobs(ctx); err != nil {
 		return err
 	}
-	a.notef("%d jobs are done, and the app's server received %d prompts.", len(demoRequests), len(chat.Sends()))
-	if a.outTTY {
-		a.notef("\nThe demo stays up until Ctrl-C. In another terminal, try:\n  export CBQ_DATA_DIR=%s\n  %s ask --conversation bread \"And without yeast?\"\n  %[2]s jobs", a.dataDir, os.Args[0])
-		<-ctx.Done()
+	a.notef("\n%d jobs are done, and the app's server received %d prompts.", len(demoJobs), len(chat.Sends()))
+	if err := a.stageDemoHold(ctx, chat); err != nil {
+		return err
 	}
+	if !a.outTTY {
+		a.notef("\nOn a terminal the demo stays up, with a dashboard on which to clear that hold.")
+		return nil
+	}
+	token, err := web.Token(a.dataDir)
+	if err != nil {
+		return err
+	}
+	link := listener.SignInURL(token)
+	a.notef("\nClear the hold on the dashboard (Resolve, then \"The prompt is not there\"):\n  %s", link)
+	a.notef("\nThe demo stays up until Ctrl-C. In another terminal, try:\n  export CBQ_DATA_DIR=%s\n  %s jobs\n  %[2]s dashboard\n"+
+		"  %[2]s ask --conversation tides \"And on a lake?\"    # once the hold is cleared", a.dataDir, os.Args[0])
+	if !options.Headless {
+		a.openLink(link)
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// stageDemoHold makes a round uncertain, and queues jobs behind it.
+func (a *app) stageDemoHold(ctx context.Context, chat *standin.App) error {
+	a.notef("\nNow the page ignores a click on Send. cbq cannot know that, so it does not click again.")
+	chat.ConfigureLive(func(o *standin.Options) { o.IgnoreSend = true })
+	defer chat.ConfigureLive(func(o *standin.Options) { o.IgnoreSend = false })
+	var first string
+	for _, request := range demoBacklog {
+		job, err := a.client.Enqueue(ctx, request)
+		if err != nil {
+			return err
+		}
+		first = cmp.Or(first, job.ID)
+	}
+	job, err := a.client.Wait(ctx, first, enqueue.WaitOptions{Deadline: time.Now().Add(2 * time.Minute)})
+	if !job.Status.NeedsPerson() {
+		return errors.Join(errors.New("demo: the job was not held"), err)
+	}
+	a.noteHold(job)
 	return nil
 }
 
 func (a *app) runDemoJobs(ctx context.Context) error {
 	var queued []tasks.Job
-	for _, request := range demoRequests {
-		job, err := a.client.Enqueue(ctx, request)
+	for _, demo := range demoJobs {
+		job, err := a.client.Enqueue(ctx, demo.Request)
 		if err != nil {
 			return err
 		}

@@ -16,13 +16,14 @@ import (
 const verdictLimit = 45 * time.Second
 
 type enqueueBody struct {
-	Prompt        string `json:"prompt"`
-	Conversation  string `json:"conversation"`
-	Alias         string `json:"alias"`
-	Lane          string `json:"lane"`
-	Key           string `json:"key"`
-	TimeoutMS     int32  `json:"timeout_ms"`
-	NeedsApproval bool   `json:"needs_approval"`
+	Prompt           string `json:"prompt"`
+	Conversation     string `json:"conversation"`
+	Alias            string `json:"alias"`
+	Lane             string `json:"lane"`
+	Key              string `json:"key"`
+	TimeoutMS        int32  `json:"timeout_ms"`
+	NeedsApproval    bool   `json:"needs_approval"`
+	CollectArtifacts bool   `json:"collect_artifacts"`
 }
 
 func (s *server) enqueue(r *http.Request) (any, error) {
@@ -32,7 +33,7 @@ func (s *server) enqueue(r *http.Request) (any, error) {
 	}
 	request := enqueue.Request{
 		Prompt: body.Prompt, Conversation: body.Conversation, Alias: body.Alias, Lane: body.Lane, Key: body.Key,
-		Timeout: time.Duration(body.TimeoutMS) * time.Millisecond, NeedsApproval: body.NeedsApproval,
+		Timeout: time.Duration(body.TimeoutMS) * time.Millisecond, NeedsApproval: body.NeedsApproval, CollectArtifacts: body.CollectArtifacts,
 	}
 	if err := request.Check(); err != nil {
 		return nil, malformed(err)

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"strings"
 	"sync"
 
 	"github.com/hibiken/asynqmon"
@@ -34,6 +35,10 @@ func (s *server) monitor() http.Handler {
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy())
+		// One task that has lost its hash fails every view of its queue. If mending fails too, asynqmon says why.
+		if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, monitorRoot+"/api/queues") {
+			_ = s.Ledger.MendQueues(r.Context())
+		}
 		monitor.ServeHTTP(w, r)
 	})
 }
