@@ -24,7 +24,7 @@ demo:
 	bin/cbq demo
 
 test-tools:
-	@.ci/install browser redis xvfb npm llama $(if $(RACE_FLAG),cc)
+	@.ci/install browser redis xvfb npm llama monitoring $(if $(RACE_FLAG),cc)
 
 # Two packages at a time: most of them run a browser. No cached results, since
 # Go cannot see that the browser or the built binary has changed.

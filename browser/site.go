@@ -42,7 +42,8 @@ type profile struct {
 		Send    pattern `json:"send"`
 		Resume  pattern `json:"resume"`
 	} `json:"stream"`
-	Page    pageRules `json:"page"`
+	Page    pageRules         `json:"page"`
+	Shown   map[string]string `json:"shown"` // when each of the page's controls shows, for cbq doctor
 	Answers struct {
 		Limit       pattern `json:"limit"`
 		DieWithPage bool    `json:"die_with_page"`

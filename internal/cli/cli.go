@@ -127,12 +127,18 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 		a.exportCommand(),
 	)
 	group("Run cbq",
+		a.startCommand(),
+		a.stopCommand(),
+		a.statusCommand(),
+		a.doctorCommand(),
 		a.workerCommand(),
 		a.dashboardCommand(),
 		a.browserCommand(),
 		a.demoCommand(),
 		a.versionCommand(),
 	)
+	root.AddCommand(a.daemonCommand())
+	a.addCompletion(root)
 	return root
 }
 

@@ -22,6 +22,7 @@ type workerOptions struct {
 	lanes   []string
 	config  worker.Config
 	verbose bool
+	serving func(listenerURL string) // if set, hears that only the lanes are left to take
 }
 
 func (o *workerOptions) register(cmd *cobra.Command) {
@@ -85,11 +86,14 @@ func (a *app) serve(ctx context.Context, o *workerOptions) (err error) {
 	if a.redisURL == "" {
 		defer a.keepPrivateRedis(ctx, cfg.Log)()
 	}
-	_, stopListening, err := a.listen(ctx, &o.listen, cfg.Log, lanes...)
+	listener, stopListening, err := a.listen(ctx, &o.listen, cfg.Log, lanes...)
 	if err != nil {
 		return err
 	}
 	defer stopListening()
+	if o.serving != nil {
+		o.serving(listener.URL)
+	}
 	worker.Run(ctx, cfg, lanes...)
 	if !cfg.Drain {
 		return nil

@@ -84,3 +84,18 @@ func (l *Ledger) SetBrowserAway(ctx context.Context, name string, away bool) err
 		return err
 	})
 }
+
+// NewestAliases lists the aliases that the n newest conversations have.
+func (l *Ledger) NewestAliases(ctx context.Context, n int64) (aliases []string, err error) {
+	names, err := l.rdb.ZRevRange(ctx, keys.Conversations, 0, n-1).Result()
+	if err != nil {
+		return nil, fmt.Errorf("list conversations: %w", err)
+	}
+	conversations, err := l.conversations(ctx, names)
+	for _, c := range conversations {
+		if c.Alias != "" {
+			aliases = append(aliases, c.Alias)
+		}
+	}
+	return aliases, err
+}

@@ -94,7 +94,7 @@ func bringUp(ctx context.Context, dir, socket string) error {
 }
 
 func launch(dir string, life *os.File) error {
-	program, err := findServer()
+	program, err := Program()
 	if err != nil {
 		return err
 	}
@@ -115,7 +115,8 @@ func launch(dir string, life *os.File) error {
 	return err
 }
 
-func findServer() (string, error) {
+// Program finds the server that Start would run.
+func Program() (string, error) {
 	for _, name := range []string{"redis-server", "valkey-server"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path, nil

@@ -1,0 +1,37 @@
+package browser
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+)
+
+// Probe is what one part of a site profile finds on the page.
+type Probe struct {
+	Part    string // its name under the profile's page table, such as "controls.send"
+	Matches int
+	Error   string // why the browser cannot use it
+	Shown   string // for a control, when the profile says that it shows: "always", a phrase, or ""
+}
+
+// Checkup holds each part of the profile against the page, and changes nothing.
+func (t *Tab) Checkup(ctx context.Context) (probes []Probe, err error) {
+	err = t.call(ctx, "checkup", nil, &probes)
+	for i, probe := range probes {
+		if name, ok := strings.CutPrefix(probe.Part, "controls."); ok {
+			probes[i].Shown = t.browser.site.profile.Shown[name]
+		}
+	}
+	slices.SortFunc(probes, func(a, b Probe) int { return strings.Compare(a.Part, b.Part) })
+	return probes, err
+}
+
+// Outline returns the page's elements as HTML, without its text, labels, addresses and ids of messages.
+func (t *Tab) Outline(ctx context.Context) (html string, err error) {
+	err = t.call(ctx, "outline", nil, &html)
+	return html, err
+}
+
+// PageRules returns, as JSON, the part of the profile that finds things on the page.
+func (s *Site) PageRules() ([]byte, error) { return json.MarshalIndent(s.profile.Page, "", "  ") }

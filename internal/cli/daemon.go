@@ -1,0 +1,219 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"cbq/internal/child"
+	"cbq/internal/daemon"
+	"cbq/internal/redisconn"
+)
+
+func (a *app) home() daemon.Home {
+	dir, _ := filepath.Abs(a.dataDir) // it fails only without a working directory
+	return daemon.Home(cmp.Or(dir, a.dataDir))
+}
+
+// workerFlags spells out the flags that a daemon is to have, from whichever source they came. The Redis URL
+// goes by the environment, where other users cannot read its password.
+func workerFlags(flags *pflag.FlagSet) []string {
+	args := []string{}
+	flags.Visit(func(flag *pflag.Flag) {
+		values := []string{flag.Value.String()}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			values = list.GetSlice()
+		}
+		for _, value := range values {
+			if !slices.Contains([]string{"redis", "data-dir", "json", "ready-timeout"}, flag.Name) {
+				args = append(args, "--"+flag.Name+"="+value)
+			}
+		}
+	})
+	return args
+}
+
+func (a *app) startCommand() *cobra.Command {
+	var o workerOptions
+	var patience time.Duration
+	cmd := &cobra.Command{
+		Use:   "start",
+		Short: "Start a worker in the background, and wait until it is ready",
+		Long: `Start a worker that outlives this terminal. It takes the flags of cbq worker, and logs to daemon.log in the data
+directory. It is ready once Redis answers, it listens, and each of its lanes is served, by it or by another worker.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if patience <= 0 {
+				return usagef("--ready-timeout must be above zero")
+			}
+			ctx, cancel := context.WithTimeout(cmd.Context(), patience)
+			defer cancel()
+			return a.startDaemon(ctx, workerFlags(cmd.Flags()))
+		},
+	}
+	o.register(cmd)
+	cmd.Flags().DurationVar(&patience, "ready-timeout", time.Minute, "how long to wait for the worker to be ready")
+	return cmd
+}
+
+func (a *app) startDaemon(ctx context.Context, flags []string) error {
+	state, info, err := a.home().Look()
+	if err != nil {
+		return err
+	}
+	var ours *spawned
+	if !state.Alive() {
+		if ours, err = a.spawn(flags); err != nil {
+			return err
+		}
+		defer ours.log.Close()
+	}
+	err = daemon.Await(ctx, func() (bool, error) {
+		if state, info, err = a.home().Look(); err != nil || state.Alive() {
+			return state == daemon.Running, err
+		}
+		if ours == nil {
+			return false, errors.New("the daemon ended before it was ready; see " + a.home().LogFile())
+		}
+		return ours.ended()
+	})
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("the daemon is not ready yet, and goes on trying: see %s, or run cbq stop", a.home().LogFile())
+	case err != nil:
+		return err
+	case !state.Alive():
+		a.notef("The worker has drained its lanes already.")
+	case ours != nil && ours.PID() == info.PID:
+	case !slices.Equal(flags, info.Flags) || redisconn.Redact(a.redisURL) != info.Redis:
+		return usagef("a daemon is running with other settings (process %d; Redis %s; flags %q). Run cbq stop first", info.PID, cmp.Or(info.Redis, "private"), info.Flags)
+	default:
+		a.notef("The daemon was running already.")
+	}
+	report := newDaemonReport(state, info)
+	if a.json {
+		return a.writeJSON(report)
+	}
+	return a.printf("%s", report)
+}
+
+// spawned is a daemon that this command started.
+type spawned struct {
+	*child.Process
+	log *daemon.Log
+}
+
+func (a *app) spawn(flags []string) (*spawned, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	log, err := a.home().OpenLog()
+	if err != nil {
+		return nil, err
+	}
+	cmd := exec.Command(self, append([]string{"daemon", "--json", "--data-dir=" + string(a.home())}, flags...)...)
+	cmd.Env = append(os.Environ(), "CBQ_REDIS_URL="+a.redisURL)
+	cmd.Stdout, cmd.Stderr = log.File, log.File
+	process, err := child.Detach(cmd)
+	return &spawned{process, log}, err
+}
+
+// exitOutrun is the exit code of a daemon that another got ahead of. No user sees it.
+const exitOutrun = 75
+
+// ended reports whether the daemon has ended, and passes on its error and exit code.
+func (s *spawned) ended() (bool, error) {
+	select {
+	case <-s.Done():
+	default:
+		return false, nil
+	}
+	exit, failed := errors.AsType[*exec.ExitError](s.Wait())
+	if !failed || exit.ExitCode() == exitOutrun {
+		return !failed, nil
+	}
+	var line struct{ Cause string }
+	_ = json.Unmarshal([]byte(s.log.LastWords()), &line) // a crash leaves no such line
+	return true, &exitError{max(exit.ExitCode(), exitBroken), errors.New(cmp.Or(line.Cause, "the daemon ended with "+exit.Error()+"; see "+s.log.Name()))}
+}
+
+// daemonCommand is the process that start leaves behind.
+func (a *app) daemonCommand() *cobra.Command {
+	var o workerOptions
+	cmd := &cobra.Command{
+		Use: "daemon", Hidden: true, Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch err := a.beDaemon(cmd.Context(), &o, workerFlags(cmd.Flags())); {
+			case errors.Is(err, daemon.ErrRunning):
+				return &exitError{code: exitOutrun}
+			case err != nil:
+				a.logger(false).Error("ended", "cause", err.Error())
+				return &exitError{code: codeOf(err)}
+			}
+			a.logger(false).Info("ended")
+			return nil
+		},
+	}
+	o.register(cmd)
+	return cmd
+}
+
+func (a *app) beDaemon(ctx context.Context, o *workerOptions, flags []string) error {
+	lanes, err := o.parseLanes()
+	if err != nil {
+		return err
+	}
+	release, err := a.home().Claim()
+	if err != nil {
+		return err
+	}
+	defer release()
+	info := daemon.Info{Version: version(), StartedAt: time.Now().UTC(), Redis: redisconn.Redact(a.redisURL), Flags: flags}
+	for _, lane := range lanes {
+		info.Lanes = append(info.Lanes, lane.Name)
+	}
+	if err := a.home().Publish(info); err != nil {
+		return err
+	}
+	log := a.logger(false)
+	log.Info("starting", "pid", os.Getpid(), "version", info.Version)
+
+	var watcher sync.WaitGroup
+	defer watcher.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	o.serving = func(url string) {
+		info.URL, info.Ready = url, true
+		watcher.Go(func() {
+			if err := a.publishWhenServed(ctx, info); err != nil && ctx.Err() == nil {
+				log.Error("cannot write running.json", "cause", err)
+			}
+		})
+	}
+	return a.serve(ctx, o)
+}
+
+func (a *app) publishWhenServed(ctx context.Context, info daemon.Info) error {
+	err := daemon.Await(ctx, func() (bool, error) {
+		return !slices.ContainsFunc(info.Lanes, func(lane string) bool {
+			worker, err := a.ledger.Worker(ctx, lane)
+			return worker == "" || err != nil
+		}), nil
+	})
+	if err != nil {
+		return err
+	}
+	return a.home().Publish(info)
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cbq/internal/doctor"
+	"cbq/internal/privateredis"
+	"cbq/internal/redisconn"
+	"cbq/tasks"
+)
+
+// datedBundle stands for a bundle that is given no name.
+const datedBundle = "cbq-doctor-TIME.zip"
+
+type doctorOptions struct {
+	browser      browserOptions
+	lane, bundle string
+}
+
+func (a *app) doctorCommand() *cobra.Command {
+	var o doctorOptions
+	cmd := &cobra.Command{
+		Use:   "doctor [--bundle [FILE]]",
+		Short: "Check Redis, the data directory, the browser, the sign-in and the site profile",
+		Long: `Check all that cbq needs, and name the cure for each fault. It sends nothing, and neither types nor clicks, so it
+is safe during an answer. It exits with 1 if a check fails.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 && o.bundle != datedBundle {
+				return usagef("cbq doctor takes a file only after --bundle")
+			}
+			if o.bundle == datedBundle {
+				o.bundle = append(args, strings.Replace(datedBundle, "TIME", time.Now().Format("20060102-150405"), 1))[0]
+			}
+			return a.doctor(cmd.Context(), &o)
+		},
+	}
+	o.browser.register(cmd.Flags())
+	cmd.Flags().StringVar(&o.lane, "lane", "", "check this `lane` (default: all that were last served from this machine)")
+	cmd.Flags().StringVar(&o.bundle, "bundle", "", "save the findings, and the page's structure without its text, in a zip `file`")
+	cmd.Flags().Lookup("bundle").NoOptDefVal = datedBundle
+	return cmd
+}
+
+func (a *app) doctor(ctx context.Context, o *doctorOptions) error {
+	if _, err := o.browser.site(); err != nil {
+		return err
+	}
+	if err := tasks.CheckLane(cmp.Or(o.lane, tasks.DefaultLane)); err != nil {
+		return &exitError{exitUsage, err}
+	}
+	report := doctor.New(version(), o.bundle != "")
+	report.DataDir(a.dataDir)
+	if err := a.checkRedis(ctx, report); err != nil {
+		return err
+	}
+	for _, lane := range a.lanesToCheck(ctx, o) {
+		report.Lane(lane)
+		if setup, site, err := a.setupFor(ctx, &o.browser, lane); err != nil {
+			report.Add("browser", doctor.Fail, "Run the doctor on the lane's machine, or give it --cdp and --site.", "%v.", err)
+		} else {
+			report.Browser(ctx, setup.CDP, site)
+		}
+	}
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	errBundle := saveBundle(report, o.bundle)
+	if err := cmp.Or(a.printFindings(report), errBundle); err != nil || report.OK {
+		return err
+	}
+	return &exitError{code: exitBroken}
+}
+
+func (a *app) checkRedis(ctx context.Context, report *doctor.Report) error {
+	err := a.connectExisting(ctx)
+	switch exit, _ := errors.AsType[*exitError](err); {
+	case err == nil:
+		report.Redis(ctx, a.ledger.Redis(), cmp.Or(redisconn.Redact(a.redisURL), "The private Redis"))
+	case errors.Is(err, redisconn.ErrBadURL):
+		return err
+	case exit == nil || !errors.Is(exit.cause, errNoLedger):
+		report.Add("redis", doctor.Fail, "Start that Redis, or correct --redis (CBQ_REDIS_URL).", "%v.", err)
+	default:
+		if program, err := privateredis.Program(); err != nil {
+			report.Add("redis", doctor.Fail, "Install Redis, or name one with --redis.", "%v.", err)
+		} else {
+			report.Add("redis", doctor.OK, "", "There is no ledger yet. cbq will run %s for it.", program)
+		}
+	}
+	return nil
+}
+
+// lanesToCheck gives the lane that is named, else those served from this machine, else the default one.
+func (a *app) lanesToCheck(ctx context.Context, o *doctorOptions) (lanes []string) {
+	if o.lane == "" && a.ledger != nil {
+		all, _ := a.ledger.Survey(ctx) // Redis has had its own check
+		for _, lane := range all {
+			if lane != nil && lane.Setup.Host == o.browser.setup().Host && (o.browser.cdp == "" || o.browser.cdp == lane.Setup.CDP) {
+				lanes = append(lanes, lane.Name)
+			}
+		}
+	}
+	if len(lanes) == 0 {
+		return []string{cmp.Or(o.lane, tasks.DefaultLane)}
+	}
+	return lanes
+}
+
+func saveBundle(report *doctor.Report, path string) error {
+	if path == "" {
+		return nil
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return usagef("--bundle: %w", err)
+	}
+	if err := errors.Join(report.WriteBundle(file), file.Close()); err != nil {
+		return err
+	}
+	report.Bundle = path
+	return nil
+}
+
+func (a *app) printFindings(report *doctor.Report) error {
+	if a.json {
+		return a.writeJSON(report)
+	}
+	var text strings.Builder
+	table, lane := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0), ""
+	for _, finding := range report.Findings {
+		if finding.Lane != lane {
+			lane = finding.Lane
+			fmt.Fprintf(table, "\nLane %s\n", lane)
+		}
+		fmt.Fprintln(table, tableRow([]string{string(finding.Verdict), finding.Check, finding.Message}))
+		if finding.Cure != "" {
+			fmt.Fprintf(table, "\t\tcure: %s\n", finding.Cure)
+		}
+	}
+	if report.Bundle != "" {
+		fmt.Fprintf(table, "\nSaved %s. Look it over before you share it.\n", report.Bundle)
+	}
+	return cmp.Or(table.Flush(), a.printf("%s", text.String()))
+}

@@ -1,0 +1,36 @@
+package ledger
+
+import (
+	"testing"
+	"time"
+
+	"cbq/internal/testkit"
+	"cbq/tasks"
+)
+
+func TestStagesAreCountedAndDurationsFindTheirBuckets(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	l, err := Open(ctx, testkit.Redis(t).Client())
+	if err == nil {
+		err = l.step(ctx, "test", func(t *tx) error {
+			for _, event := range []string{"recovery_stage1_started", "recovery_stage1_failed", "recovery_stage1_started"} {
+				t.journal(&Record{Job: tasks.Job{ID: "job", Lane: "a"}}, event, "")
+			}
+			for _, took := range []time.Duration{-time.Second, time.Second, 1500 * time.Millisecond, 2 * time.Hour} {
+				t.timeSince("a", TimeAnswer, t.now.Add(-took))
+			}
+			return nil
+		})
+	}
+	lane, errSurvey := l.survey(ctx, "a")
+	if err != nil || errSurvey != nil {
+		t.Fatal(err, errSurvey)
+	}
+	if lane.Tally.Count(CountStages, "1_started") != 2 || lane.Tally.Count(CountStages, "1_failed") != 1 {
+		t.Errorf("stages: %v", lane.Tally)
+	}
+	if count, sum, buckets := lane.Tally.Histogram(TimeAnswer); count != 4 || sum != 7202.5 || buckets[1] != 2 || buckets[2.5] != 3 || buckets[3600] != 3 {
+		t.Errorf("count %d, sum %g, buckets %v", count, sum, buckets)
+	}
+}
