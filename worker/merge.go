@@ -100,7 +100,8 @@ func sameAnswer(stored, read ledger.Entry, ex *browser.Exchange) bool {
 func (m *merger) better(stored, read ledger.Entry, ex *browser.Exchange) ledger.Entry {
 	same := sameAnswer(stored, read, ex)
 	poorer := read.Partial && (!stored.Partial || len(read.Prompt)+len(read.Answer) < len(stored.Prompt)+len(stored.Answer))
-	if same && (stored.JobID != "" || poorer) {
+	stillStopped := stored.Partial && stored.Answer != "" && stored.Answer == read.Answer && stored.Prompt == read.Prompt
+	if same && (stored.JobID != "" || poorer || stillStopped) {
 		stored.Turn, stored.Gap = read.Turn, read.Gap
 		return stored
 	}

@@ -18,7 +18,7 @@ func (r *run) sync(ctx context.Context) (any, error) {
 		return nil, holdf(tasks.CodeTaskUnsupported, "A sync needs a conversation.")
 	}
 	report := transcript.SyncReport{Settled: []string{}}
-	tabInUse, err := r.settleForSync(ctx, &report)
+	unsettled, err := r.settleForSync(ctx, &report)
 	if err != nil {
 		return nil, err
 	}
@@ -29,11 +29,17 @@ func (r *run) sync(ctx context.Context) (any, error) {
 	if was.ID == "" {
 		return nil, holdf(tasks.CodeConversationNotFound, "The conversation has not been started in the app, so there is nothing to read.")
 	}
-	view, err := r.readThread(ctx, was, tabInUse)
+	view, err := r.readThread(ctx, was, unsettled != nil)
 	if err != nil {
 		return nil, err
 	}
+	// An answer that ended early looks like any other in a fresh page.
 	view.Last().Stopped = view.Last().Stopped || view.CutOff
+	if unsettled != nil && unsettled.Thread == was.Key && unsettled.Attempt.Interrupted {
+		if i := view.Index(browser.Turn(unsettled.Attempt.Turn)); i >= 0 {
+			view.Exchanges[i].Stopped = true
+		}
+	}
 	if report.Generating = view.Generating; view.Generating {
 		view.Exchanges = view.Exchanges[:len(view.Exchanges)-1]
 	}
@@ -49,26 +55,26 @@ func (r *run) sync(ctx context.Context) (any, error) {
 	return report, nil
 }
 
-// settleForSync looks again at the lane's open round if it may be in the conversation. It reports whether
-// a round is left that has a claim on the lane's tab.
-func (r *run) settleForSync(ctx context.Context, report *transcript.SyncReport) (open bool, err error) {
+// settleForSync looks again at the lane's open round if it may be in the conversation. It returns the job
+// whose round is still open, and so has a claim on the lane's tab, or nil.
+func (r *run) settleForSync(ctx context.Context, report *transcript.SyncReport) (*ledger.Record, error) {
 	head, err := r.ledger.Head(ctx, r.spec.Name)
 	if err != nil || head == nil || head.OpenRound() == nil {
-		return false, err
+		return nil, err
 	}
 	if head.Thread != r.job.Thread && head.ConversationID != "" {
-		return true, nil
+		return head, nil
 	}
 	job, _, err := r.lookAgain(ctx, head.ID)
 	if err != nil || job.OpenRound() != nil {
-		return true, err
+		return job, err
 	}
 	report.Settled = append(report.Settled, job.ID)
 	if job.ConversationID != "" && job.ConversationID == r.conversation.ID && job.Thread != r.job.Thread {
 		// The chat that was named by its id has turned out to be the one that the job started.
 		r.job.Thread = job.Thread
 	}
-	return false, nil
+	return nil, nil
 }
 
 // readThread loads the conversation afresh, since an open tab knows nothing of turns added elsewhere, and

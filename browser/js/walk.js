@@ -70,7 +70,8 @@ api.scrollThread = ({ fence, anchor, screens }) => {
   const middle = Math.max(0, box.getBoundingClientRect().top) + box.clientHeight / 2;
   const start = anchor && anchorAmong([...groups()], anchor)?.turns[0]?.getBoundingClientRect().top;
   box.scrollBy({ top: start === undefined ? screens * box.clientHeight : Math.min(0, start - middle), behavior: 'instant' });
-  if (Math.abs(box.scrollTop - from) < 1) return false;
+  // Rounding leaves a pixel of play at either end.
+  if (Math.abs(box.scrollTop - from) < 2) return false;
   scrollPending = true;
   document.addEventListener('scroll', () => {
     scrollPending = false;

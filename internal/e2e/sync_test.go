@@ -125,6 +125,7 @@ func TestSyncSettlesAndFollowsEdits(t *testing.T) {
 		r.Profile(quick)
 		reply, gate := halted("An answer that takes its time")
 		script(r, map[string]standin.Reply{"Slow": reply})
+		other := r.App.Seed("Other", numberedTurns(50, 1)...)
 		id := r.App.Seed("Notes", numberedTurns(1, 2)...)
 
 		// The worker dies mid-answer, and later turns push the job's out of the page.
@@ -140,8 +141,8 @@ func TestSyncSettlesAndFollowsEdits(t *testing.T) {
 		gate.Open()
 		awaitPage(r, "document.body.innerText.includes('takes its time')")
 		r.App.Append(id, numberedTurns(4, 7)...)
-		r.Must(r.App.Person("").Reload(r.Ctx))
-		awaitPage(r, "document.body.innerText.includes('Question 10')")
+		r.Must(r.App.Person("").Open(r.Ctx, other))
+		awaitPage(r, "document.body.innerText.includes('Question 50')")
 		report = syncNow(r, "-c", id)
 		wantEqual(t, "settled", fmt.Sprint(report.Settled, report.Turns), fmt.Sprint([]string{slow}, 10))
 		wantAnswer(t, r.Job(slow), reply.Text)
