@@ -181,7 +181,7 @@ func TestSyncSaysWhatItCouldNotRead(t *testing.T) {
 	wantContains(t, r.OK("sync", "-c", id), "10 turns, 6 added, 0 replaced")
 	wantTranscript(t, r, id)
 
-	// A sync copies the turn of a held round, and the round's own end does not add it again.
+	// A stopped answer looks finished in a fresh page.
 	reply, gate := halted("An answer that is stopped")
 	script(r, map[string]standin.Reply{"Stopped": reply})
 	r.App.Configure(func(o *standin.Options) { o.NoMessageIDs, o.PageSize = false, 0 })
