@@ -77,9 +77,10 @@ type Commit struct {
 }
 
 // Commit clicks Send, in the same page-side call that checks that nothing has changed since the view.
+// ready is the view in which the draft was read back; picker, if set, is what the model picker must say.
 // Whatever it returns, only a later look's Witness says whether it clicked.
-func (t *Tab) Commit(ctx context.Context, view *View, note Commit) error {
-	args := map[string]any{"document": view.Document, "url": view.URL, "note": note}
+func (t *Tab) Commit(ctx context.Context, view, ready *View, picker string, note Commit) error {
+	args := map[string]any{"document": view.Document, "url": view.URL, "note": note, "chips": ready.Chips, "picker": picker}
 	if crashpoint.Off("fence") {
 		args["unfenced"] = true
 	}

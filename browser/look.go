@@ -29,6 +29,7 @@ type Exchange struct {
 	Hollow bool   // the page keeps its place but not its content
 	Prompt string // if the query asked for text
 	Folded bool   // the page shows only the start of the prompt
+	Pasted bool   // the prompt is an attachment of pasted text
 
 	AnswerIDs      []string
 	ConversationID string   // if the answer's markup names it
@@ -69,6 +70,7 @@ type Query struct {
 	// Disarm makes every commit that is still on its way refuse, so that the view's Witness is final.
 	Disarm       bool `json:"disarm"`
 	LatestCommit bool `json:"latestCommit"`
+	Lineage      bool `json:"lineage"`
 }
 
 // View is the page at one instant. Off the site it has only URL, Title and Route.
@@ -87,8 +89,16 @@ type View struct {
 	Composers   int
 	Draft       string // unless it is ours
 	DraftIsOurs bool   // it is exactly what Type put there
+	DraftIsChip bool   // and the app has made an attachment of it
 	Sends       int
 	SendEnabled bool
+	Chips       []Chip   // with the draft
+	Alerts      []string // likewise
+	Picker      string   // what the closed model picker says
+	Editing     bool     // a turn's editor is open
+
+	BranchedFrom string // the parent's address, if the query asked for lineage
+	UTCOffset    int    // of the browser's clock, in seconds
 
 	Witness      string // the latest round whose draft was sent from this document
 	Touched      bool   // a person has acted on the page since then

@@ -52,7 +52,7 @@ func (s *Site) Route(address string) Route {
 	switch {
 	case routes.Provisional.matches(rest):
 		return Route{Place: Provisional}
-	case routes.New.matches(rest):
+	case routes.New.matches(rest), routes.Project.matches(rest):
 		return Route{Place: NewChat}
 	}
 	return Route{Place: Elsewhere}
@@ -61,7 +61,7 @@ func (s *Site) Route(address string) Route {
 // Address is where to open a conversation, or a new chat if id is empty. It prefers the address under
 // which the conversation was seen, which may lie inside a project.
 func (s *Site) Address(id, seenAt string) string {
-	if id != "" && s.Route(seenAt).ID == id {
+	if id != "" && s.Route(seenAt).ID == id || id == "" && s.Project(seenAt) != "" {
 		return seenAt
 	}
 	route := s.profile.Routes.Start
@@ -73,6 +73,15 @@ func (s *Site) Address(id, seenAt string) string {
 		return s.base.String()
 	}
 	return u.String()
+}
+
+// Project returns the id of the project, or the custom GPT, whose new chat an address shows; otherwise "".
+func (s *Site) Project(address string) string {
+	u, err := url.Parse(address)
+	if err != nil || originOf(u) != s.profile.Page.Origin || !s.profile.Routes.Project.matches(u.RequestURI()) {
+		return ""
+	}
+	return s.profile.Routes.Project.re.FindStringSubmatch(u.RequestURI())[1]
 }
 
 // originOf spells an origin as a browser does.

@@ -111,7 +111,7 @@ func (t *Tab) dispatch(ctx context.Context, name string, args, result any) error
 // opensTab reports whether a call needs the standing of a person's click to pass the pop-up blocker.
 func opensTab(args any) bool {
 	call, _ := args.(map[string]any)
-	return call["name"] == "openTab"
+	return call["name"] == "openTab" || call["name"] == "commitRework"
 }
 
 func scriptFailed(details *runtime.ExceptionDetails) error {

@@ -36,6 +36,7 @@ type profile struct {
 		New          pattern `json:"new"`
 		Provisional  pattern `json:"provisional"`
 		Conversation pattern `json:"conversation"`
+		Project      pattern `json:"project"`
 	} `json:"routes"`
 	Stream struct {
 		Decoder string  `json:"decoder"`
@@ -43,6 +44,7 @@ type profile struct {
 		Resume  pattern `json:"resume"`
 	} `json:"stream"`
 	Page    pageRules         `json:"page"`
+	Models  modelRules        `json:"models"`
 	Shown   map[string]string `json:"shown"` // when each of the page's controls shows, for cbq doctor
 	Answers struct {
 		Limit       pattern `json:"limit"`
@@ -59,13 +61,15 @@ type profile struct {
 		Citation   string `json:"citation"`
 	} `json:"markdown"`
 	Timing struct {
-		Steady   span `json:"steady"`
-		Load     span `json:"load"`
-		WarmUp   span `json:"warm_up"`
-		Ready    span `json:"ready"`
-		Accept   span `json:"accept"`
-		StableID span `json:"stable_id"`
-		Idle     span `json:"idle"`
+		Steady       span `json:"steady"`
+		Load         span `json:"load"`
+		WarmUp       span `json:"warm_up"`
+		Ready        span `json:"ready"`
+		Accept       span `json:"accept"`
+		StableID     span `json:"stable_id"`
+		Idle         span `json:"idle"`
+		Upload       span `json:"upload"`
+		LimitBackoff span `json:"limit_backoff"`
 	} `json:"timing"`
 }
 
@@ -79,8 +83,11 @@ type pageRules struct {
 		CSS    string `json:"css"`
 		Insert string `json:"insert"`
 	} `json:"composers"`
-	Controls map[string]control `json:"controls"`
-	Thread   struct {
+	Controls    map[string]control `json:"controls"`
+	Picker      pickerRules        `json:"picker"`
+	Attachments attachmentRules    `json:"attachments"`
+	Rework      reworkRules        `json:"rework"`
+	Thread      struct {
 		Turn           string   `json:"turn"`
 		UserTurn       string   `json:"user_turn"`
 		User           string   `json:"user"`
@@ -101,12 +108,13 @@ type pageRules struct {
 		Whole          bool     `json:"whole"`
 	} `json:"thread"`
 	Blockers map[string]struct {
-		Code  tasks.Code `json:"code"`
-		What  string     `json:"what"`
-		CSS   string     `json:"css"`
-		Text  string     `json:"text"`
-		Title string     `json:"title"`
-		Close control    `json:"close,omitempty"`
+		Code   tasks.Code `json:"code"`
+		What   string     `json:"what"`
+		CSS    string     `json:"css"`
+		Text   string     `json:"text"`
+		Title  string     `json:"title"`
+		Close  control    `json:"close,omitempty"`
+		Escape bool       `json:"escape"`
 	} `json:"blockers"`
 }
 
@@ -190,6 +198,7 @@ func (p *profile) check() error {
 	for field, present := range map[string]bool{
 		"routes.new":            p.Routes.New.re != nil,
 		"routes.conversation":   p.Routes.Conversation.re != nil && p.Routes.Conversation.re.NumSubexp() > 0,
+		"routes.project":        p.Routes.Project.re == nil || p.Routes.Project.re.NumSubexp() > 0,
 		"routes.open":           strings.Contains(p.Routes.Open, "{id}"),
 		"page.composers":        len(p.Page.Composers) > 0,
 		"page.controls.send":    len(p.Page.Controls["send"]) > 0,
@@ -222,24 +231,27 @@ func (p *profile) check() error {
 
 // Timing is how long a site may take over each thing that cbq waits for.
 type Timing struct {
-	Steady   time.Duration // an answer without a stream must look finished for this long
-	Load     time.Duration // until a page shows its composer and thread
-	WarmUp   time.Duration // a page that looks ready before it is gets this long after loading
-	Ready    time.Duration // until Send is enabled
-	Accept   time.Duration // until a sent prompt shows as a turn
-	StableID time.Duration // until an idle new chat has its id
-	Idle     time.Duration // until a turn that is neither being answered nor finished counts as unanswered
+	Steady       time.Duration // an answer without a stream must look finished for this long
+	Load         time.Duration // until a page shows its composer and thread
+	WarmUp       time.Duration // a page that looks ready before it is gets this long after loading
+	Ready        time.Duration // until Send is enabled
+	Accept       time.Duration // until a sent prompt shows as a turn
+	StableID     time.Duration // until an idle new chat has its id
+	Idle         time.Duration // until a turn that is neither being answered nor finished counts as unanswered
+	Upload       time.Duration // until a job's attachments are uploaded
+	LimitBackoff time.Duration // the first wait for a usage limit that names no reset time
 }
 
 // Timing returns the profile's timing, with defaults for what it leaves out.
 func (s *Site) Timing() Timing {
 	t := s.profile.Timing
-	or := func(given span, seconds time.Duration) time.Duration {
-		return cmp.Or(time.Duration(given), seconds*time.Second)
+	or := func(given span, seconds int) time.Duration {
+		return cmp.Or(time.Duration(given), time.Duration(seconds)*time.Second)
 	}
 	return Timing{
 		Steady: or(t.Steady, 2), Load: or(t.Load, 30), WarmUp: or(t.WarmUp, 0), Ready: or(t.Ready, 10),
 		Accept: or(t.Accept, 30), StableID: or(t.StableID, 30), Idle: or(t.Idle, 30),
+		Upload: or(t.Upload, 300), LimitBackoff: or(t.LimitBackoff, 300),
 	}
 }
 

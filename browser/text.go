@@ -22,12 +22,18 @@ func anchor(text string) string {
 }
 
 // Prompt recognises one prompt in the forms that a page gives it.
-type Prompt struct{ forms [2]string }
+type Prompt struct {
+	forms [2]string
+	long  bool // an app may turn it into an attachment
+}
+
+// pastedLeast is PASTED_LEAST in js/attachments.js.
+const pastedLeast = 2000
 
 // NewPrompt prepares to recognise a prompt.
 func NewPrompt(text string) Prompt {
 	drawn := linkTarget.ReplaceAllString(fenceLanguage.ReplaceAllString(text, ""), "")
-	return Prompt{[2]string{anchor(text), anchor(drawn)}}
+	return Prompt{[2]string{anchor(text), anchor(drawn)}, len(text) >= pastedLeast}
 }
 
 // foldedLeast is how much of a folded prompt a page must show for it to count.
@@ -39,6 +45,9 @@ func (p Prompt) Is(ex *Exchange) bool {
 		return false
 	}
 	shown := anchor(ex.Prompt)
+	if ex.Pasted && shown == "" {
+		return p.long
+	}
 	start := strings.TrimRight(shown, ".…")
 	for _, form := range p.forms {
 		if shown == form && (form != "" || p.forms[0] == "") || ex.Folded && len(start) >= foldedLeast && strings.HasPrefix(form, start) {

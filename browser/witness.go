@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
+	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
@@ -17,6 +18,7 @@ type Stream struct {
 	Seen      bool   // the page sent the prompt
 	MessageID string // which the page gave it
 	SentTo    string // the conversation that the request named; empty for a new chat
+	Asked     string // the model that it named
 	Status    int    // of the response, once there is one
 	Orphaned  bool   // the document that sent it has gone
 
@@ -29,6 +31,7 @@ type Stream struct {
 	Length   int
 	AnswerID string
 	Model    string
+	ResetAt  time.Time // of an allowance that is used up
 }
 
 // witness follows the request that sends one round's prompt, and the responses that answer it.
@@ -138,7 +141,7 @@ func (w *witness) requested(e *network.EventRequestWillBeSent) {
 		}
 		send, ok := site.format.ParseSend(body)
 		repeated := send.MessageID != "" && send.MessageID == w.send.MessageID
-		if !ok || !repeated && (w.reply != nil || !w.prompt.Is(&Exchange{Prompt: send.Text})) {
+		if !ok || !repeated && (w.reply != nil || !w.prompt.Is(&Exchange{Prompt: send.Text, Pasted: len(send.Attachments) > 0})) {
 			return
 		}
 		if !repeated {
@@ -198,7 +201,7 @@ func (w *witness) state() Stream {
 	if w.reply == nil {
 		return Stream{}
 	}
-	s := Stream{Seen: true, MessageID: w.send.MessageID, SentTo: w.send.ConversationID, Status: w.status, Orphaned: w.orphaned}
+	s := Stream{Seen: true, MessageID: w.send.MessageID, SentTo: w.send.ConversationID, Asked: w.send.Model, Status: w.status, Orphaned: w.orphaned}
 	for _, r := range w.responses {
 		s.Flowing = s.Flowing || !r.closed || r.body == nil
 	}
@@ -208,6 +211,11 @@ func (w *witness) state() Stream {
 	}
 	s.Finished, s.Cut = state.Ending == stream.Finished, state.Ending == stream.Cut
 	s.Length, s.AnswerID, s.Model = state.Length, state.AnswerID, state.Model
+	for _, limit := range state.Limits {
+		if at, err := time.Parse(time.RFC3339, limit.ResetAfter); err == nil && limit.Remaining == 0 && (s.ResetAt.IsZero() || at.Before(s.ResetAt)) {
+			s.ResetAt = at.UTC()
+		}
+	}
 	if state.Ending == stream.Failed {
 		s.Failure = "an error"
 		if state.Error != "" {

@@ -36,6 +36,26 @@ type Request struct {
 	Key string
 	// Timeout marks the job as waiting if its answer takes longer. The answer is still collected. 0 is none.
 	Timeout time.Duration
+	// Pool leaves a new conversation to whichever lane of the pool comes free first.
+	Pool string
+	// NotBefore delays the job. Jobs of other conversations go past it meanwhile.
+	NotBefore time.Time
+	// Project is the URL of the project, or the custom GPT, in which a new conversation starts.
+	Project string
+
+	// Model names a version, a mode, an effort or several, such as "5.5 Thinking High". Empty leaves the picker alone.
+	Model string
+	// StrictModel fails the job unsent where it would fall back to the nearest effort.
+	StrictModel bool
+	// AllowDowngrade takes an answer from a lesser model than Model, where the lane would be held.
+	AllowDowngrade bool
+	// Attachments are the paths of files. Enqueue copies them into the ledger.
+	Attachments []string
+	// NewTab uses a tab of cbq's own, and leaves the person's as it is.
+	NewTab bool
+	// AutoRecover climbs the recovery ladder if the model fails the turn.
+	AutoRecover bool
+
 	// NeedsApproval sets the job aside until Approve is called for it.
 	NeedsApproval bool
 	// CollectArtifacts stores the answer's code blocks, links, images and downloads as the job's Artifacts.
@@ -46,6 +66,9 @@ type Request struct {
 // ErrUnknownOutcome the job has only the id under which it may have been added.
 func (c *Client) Enqueue(ctx context.Context, req Request) (tasks.Job, error) {
 	spec, err := req.spec()
+	if err == nil {
+		spec.Attachments, err = c.store(ctx, req.Attachments)
+	}
 	if err != nil {
 		return tasks.Job{}, err
 	}
@@ -96,9 +119,37 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 	if err := checkAlias(req.Alias); err != nil {
 		return spec, err
 	}
-	spec.Target, err = target(req.Conversation)
+	if spec.Target, err = target(req.Conversation); err != nil {
+		return spec, err
+	}
 	spec.Target.New, spec.Target.Alias = req.Conversation == "", req.Alias
-	return spec, err
+	spec.ModelRequested, spec.StrictModel, spec.AllowDowngrade = strings.TrimSpace(req.Model), req.StrictModel, req.AllowDowngrade
+	spec.NewTab, spec.AutoRecover = req.NewTab, req.AutoRecover
+	if !req.NotBefore.IsZero() {
+		spec.NotBefore = new(req.NotBefore.UTC())
+	}
+	return spec, cmp.Or(checkName("model", req.Model, maxAliasBytes), req.place(&spec), checkAttachments(req.Attachments))
+}
+
+// place says where a new conversation is to start.
+func (req Request) place(spec *ledger.Spec) error {
+	project, err := url.Parse(req.Project)
+	switch {
+	case req.Project != "" && req.Conversation != "":
+		return refusef("a project is for a new conversation; a follow-up stays where its conversation is")
+	case req.Project != "" && (err != nil || project.Host == "" || len(req.Project) > 2048):
+		return refusef("the project %q is not a URL, such as https://chatgpt.com/g/g-p-ID/project", req.Project)
+	case req.Pool != "" && req.Lane != "":
+		return refusef("a job takes a lane or a pool, not both")
+	case req.NotBefore.Year() > 9999:
+		return refusef("the time %v is too far off", req.NotBefore)
+	case req.Project != "":
+		spec.Target.URL = req.Project
+	}
+	if spec.Target.New {
+		spec.Pool = req.Pool
+	}
+	return checkLane(req.Pool)
 }
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")

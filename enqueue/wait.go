@@ -58,10 +58,14 @@ func (c *Client) Wait(ctx context.Context, id string, opts WaitOptions) (tasks.J
 	var changed <-chan struct{}
 	var pieces chan ledger.Piece
 	if !job.Over() {
-		changed, pieces = c.ledger.Watch(ctx, job.Lane), w.listen(ctx)
+		pieces = w.listen(ctx)
 	}
-	for outage := false; ; {
+	for outage, watched := false, ""; ; {
 		next, err := w.look(ctx)
+		if !w.job.Over() && w.job.Lane != watched { // a job leaves its pool for a lane
+			watched = w.job.Lane
+			changed = c.ledger.Watch(ctx, watched)
+		}
 		_, notDone := errors.AsType[*NotDoneError](err)
 		switch {
 		case err == nil && w.job.Over(), notDone, errors.Is(err, ErrNotFound):
@@ -139,11 +143,11 @@ func (w *wait) look(ctx context.Context) (<-chan time.Time, error) {
 	}
 	cause := job
 	if !job.Status.NeedsPerson() && !job.Control && !job.Status.SetAside() {
-		head, err := w.ledger.Head(ctx, job.Lane)
+		head, err := w.ledger.Obstacle(ctx, job)
 		if err != nil {
 			return nil, err
 		}
-		if head != nil && head.Status.Holds() {
+		if head != nil {
 			cause = head
 			w.tell(head)
 		}

@@ -18,6 +18,9 @@ const (
 	CodePageLoadFailed     Code = "PAGE_LOAD_FAILED"
 	CodeResponseTimeout    Code = "RESPONSE_TIMEOUT"
 	CodeReplicaBehind      Code = "REPLICA_BEHIND"
+	CodeUsageLimit         Code = "USAGE_LIMIT"
+	CodeModelLimited       Code = "MODEL_LIMITED"
+	CodePaced              Code = "PACED"
 )
 
 // Codes of holds that may need a person.
@@ -25,7 +28,6 @@ const (
 	CodeUIBlocked             Code = "UI_BLOCKED"
 	CodeSignInRequired        Code = "SIGN_IN_REQUIRED"
 	CodeChallenge             Code = "CHALLENGE_PRESENT"
-	CodeUsageLimit            Code = "USAGE_LIMIT"
 	CodePageUnresponsive      Code = "PAGE_UNRESPONSIVE"
 	CodePageNotRecognised     Code = "PAGE_NOT_RECOGNISED"
 	CodeControlMissing        Code = "CONTROL_MISSING"
@@ -39,17 +41,31 @@ const (
 	CodeAnswerInterrupted     Code = "ANSWER_INTERRUPTED"
 	CodeAnswerUnreadable      Code = "ANSWER_UNREADABLE"
 	CodeLedgerBehind          Code = "LEDGER_BEHIND"
+	CodeWrongMode             Code = "WRONG_MODE"
+	CodeModelDowngraded       Code = "MODEL_DOWNGRADED"
+	CodeEditVersionUnverified Code = "EDIT_VERSION_UNVERIFIED"
+	CodeBranchUnverified      Code = "BRANCH_UNVERIFIED"
+	CodeBranched              Code = "BRANCHED"
 )
 
 // Codes of failures.
 const (
-	CodeAppError             Code = "APP_ERROR"
-	CodeDraftMismatch        Code = "DRAFT_MISMATCH"
-	CodeSendDisabled         Code = "SEND_DISABLED"
-	CodeConversationNotFound Code = "CONVERSATION_NOT_FOUND"
-	CodeTaskUnsupported      Code = "TASK_UNSUPPORTED"
-	CodeSearchNoMatch        Code = "SEARCH_NO_MATCH"
-	CodeSearchAmbiguous      Code = "SEARCH_AMBIGUOUS"
+	CodeAppError               Code = "APP_ERROR"
+	CodeDraftMismatch          Code = "DRAFT_MISMATCH"
+	CodeSendDisabled           Code = "SEND_DISABLED"
+	CodeConversationNotFound   Code = "CONVERSATION_NOT_FOUND"
+	CodeTaskUnsupported        Code = "TASK_UNSUPPORTED"
+	CodeModelUnavailable       Code = "MODEL_UNAVAILABLE"
+	CodeModelNotSelected       Code = "MODEL_NOT_SELECTED"
+	CodeAttachmentRefused      Code = "ATTACHMENT_REFUSED"
+	CodeUploadTimeout          Code = "UPLOAD_TIMEOUT"
+	CodeProjectNotFound        Code = "PROJECT_NOT_FOUND"
+	CodeEditNotDistinct        Code = "EDIT_MUTATION_NOT_DISTINCT"
+	CodeEditEditorMismatch     Code = "EDIT_EDITOR_MISMATCH"
+	CodeRecoveryNotApplicable  Code = "RECOVERY_NOT_APPLICABLE"
+	CodeRecoveryControlMissing Code = "RECOVERY_CONTROL_MISSING"
+	CodeSearchNoMatch          Code = "SEARCH_NO_MATCH"
+	CodeSearchAmbiguous        Code = "SEARCH_AMBIGUOUS"
 )
 
 // Codes of jobs that ended without an answer.
@@ -80,11 +96,13 @@ var codes = map[Code]codeInfo{
 	CodePageLoadFailed:     {StatusWaiting, nextWait},
 	CodeResponseTimeout:    {StatusWaiting, nextWait},
 	CodeReplicaBehind:      {StatusWaiting, nextWait},
+	CodeUsageLimit:         {StatusWaiting, nextWait},
+	CodeModelLimited:       {StatusWaiting, nextWait},
+	CodePaced:              {StatusWaiting, nextWait},
 
 	CodeUIBlocked:             {StatusNeedsRecovery, nextWait},
 	CodeSignInRequired:        {StatusNeedsRecovery, nextWait},
 	CodeChallenge:             {StatusNeedsRecovery, nextWait},
-	CodeUsageLimit:            {StatusNeedsRecovery, nextWait},
 	CodePageUnresponsive:      {StatusNeedsRecovery, nextWait},
 	CodePageNotRecognised:     {StatusNeedsRecovery, "cbq worker --site FILE"},
 	CodeControlMissing:        {StatusNeedsRecovery, "cbq worker --site FILE"},
@@ -98,14 +116,28 @@ var codes = map[Code]codeInfo{
 	CodeAnswerInterrupted:     {StatusNeedsRecovery, nextRetry},
 	CodeAnswerUnreadable:      {StatusNeedsRecovery, nextRetry},
 	CodeLedgerBehind:          {StatusNeedsRecovery, "cbq recover queue --lane LANE --catch-up"},
+	CodeWrongMode:             {StatusNeedsRecovery, nextWait},
+	CodeModelDowngraded:       {StatusNeedsRecovery, "cbq resolve JOB --sent  (takes this answer; or: cbq retry JOB)"},
+	CodeEditVersionUnverified: {StatusNeedsRecovery, "cbq resolve JOB --sent | --abandon"},
+	CodeBranchUnverified:      {StatusNeedsRecovery, "cbq recover finish-branch JOB  (or: cbq resolve JOB --not-sent | --abandon)"},
+	CodeBranched:              {StatusNeedsRecovery, "cbq retry JOB --in-branch  (or: cbq skip JOB)"},
 
-	CodeAppError:             {StatusFailed, nextRetry},
-	CodeDraftMismatch:        {StatusFailed, nextRetry},
-	CodeSendDisabled:         {StatusFailed, nextRetry},
-	CodeConversationNotFound: {StatusFailed, nextRetry},
-	CodeTaskUnsupported:      {StatusFailed, "cbq skip JOB"},
-	CodeSearchNoMatch:        {StatusFailed, "cbq page search QUERY --all"},
-	CodeSearchAmbiguous:      {StatusFailed, "cbq page search QUERY --open INDEX"},
+	CodeAppError:               {StatusFailed, "cbq recover auto JOB  (or: cbq retry JOB, cbq skip JOB)"},
+	CodeDraftMismatch:          {StatusFailed, nextRetry},
+	CodeSendDisabled:           {StatusFailed, nextRetry},
+	CodeConversationNotFound:   {StatusFailed, nextRetry},
+	CodeTaskUnsupported:        {StatusFailed, "cbq skip JOB"},
+	CodeModelUnavailable:       {StatusFailed, nextRetry},
+	CodeModelNotSelected:       {StatusFailed, nextRetry},
+	CodeAttachmentRefused:      {StatusFailed, nextRetry},
+	CodeUploadTimeout:          {StatusFailed, nextRetry},
+	CodeProjectNotFound:        {StatusFailed, nextRetry},
+	CodeEditNotDistinct:        {StatusFailed, nextRetry},
+	CodeEditEditorMismatch:     {StatusFailed, nextRetry},
+	CodeRecoveryNotApplicable:  {StatusFailed, nextRetry},
+	CodeRecoveryControlMissing: {StatusFailed, nextRetry},
+	CodeSearchNoMatch:          {StatusFailed, "cbq page search QUERY --all"},
+	CodeSearchAmbiguous:        {StatusFailed, "cbq page search QUERY --open INDEX"},
 
 	CodeSkipped:                  {StatusSkipped, "cbq retry JOB"},
 	CodeConversationNeverCreated: {StatusSkipped, "cbq conversations"},

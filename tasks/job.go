@@ -53,7 +53,21 @@ type Job struct {
 	CollectArtifacts bool   `json:"collect_artifacts,omitempty"`
 
 	ModelRequested string `json:"model_requested"`
-	ModelObserved  string `json:"model_observed"` // as the response stream named it
+	ModelSelected  string `json:"model_selected,omitempty"`  // as the picker was read back
+	ModelObserved  string `json:"model_observed"`            // as the response stream named it
+	EffortFallback bool   `json:"effort_fallback,omitempty"` // the effort asked for was not on offer, and the nearest was used
+	ModelMismatch  bool   `json:"model_mismatch,omitempty"`  // another model answered than the one that was selected
+
+	// These are as the request gave them.
+	StrictModel    bool       `json:"strict_model,omitempty"`
+	AllowDowngrade bool       `json:"allow_downgrade,omitempty"`
+	AutoRecover    bool       `json:"auto_recover,omitempty"`
+	NewTab         bool       `json:"new_tab,omitempty"`
+	Pool           string     `json:"pool,omitempty"` // until one of its lanes takes the job, Lane is "pool:" and this name
+	NotBefore      *time.Time `json:"not_before,omitempty"`
+
+	Incident   *Incident `json:"incident,omitempty"`
+	SentPrompt string    `json:"sent_prompt,omitempty"` // what a stage of recovery sent in the prompt's place; left out of listings
 
 	Rounds   []Round `json:"rounds"`
 	Evidence []File  `json:"evidence,omitempty"`
@@ -61,7 +75,8 @@ type Job struct {
 	CreatedAt  time.Time  `json:"created_at"`
 	UpdatedAt  time.Time  `json:"updated_at"`
 	StartedAt  *time.Time `json:"started_at"`
-	HeldAt     *time.Time `json:"held_at"` // since when the job has had its present hold
+	HeldAt     *time.Time `json:"held_at"`             // since when the job has had its present hold
+	ResumeAt   *time.Time `json:"resume_at,omitempty"` // when a hold for a limit or the lane's pace ends
 	FinishedAt *time.Time `json:"finished_at"`
 }
 
@@ -83,6 +98,8 @@ func (j *Job) Uncertain() bool {
 type Round struct {
 	ID             string     `json:"id"`
 	State          RoundState `json:"state"`
+	Stage          Stage      `json:"stage,omitempty"`           // of recovery
+	Code           Code       `json:"code,omitempty"`            // the failure that ended it
 	Reason         string     `json:"reason,omitempty"`          // why it was aborted, rejected or is uncertain
 	ConversationID string     `json:"conversation_id,omitempty"` // never changes once set
 	MessageID      string     `json:"message_id,omitempty"`      // the app's id for the prompt's turn
@@ -112,9 +129,10 @@ type Conversation struct {
 	Alias     string    `json:"alias"`
 	Lane      string    `json:"lane"`
 	URL       string    `json:"url"`
-	FirstJob  string    `json:"first_job"` // the job that starts it; empty if it was started elsewhere
-	Turns     int       `json:"turns"`     // prompts in its transcript
-	Abandoned bool      `json:"abandoned"` // its first job ended before it came to exist
+	FirstJob  string    `json:"first_job"`           // the job that starts it; empty if it was started elsewhere
+	ParentID  string    `json:"parent_id,omitempty"` // the conversation that cbq branched it from
+	Turns     int       `json:"turns"`               // prompts in its transcript
+	Abandoned bool      `json:"abandoned"`           // its first job ended before it came to exist
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
 }

@@ -27,6 +27,10 @@ func actionFor(name string) action {
 		return action{do: (*run).recoverInterrupted}
 	case "sync":
 		return action{do: (*run).sync}
+	case "models":
+		return action{do: (*run).listModels}
+	case "finish-branch":
+		return action{do: (*run).finishBranch}
 	case "resolve-not-sent":
 		return action{do: (*run).resolveNotSent}
 	}

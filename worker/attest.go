@@ -51,14 +51,19 @@ func attest(view *browser.View, attempt ledger.Attempt, prompt browser.Prompt) (
 
 // afterBaseline returns the exchanges that are newer than the attempt, and whether the view can tell.
 func afterBaseline(view *browser.View, attempt ledger.Attempt) (later []browser.Exchange, known bool) {
-	if attempt.NewChat {
-		return view.Exchanges, view.Whole
-	}
+	edits := attempt.Replaces != ledger.Turn{}
 	i := view.Index(browser.Turn(attempt.Baseline))
-	if i < 0 {
-		return nil, false
+	switch {
+	case attempt.NewChat, edits && attempt.Baseline == ledger.Turn{}:
+		later, known = view.Exchanges, view.Whole
+	case i >= 0:
+		later, known = view.Exchanges[i+1:], true
 	}
-	return view.Exchanges[i+1:], true
+	// The turn that an edit is to replace is no newer for being in its editor.
+	if edits && len(later) > 0 && (view.Editing || later[0].Turn.Is(browser.Turn(attempt.Replaces))) {
+		later = later[1:]
+	}
+	return later, known
 }
 
 // absent reports whether a view proves that no turn since the baseline holds the prompt, not even among

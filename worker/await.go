@@ -109,7 +109,7 @@ func (r *run) standDown(ctx context.Context, now *ledger.Record) {
 	switch round := r.job.OpenRound(); {
 	case round == nil:
 	case round.State == tasks.RoundPrepared:
-		_ = r.page.ClearDraft(ctx, r.job.Prompt)
+		_ = r.page.ClearDraft(ctx, r.text())
 	case now.Status == tasks.StatusCancelled:
 		_ = r.page.Stop(ctx, browser.Turn(r.job.Attempt.Turn))
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/http"
@@ -104,8 +105,8 @@ func (r *run) weigh(ctx context.Context, view *browser.View, index int, now sigh
 		return 0, errStillWriting
 	case now.verdict == writing:
 		return forever, nil
-	case now.verdict == errored && view.Exchanges[index].Error == "":
-		return r.timing.Steady, nil // the page may have better words for it
+	case now.verdict == errored && (view.Exchanges[index].Error == "" || round.ConversationID == ""):
+		return r.timing.Steady, nil // the page may have better words for it, or an id for the chat
 	case now.verdict == errored:
 		return 0, nil
 	case now.verdict == silent && r.Site.IsLimitNotice(view.Exchanges[index].Short):
@@ -188,9 +189,15 @@ func (r *run) decide(ctx context.Context, view *browser.View, index int, now sig
 	ex, s := &view.Exchanges[index], r.witness()
 	switch {
 	case now.verdict == errored:
-		return r.appError(ex, s)
+		h := r.appError(ex, s)
+		if h.Code == tasks.CodeAppError && !h.doubtful {
+			return cmp.Or(r.attestVersion(ctx, view, ex.Turn), error(h))
+		}
+		return h
 	case r.Site.IsLimitNotice(ex.Short) && !r.job.Attempt.Vouched:
-		return holdf(tasks.CodeUsageLimit, "The app put a usage limit notice in place of the answer (%q). The prompt is kept, and is not sent again unless you retry.", ex.Short)
+		return r.limitNotice(ex.Short)
+	case view.Blocker != nil && view.Blocker.Code == tasks.CodeUsageLimit && now.verdict == silent:
+		return r.limitNotice(view.Blocker.Text)
 	case view.Blocker != nil && !view.Blocker.Closable && now.verdict == silent:
 		return view.Blocker.Trouble()
 	case r.job.OpenRound().ConversationID == "":
@@ -204,6 +211,12 @@ func (r *run) decide(ctx context.Context, view *browser.View, index int, now sig
 		h.doubtful = true
 		return h
 	}
+	if err := r.checkModel(ctx, s); err != nil {
+		return err
+	}
+	if err := r.attestVersion(ctx, view, ex.Turn); err != nil {
+		return err
+	}
 	return r.collect(ctx, view, index, now)
 }
 
@@ -213,7 +226,7 @@ func (r *run) appError(ex *browser.Exchange, s browser.Stream) *hold {
 		words = s.Failure
 	}
 	if r.Site.IsLimitNotice(words) || s.Status == http.StatusTooManyRequests {
-		return holdf(tasks.CodeUsageLimit, "The app put a usage limit notice in place of the answer (%q). The prompt is not sent again unless you retry.", words)
+		return r.limitNotice(words)
 	}
 	h := holdf(tasks.CodeAppError, "The app answered with an error: %q.", words)
 	// A page shows the same when only its connection broke, and the server may have gone on.
@@ -231,7 +244,9 @@ func (r *run) interruption(ctx context.Context, what string) *hold {
 func (r *run) collect(ctx context.Context, view *browser.View, index int, now sight) error {
 	attempt, s := r.job.Attempt, r.witness()
 	answer := ledger.Answer{Proof: tasks.ProofStream, ID: s.AnswerID, Model: s.Model}
-	gap := !attempt.NewChat && attempt.Baseline != r.conversation.Last && !r.conversation.SyncedDuring(r.job.OpenRound())
+	answer.Mismatch = r.job.ModelRequested != "" && s.Model != "" && s.Asked != "" && s.Asked != "auto" && s.Model != s.Asked
+	gap := !attempt.NewChat && attempt.Baseline != r.conversation.Last && !r.conversation.SyncedDuring(r.job.OpenRound()) &&
+		(attempt.Version == 0 || attempt.Replaces != r.conversation.Last)
 	var err error
 	if now.verdict != proved || gap {
 		since := attempt.Turn

@@ -66,7 +66,7 @@ func (r *run) searchChats(ctx context.Context, doubt *hold) error {
 			return r.pursue(ctx)
 		case index >= 0:
 			matches = append(matches, id)
-			complete = complete && len(view.Exchanges) == 1 // a longer one may be an old chat that moved up
+			complete = complete && len(view.Exchanges) == 1 && !view.Last().Pasted // a longer one may be an old chat that moved up
 		case r.attempt().Turn.MessageID == "":
 			complete = complete && absent(view, r.job.Attempt, r.prompt)
 		}
@@ -74,6 +74,8 @@ func (r *run) searchChats(ctx context.Context, doubt *hold) error {
 	switch {
 	case len(matches) == 0 && complete && r.unclicked:
 		return r.abort(ctx, nil)
+	case len(matches) == 0 && complete && r.outwaited && !r.job.Attempt.Kept:
+		return r.reject(ctx)
 	case len(matches) == 1 && complete && rival == "" && (slices.Contains(fresh, matches[0]) || r.job.Attempt.Vouched):
 		r.found = matches[0]
 		return r.pursueIn(ctx, r.found)

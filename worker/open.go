@@ -17,7 +17,10 @@ const closeLimit = 2 * time.Second
 // unblocked. The view has the draft and the thread back to the transcript's last turn.
 func (r *run) open(ctx context.Context) (*browser.View, error) {
 	c := r.conversation
-	q := browser.Query{Since: browser.Turn(c.Last), Tail: 1, Draft: true, Disarm: true, Chats: c.ID == ""}
+	q := r.openQuery()
+	if c.ID == "" && c.URL != "" && r.Site.Project(c.URL) == "" {
+		return nil, holdf(tasks.CodeProjectNotFound, "Nothing was sent: %s is not the address of a project or a custom GPT of this lane's app.", c.URL)
+	}
 	view, err := r.look(ctx, q)
 	if err != nil {
 		return nil, err
@@ -28,10 +31,12 @@ func (r *run) open(ctx context.Context) (*browser.View, error) {
 		}
 	}
 	// Leaving would cut off somebody's answer, or sidestep a notice that is meant to stop us.
-	if view, err = r.clear(ctx, q, view); err != nil {
-		return nil, err
+	if spent := r.outwaited && r.reload && !view.Generating && view.Blocker != nil && view.Blocker.Code == tasks.CodeUsageLimit; !spent {
+		if view, err = r.clear(ctx, q, view); err != nil {
+			return nil, err
+		}
 	}
-	if r.current(view) {
+	if !r.reload && r.current(view) {
 		return view, nil
 	}
 
@@ -44,15 +49,19 @@ func (r *run) open(ctx context.Context) (*browser.View, error) {
 	if view, err = r.load(ctx, q, c.ID, c.URL); err != nil {
 		return nil, err
 	}
-	if r.timing.WarmUp > 0 {
+	if r.reload = false; r.timing.WarmUp > 0 {
 		rest(ctx, r.timing.WarmUp)
 	}
 	return r.clear(ctx, q, view)
 }
 
+func (r *run) openQuery() browser.Query {
+	return browser.Query{Since: browser.Turn(r.conversation.Last), Tail: 1, Draft: true, Disarm: true, Chats: r.conversation.ID == ""}
+}
+
 // keepDraft saves a person's draft among the job's evidence.
 func (r *run) keepDraft(ctx context.Context, view *browser.View) error {
-	if strings.TrimSpace(view.Draft) == "" || view.Draft == r.job.Prompt {
+	if strings.TrimSpace(view.Draft) == "" || view.Draft == r.text() {
 		return nil
 	}
 	return r.ledger.KeepDraft(ctx, r.job, view.Draft)
@@ -66,7 +75,7 @@ func (r *run) current(view *browser.View) bool {
 		return false
 	}
 	if c.ID == "" {
-		return view.Route.Place == browser.NewChat && len(view.Exchanges) == 0
+		return view.Route.Place == browser.NewChat && len(view.Exchanges) == 0 && r.Site.Project(view.URL) == r.Site.Project(c.URL)
 	}
 	last := view.Index(browser.Turn(c.Last))
 	return view.Shows(c.ID) && last >= 0 && view.Exchanges[last].Finished
@@ -99,6 +108,8 @@ func (r *run) load(ctx context.Context, q browser.Query, id, seenAt string) (*br
 		return nil, errSignIn
 	case !view.Route.Place.OnSite():
 		return nil, holdf(tasks.CodePageLoadFailed, "The browser could not load %s. cbq will try again.", address)
+	case id == "" && r.Site.Project(view.URL) != r.Site.Project(address):
+		return nil, holdf(tasks.CodeProjectNotFound, "The app would not open %s. It may be deleted, or belong to another account.", address)
 	case view.Composers == 0:
 		return nil, holdf(tasks.CodePageNotRecognised, "The page at %s has no composer that the site profile knows (page.composers).", address)
 	case id == "" && (view.Route.Place != browser.NewChat || len(view.Exchanges) > 0):

@@ -32,6 +32,12 @@ type run struct {
 	strayed bool
 	// renewed is set once an interrupted answer has been reopened.
 	renewed bool
+	// reload makes the run load its conversation afresh, though the tab shows it.
+	reload bool
+	// outwaited is set when the run is the first look after a limit's reset.
+	outwaited bool
+	// allowed is set once the run has been let load pages.
+	allowed bool
 	// found is the one chat that a search has shown to be the round's.
 	found string
 	live  live
@@ -42,12 +48,15 @@ func (t *term) begin(ctx context.Context, jobID string, state ledger.Lane) (*run
 	if err != nil {
 		return nil, err
 	}
-	r := &run{term: t, job: job, state: state, prompt: browser.NewPrompt(job.Prompt)}
+	r := &run{term: t, job: job, state: state, prompt: browser.NewPrompt(job.Text(job.Stage()))}
 	if job.Thread != "" {
 		r.conversation, err = t.ledger.Conversation(ctx, job.Thread)
 	}
 	return r, err
 }
+
+// text is what the run puts into the page.
+func (r *run) text() string { return r.job.Text(r.job.Stage()) }
 
 // hold is an outcome that holds or fails the job.
 type hold struct {
@@ -100,7 +109,7 @@ func (r *run) conclude(ctx context.Context, err error) error {
 		return err
 	}
 	r.scribe.note(r.job)
-	if r.job.OpenRound() == nil && !r.job.Control {
+	if (r.job.OpenRound() == nil || r.job.Aside) && !r.job.Control {
 		r.releaseThread(ctx, "")
 	}
 	if r.job.Over() && r.only != "" {
@@ -110,17 +119,19 @@ func (r *run) conclude(ctx context.Context, err error) error {
 }
 
 func (r *run) record(ctx context.Context, h ledger.Hold) error {
-	if h.Applies(r.job) {
+	if r.timeLimit(&h); h.Applies(r.job) {
 		return nil
 	}
 	if h.Code.Status().NeedsPerson() && !r.job.Control {
 		h.Evidence = r.gatherEvidence(ctx)
 	}
-	h.AutoSkip = r.SkipFailed
+	h.AutoSkip, h.AutoRecover = r.SkipFailed, r.AutoRecover
 	if err := r.ledger.Hold(ctx, r.job, h); err != nil {
 		return err
 	}
-	r.Log.Warn(string(r.job.Status), "job", r.job.ID, "code", h.Code, "next", r.job.Next)
+	if h.Code != tasks.CodePaced {
+		r.Log.Warn(string(r.job.Status), "job", r.job.ID, "code", h.Code, "next", r.job.Next)
+	}
 	return nil
 }
 
@@ -168,10 +179,11 @@ func (r *run) leaseThread(ctx context.Context, id string) error {
 	return nil
 }
 
-// releaseThread gives up every conversation and bootstrap lease but one.
+// releaseThread gives up every conversation and bootstrap lease but one; with none, an incident's too.
 func (t *term) releaseThread(ctx context.Context, except string) {
 	for key := range t.leases.Held() {
-		if key != except && (strings.HasPrefix(key, keys.ConversationLease("")) || strings.HasPrefix(key, keys.BootstrapLease(""))) {
+		if key != except && (strings.HasPrefix(key, keys.ConversationLease("")) || strings.HasPrefix(key, keys.BootstrapLease("")) ||
+			except == "" && strings.HasPrefix(key, keys.IncidentLease(""))) {
 			t.leases.Release(ctx, key)
 		}
 	}
@@ -189,4 +201,10 @@ func (r *run) patience(limit time.Duration) time.Duration {
 }
 
 // mayLoad reports whether the run may cost the app another page load.
-func (r *run) mayLoad() bool { return !r.held() || r.brief || r.job.Control || r.loads.due() }
+func (r *run) mayLoad() bool {
+	if !r.held() || r.brief || r.job.Control {
+		return true
+	}
+	r.allowed = r.allowed || r.loads.due()
+	return r.allowed
+}

@@ -3,6 +3,8 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
+	"strings"
 	"time"
 
 	"cbq/browser"
@@ -20,39 +22,71 @@ const (
 
 // send takes a job that has no open round through a new one.
 func (r *run) send(ctx context.Context) error {
+	view, err := r.enter(ctx)
+	if view == nil {
+		return err
+	}
+	return r.compose(ctx, view)
+}
+
+// enter takes the leases and opens the job's conversation. Without a view, the job cannot start.
+func (r *run) enter(ctx context.Context) (*browser.View, error) {
 	c := r.conversation
 	if c.ID == "" && c.FirstJob != r.job.ID {
-		return r.ledger.SkipOrphan(ctx, r.job)
+		return nil, r.ledger.SkipOrphan(ctx, r.job)
 	}
 	if r.strikes >= strikeLimit && !r.mayLoad() {
-		return errUnchanged
+		return nil, errUnchanged
 	}
-	if err := r.useTab(ctx, "", c.ID); err != nil {
-		return err
+	if err := r.keepPace(ctx); err != nil {
+		return nil, err
+	}
+	r.allowed = r.allowed || r.job.Code == tasks.CodePaced
+	if err := r.useJobTab(ctx); err != nil {
+		return nil, err
 	}
 	if err := r.leaseThread(ctx, c.ID); err != nil {
-		return err
+		return nil, err
 	}
-	view, err := r.open(ctx)
+	return r.open(ctx)
+}
+
+// compose sends the run's text through the composer of the open conversation.
+func (r *run) compose(ctx context.Context, view *browser.View) error {
+	view, choice, err := r.chooseModel(ctx, view)
+	if err == nil {
+		view, err = r.clearChips(ctx, view, true)
+	}
+	if err == nil {
+		err = r.keepDraft(ctx, view)
+	}
 	if err != nil {
 		return err
 	}
-	if err := r.keepDraft(ctx, view); err != nil {
-		return err
+	attempt := ledger.Attempt{
+		Tab: r.page.ID(), Document: view.Document, NewChat: r.conversation.ID == "",
+		Model: strings.TrimSpace(choice.Model + " " + choice.Effort), FellBack: choice.FellBack,
 	}
-
-	attempt := ledger.Attempt{Tab: r.page.ID(), Document: view.Document, NewChat: c.ID == ""}
-	if attempt.NewChat {
+	switch last := view.Last(); {
+	case attempt.NewChat:
 		attempt.Chats = r.chats
-	} else {
-		attempt.Baseline = ledger.Turn(view.Last().Turn)
+	case last == nil || r.job.Ladder != nil && r.job.Ladder.Climbs() && !last.Turn.Is(browser.Turn(r.job.Ladder.Failed)):
+		return browser.ErrChanged
+	default:
+		attempt.Baseline = ledger.Turn(last.Turn)
 	}
+	return r.play(ctx, attempt, func(round string) error { return r.dispatch(ctx, round, view, choice.Label) })
+}
+
+// play opens a round, has dispatch take it as far as the click, and settles it.
+func (r *run) play(ctx context.Context, attempt ledger.Attempt, dispatch func(round string) error) error {
 	if err := r.ledger.Prepare(ctx, r.job, attempt); err != nil {
 		return err
 	}
+	r.outwaited = false
 
 	// From here on, only settling may say what became of the round, whatever went wrong.
-	refusal := r.dispatch(ctx, view)
+	refusal := dispatch(r.job.OpenRound().ID)
 	if errors.Is(refusal, ledger.ErrRefused) {
 		return r.refresh(ctx)
 	}
@@ -72,41 +106,59 @@ func (r *run) send(ctx context.Context) error {
 	return holdf(tasks.CodeUIBlocked, "Nothing was sent: each time cbq was about to, %s.", refusal)
 }
 
-// dispatch types the prompt, reads it back, writes ahead and commits.
-func (r *run) dispatch(ctx context.Context, opened *browser.View) error {
-	round := r.job.OpenRound().ID
-	if err := r.page.Type(ctx, round, r.job.Prompt, opened.Draft); err != nil {
-		return err
-	}
-	if err := r.readBack(ctx); err != nil {
-		return err
-	}
+// giveUp marks a refusal that has been waited out already, so that it is not tried again.
+func (r *run) giveUp(h *hold) *hold {
+	r.strikes = strikeLimit
+	return h
+}
 
-	note := browser.Commit{
-		Job: r.job.ID, Round: round,
-		ConversationID: r.conversation.ID, NewChat: r.job.Attempt.NewChat, Baseline: browser.Turn(r.job.Attempt.Baseline),
+// dispatch attaches the files, types the prompt, reads both back, writes ahead and commits.
+func (r *run) dispatch(ctx context.Context, round string, opened *browser.View, picker string) error {
+	if err := r.attach(ctx, opened); err != nil {
+		return err
 	}
-	if !crashpoint.Off("write-ahead") {
-		var err error
-		if note.Count, err = r.ledger.Dispatch(ctx, r.job); err != nil {
-			return err
-		}
-		r.state.Dispatches, r.state.LastDispatch = note.Count, round
+	if err := r.page.Type(ctx, round, r.text(), opened.Draft); err != nil {
+		return err
 	}
-	err := r.ledger.Replicate(ctx)
-	if errors.Is(err, ledger.ErrUnreplicated) {
-		return holdf(tasks.CodeReplicaBehind, "No replica of Redis confirmed the record of the send, so nothing was sent.")
+	if err := r.readBack(ctx, opened); err != nil {
+		return err
 	}
+	ready := r.view
+	note, err := r.writeAhead(ctx)
 	if err != nil {
 		return err
 	}
-	return r.page.Commit(ctx, opened, note)
+	return r.page.Commit(ctx, opened, ready, picker, note)
+}
+
+// writeAhead records that the open round may click at any moment, and returns the browser's note of that.
+func (r *run) writeAhead(ctx context.Context) (note browser.Commit, err error) {
+	note = browser.Commit{
+		Job: r.job.ID, Round: r.job.OpenRound().ID,
+		ConversationID: r.conversation.ID, NewChat: r.job.Attempt.NewChat, Baseline: browser.Turn(r.job.Attempt.Baseline),
+	}
+	if !crashpoint.Off("write-ahead") {
+		if note.Count, err = r.ledger.Dispatch(ctx, r.job); err != nil {
+			return note, err
+		}
+		r.state.Dispatches, r.state.LastDispatch = note.Count, note.Round
+	}
+	if err = r.ledger.Replicate(ctx); errors.Is(err, ledger.ErrUnreplicated) {
+		err = holdf(tasks.CodeReplicaBehind, "No replica of Redis confirmed the record of the send, so nothing was sent.")
+	}
+	return note, err
 }
 
 // readBack waits until the composer holds exactly the prompt and Send is ready.
-func (r *run) readBack(ctx context.Context) error {
+func (r *run) readBack(ctx context.Context, opened *browser.View) error {
 	q := browser.Query{Tail: 1, Draft: true}
 	view, err := r.await(ctx, q, draftLimit, func(v *browser.View) bool { return v.DraftIsOurs })
+	if files := len(r.job.Attachments); err == nil && view.DraftIsChip {
+		if err := r.awaitUploads(ctx, opened, files+1); err != nil {
+			return err
+		}
+		view = r.view
+	}
 	if err == nil && !view.SendEnabled {
 		view, err = r.await(ctx, q, r.timing.Ready, func(v *browser.View) bool { return v.SendEnabled || !v.DraftIsOurs || v.Blocker != nil })
 	}
@@ -116,13 +168,13 @@ func (r *run) readBack(ctx context.Context) error {
 	case view.Blocker != nil:
 		return view.Blocker.Trouble()
 	case !view.DraftIsOurs:
-		return holdf(tasks.CodeDraftMismatch, "Nothing was sent: the composer held %d bytes that were not the prompt's %d.", len(view.Draft), len(r.job.Prompt))
+		return holdf(tasks.CodeDraftMismatch, "Nothing was sent: the composer held %d bytes that were not the prompt's %d.", len(view.Draft), len(r.text()))
+	case uploading(view) != "" || !chipsAre(view.Chips, r.job.Attachments) || len(view.Chips) > len(r.job.Attachments) && !view.DraftIsChip:
+		return fmt.Errorf("%w: the attachments are not the job's", browser.ErrChanged)
 	case view.SendEnabled:
 		return nil
+	case view.Sends == 0:
+		return r.giveUp(holdf(tasks.CodeControlMissing, "Nothing was sent: the page has no Send control that the site profile knows (page.controls.send)."))
 	}
-	r.strikes = strikeLimit // it has been waited for already
-	if view.Sends == 0 {
-		return holdf(tasks.CodeControlMissing, "Nothing was sent: the page has no Send control that the site profile knows (page.controls.send).")
-	}
-	return holdf(tasks.CodeSendDisabled, "Nothing was sent: the Send control stayed disabled.")
+	return r.giveUp(holdf(tasks.CodeSendDisabled, "Nothing was sent: the Send control stayed disabled."))
 }

@@ -3,6 +3,7 @@ package worker
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 
@@ -26,6 +27,12 @@ func (r *run) settle(ctx context.Context) error {
 	}
 	if err := r.leaseThread(ctx, round.ConversationID); err != nil {
 		return r.keepDoubt(err)
+	}
+	if round.Stage == tasks.StageBranch {
+		return r.keepDoubt(r.settleBranch(ctx))
+	}
+	if attempt := r.job.Attempt; attempt.Downgraded && !attempt.Vouched {
+		return errUnchanged // the page alone cannot say which model answered
 	}
 	err := r.settleHere(ctx)
 	doubt := asHold(err)
@@ -142,8 +149,13 @@ func (r *run) notFound(view *browser.View) (h *hold) {
 		why = " The page shows " + view.Blocker.What + "."
 	}
 	switch {
-	case s.Status == http.StatusTooManyRequests || r.job.Code == tasks.CodeUsageLimit:
-		return r.uncertain(holdf(tasks.CodeUsageLimit, "The app refused the prompt because of a usage limit, and shows no turn for it. Once the limit has passed, run cbq resolve with --not-sent to send it."))
+	case !r.outwaited && (s.Status == http.StatusTooManyRequests || view.Blocker != nil && view.Blocker.Code == tasks.CodeUsageLimit):
+		if view.Blocker != nil {
+			why = fmt.Sprintf(" The page says %q.", view.Blocker.Text)
+		}
+		h = r.uncertain(holdf(tasks.CodeUsageLimit, "The prompt met a usage limit, and the page shows no turn for it.%s If the app has none after the reset, it is sent again.", why))
+		h.Uncertain = false // time will tell
+		return h
 	case round.AcceptedAt != nil && round.ConversationID != "":
 		return doubtf(tasks.CodeTurnMissing, "The page showed the prompt as a turn, but the conversation does not show that turn now.%s", why)
 	case round.AcceptedAt != nil && view.Route.Place == browser.Conversation && view.Drawn():
@@ -164,10 +176,19 @@ func (r *run) uncertain(h *hold) *hold {
 
 // abort ends a round that is proved unsent. It takes out of the composer only text that cbq put there.
 func (r *run) abort(ctx context.Context, view *browser.View) error {
-	if view != nil && view.Draft != "" && strings.HasPrefix(r.job.Prompt, view.Draft) && view.Blocker == nil {
-		if err := r.page.ClearDraft(ctx, view.Draft); err != nil {
-			return err
-		}
+	var err error
+	switch {
+	case view == nil || view.Blocker != nil:
+	case view.Editing && r.job.Stage() == tasks.StageEdit:
+		err = r.page.CloseEditor(ctx)
+	case view.Draft != "" && strings.HasPrefix(r.text(), view.Draft):
+		err = r.page.ClearDraft(ctx, view.Draft)
+	}
+	if err == nil && view != nil && view.Blocker == nil && view.Document == r.job.Attempt.Document {
+		_, err = r.clearChips(ctx, view, false)
+	}
+	if err != nil && asHold(err) == nil { // what cannot be tidied is the next round's to deal with
+		return err
 	}
 	return r.ledger.Abort(ctx, r.job, "Send was never clicked, and the conversation has no turn with the prompt.")
 }

@@ -43,6 +43,8 @@ func (r *run) sync(ctx context.Context) (any, error) {
 	if report.Generating = view.Generating; view.Generating {
 		view.Exchanges = view.Exchanges[:len(view.Exchanges)-1]
 	}
+	// A branch's transcript starts after the turns that it took from its parent.
+	view.Exchanges = view.Exchanges[view.Index(browser.Turn(was.Base))+1:]
 	m := mergeThread(was.Entries, view, r.entryOf)
 	err = r.ledger.Sync(ctx, r.job, ledger.Sync{Was: was, Entries: m.entries, Replaced: m.replaced, Title: view.Title, URL: view.URL})
 	if err != nil {

@@ -85,7 +85,7 @@ func (r *run) useTab(ctx context.Context, id, conversationID string) error {
 		return 4
 	}
 	tabs = slices.DeleteFunc(tabs, func(tab browser.TabInfo) bool {
-		blank := tab.Route.Place == browser.Blank && (r.tab == nil || tab.ID != r.tab.ID())
+		blank := tab.Route.Place == browser.Blank && (id == "" || id != r.state.SpareTab || tab.ID != id) && (r.tab == nil || tab.ID != r.tab.ID())
 		return tab.Route.Place == browser.Away || blank || tab.ID == r.state.OwnTab
 	})
 	slices.SortStableFunc(tabs, func(a, b browser.TabInfo) int { return rank(a) - rank(b) })
@@ -116,6 +116,26 @@ func (r *run) useTab(ctx context.Context, id, conversationID string) error {
 		r.tab, r.page = tab, tab
 	}
 	return err
+}
+
+// useJobTab picks the tab for a new round. Jobs that keep out of the person's tab share one that cbq opens.
+func (r *run) useJobTab(ctx context.Context) error {
+	if !r.job.NewTab {
+		return r.useTab(ctx, "", r.conversation.ID)
+	}
+	err := r.useTab(ctx, r.state.SpareTab, "")
+	if err != nil || r.tab.ID() == r.state.SpareTab {
+		return err
+	}
+	if err := r.leases.Renew(ctx); err != nil {
+		return err
+	}
+	tab, err := r.browser.OpenTab(ctx, r.tab)
+	if err != nil {
+		return err
+	}
+	r.tab, r.page, r.state.SpareTab = tab, tab, tab.ID()
+	return r.ledger.SetSpareTab(ctx, r.spec.Name, tab.ID())
 }
 
 // useOwnTab moves the run to a new tab of cbq's own, and leaves the person's as it is.

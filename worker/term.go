@@ -59,8 +59,16 @@ func (l *lane) hold(parent context.Context) error {
 	defer end(nil)
 	go func() { end(t.leases.Keep(ctx)) }()
 
-	var err error
-	t.ledger, t.changed = l.Ledger.Fenced(t.leases.Held), l.Ledger.Watch(ctx, l.spec.Name)
+	t.ledger = l.Ledger.Fenced(t.leases.Held)
+	policy, err := t.ledger.Configure(ctx, l.spec.Name, func(policy *ledger.Policy) {
+		for _, change := range l.Policy {
+			change(policy)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	t.changed = l.Ledger.Watch(ctx, l.spec.Name, ledger.PoolLane(policy.Pool))
 	if t.ledgerID, err = t.ledger.ID(ctx); err != nil {
 		return err
 	}
@@ -74,7 +82,7 @@ func (l *lane) hold(parent context.Context) error {
 		}
 		defer stop()
 		go t.watchPresence(ctx)
-		l.Log.Info("serving", "cdp", l.spec.CDP)
+		l.Log.Info("serving", "cdp", l.spec.CDP, "policy", policy.String())
 	}
 	err = t.loop(ctx)
 	end(err)
@@ -125,7 +133,12 @@ func (t *term) loop(ctx context.Context) error {
 		if t.cue != nil {
 			cues = nil
 		}
+		var wake <-chan time.Time
+		if !t.wake.IsZero() {
+			wake = time.After(time.Until(t.wake))
+		}
 		select {
+		case <-wake:
 		case t.cue = <-cues:
 		case <-t.changed:
 		case <-page:
@@ -154,19 +167,27 @@ func (t *term) pass(ctx context.Context, upkeep bool) (held bool, err error) {
 		if err := t.serveControl(ctx, upkeep); err != nil {
 			return false, err
 		}
-		head, err := t.ledger.Head(ctx, t.spec.Name)
+		t.wake = time.Time{}
+		state, err := t.ledger.Lane(ctx, t.spec.Name)
 		if err != nil {
 			return false, err
 		}
-		state, err := t.ledger.Lane(ctx, t.spec.Name)
+		head, err := t.nextJob(ctx, state)
 		if err != nil {
 			return false, err
 		}
 		if err := t.dropSpentCue(ctx, head); err != nil {
 			return false, err
 		}
-		stopped := state.Paused && (head == nil || head.OpenRound() == nil)
+		stopped := state.Paused && (head == nil || head.OpenRound() == nil && !head.Urgent)
 		unsent := head != nil && head.Status == tasks.StatusPending && t.cue == nil && t.only == ""
+		if head == nil && !stopped { // the tasks of jobs whose turn has not come stay in the queue
+			pending, err := t.ledger.Count(ctx, t.spec.Name, tasks.StatusPending)
+			if err != nil {
+				return false, err
+			}
+			stopped = pending > 0
+		}
 		if head == nil || stopped || unsent {
 			return false, t.settleQueue(ctx, stopped, upkeep)
 		}
@@ -178,7 +199,10 @@ func (t *term) pass(ctx context.Context, upkeep bool) (held bool, err error) {
 		if err != nil {
 			return false, err
 		}
-		if after.Status.Holds() && (after.Status != tasks.StatusFailed || head.Status == tasks.StatusFailed) {
+		if after.ResumeAt != nil {
+			t.wakeAt(*after.ResumeAt)
+		}
+		if after.Status.Holds() && !after.Aside && !after.Over() && (after.Status != tasks.StatusFailed || head.Status == tasks.StatusFailed) {
 			return true, t.settleQueue(ctx, true, upkeep)
 		}
 		if after.Status == tasks.StatusDone {
@@ -188,16 +212,32 @@ func (t *term) pass(ctx context.Context, upkeep bool) (held bool, err error) {
 	}
 }
 
+// nextJob returns the lane's head, once its delayed jobs and its pool have had their chance to give it one.
+func (t *term) nextJob(ctx context.Context, state ledger.Lane) (*ledger.Record, error) {
+	if err := t.releaseDue(ctx, state.Policy); err != nil {
+		return nil, err
+	}
+	for {
+		head, err := t.ledger.Head(ctx, t.spec.Name)
+		if head != nil || err != nil || state.Paused {
+			return head, err
+		}
+		if drawn, err := t.drawFromPool(ctx, state.Policy); !drawn || err != nil {
+			return nil, err
+		}
+	}
+}
+
 // work takes the lane's head as far as it will go.
 func (t *term) work(ctx context.Context, head *ledger.Record, state ledger.Lane) error {
-	if head.Status == tasks.StatusFailed {
-		if t.SkipFailed {
-			return t.ledger.SkipAutomatically(ctx, head)
-		}
-		return nil
+	switch {
+	case head.Status == tasks.StatusFailed && t.SkipFailed:
+		return t.ledger.SkipAutomatically(ctx, head)
+	case head.Status == tasks.StatusFailed, head.Code == tasks.CodeBranched:
+		return t.ledger.StepAside(ctx, head)
 	}
 	// A person's verdict deserves a fresh look at once.
-	if subject := fmt.Sprint(head.ID, head.Attempt.Vouched, head.Attempt.Candidate); subject != t.subject {
+	if subject := fmt.Sprint(head.ID, head.Stage(), head.Limit.Count, head.Attempt.Vouched, head.Attempt.Candidate); subject != t.subject {
 		t.subject, t.loads, t.strikes = subject, backoff{}, 0
 	}
 	r, err := t.begin(ctx, head.ID, state)
@@ -207,14 +247,25 @@ func (t *term) work(ctx context.Context, head *ledger.Record, state ledger.Lane)
 	switch {
 	case r.job.Status != head.Status: // a person got in between
 		return nil
-	case r.job.OpenRound() != nil:
-		err = r.settle(ctx)
-	case head.Kind == tasks.KindPrompt:
-		err = r.send(ctx)
+	case r.job.Limit.Active && r.conversation != nil:
+		err = r.sitOut(ctx)
 	default:
-		err = r.perform(ctx)
+		err = r.proceed(ctx)
 	}
 	return r.conclude(ctx, err)
+}
+
+// proceed does the next thing that the run's job needs.
+func (r *run) proceed(ctx context.Context) error {
+	switch {
+	case r.job.OpenRound() != nil:
+		return r.settle(ctx)
+	case r.job.Ladder != nil:
+		return r.climb(ctx)
+	case r.job.Kind == tasks.KindPrompt:
+		return r.send(ctx)
+	}
+	return r.perform(ctx)
 }
 
 // backoff spaces out attempts that cost the app a page load.

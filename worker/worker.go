@@ -26,7 +26,11 @@ type Config struct {
 	LeaseTTL       time.Duration // 0 means DefaultLeaseTTL
 	ConnectTimeout time.Duration // for each attempt to reach a browser; 0 means a minute
 	SkipFailed     bool
-	TranscriptDir  string // where transcript files go; empty writes none
+	AutoRecover    bool // as if every job asked for it
+	AllowDowngrade bool // likewise
+	// Policy changes each lane's stored policy when the worker takes the lane.
+	Policy        []func(*ledger.Policy)
+	TranscriptDir string // where transcript files go; empty writes none
 
 	// Drain ends the service of a lane once it is empty, paused, or has needed a person for HoldGrace.
 	Drain     bool
@@ -70,6 +74,8 @@ type lane struct {
 	timing  browser.Timing
 	browser *browser.Browser
 	tab     *browser.Tab // the one last used
+
+	wake time.Time // when there will be work though nothing else happens
 
 	stuckOn    string // the job that needs a person, and its code
 	stuckSince time.Time
@@ -125,8 +131,10 @@ func (l *lane) drained(ctx context.Context) bool {
 	switch {
 	case errLane != nil || errHead != nil:
 		return false
-	case head == nil || state.Paused && head.OpenRound() == nil:
+	case state.Paused && (head == nil || head.OpenRound() == nil):
 		return true
+	case head == nil:
+		return l.wake.IsZero()
 	}
 	if hold := head.ID + string(head.Code); hold != l.stuckOn {
 		l.stuckOn, l.stuckSince = hold, time.Now()

@@ -1,19 +1,32 @@
 // The actions that send, stop or leave. Each checks and acts in one call, so nothing can come between.
 
 /**
- * Clicks Send if, and only if, the page is still just as it was when the round was recorded.
- * @param {{fence: Fence, document: string, url: string, note: CommitNote, unfenced?: boolean}} args
+ * Every commit begins with this.
+ * @param {Fence} fence
+ * @param {string} round
+ * @param {string} documentId
+ * @param {string} url
  */
-api.commit = ({ fence, document: documentId, url, note, unfenced }) => {
+function checkRound(fence, round, documentId, url) {
+  checkFence(fence);
+  if (shared.armed?.round !== round || shared.armed.token !== fence.token) throw new Refusal('CHANGED', 'the round was withdrawn');
+  if (shared.id !== documentId) throw new Refusal('CHANGED', 'the page was reloaded');
+  if (location.href !== url) throw new Refusal('CHANGED', 'the tab moved to another address');
+}
+
+/**
+ * Clicks Send if, and only if, the page is still just as it was when the round was recorded.
+ * @param {{fence: Fence, document: string, url: string, note: CommitNote, chips: object[], picker: string, unfenced?: boolean}} args
+ */
+api.commit = ({ fence, document: documentId, url, note, chips, picker, unfenced }) => {
   const composer = only('composer', composers());
   if (!unfenced) {
-    checkFence(fence);
-    if (shared.armed?.round !== note.round || shared.armed.token !== fence.token) throw new Refusal('CHANGED', 'the round was withdrawn');
-    if (shared.id !== documentId) throw new Refusal('CHANGED', 'the page was reloaded');
-    if (location.href !== url) throw new Refusal('CHANGED', 'the tab moved to another address');
+    checkRound(fence, note.round, documentId, url);
     const last = lastExchange();
     if (note.newChat ? last : !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
     if (!holdsOurDraft(composer)) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
+    if (JSON.stringify(readChips()) !== JSON.stringify(chips)) throw new Refusal('CHANGED', 'the attachments changed');
+    if (picker && pickerLabel() !== picker) throw new Refusal('CHANGED', 'the model changed');
   }
   if (generating()) throw new Refusal('CHANGED', 'the app began an answer');
   const send = only('Send control', sendControls());

@@ -1,25 +1,25 @@
 // Finds what stands between cbq and the composer.
 
-/** @typedef {{code: string, what: string, text: string, element?: Element, close?: Control}} Blocker */
+/** @typedef {{code: string, what: string, text: string, element?: Element, close?: Control, escape?: boolean}} Blocker */
 
 /** @returns {Blocker | undefined} One that must not be closed comes before one that may. */
 function findBlocker() {
   const known = Object.values(site.blockers ?? {}).flatMap(sightingsOf);
-  return known.find(({ close }) => !close) ?? known[0] ?? findCover();
+  return known.find(({ close, escape }) => !close && !escape) ?? known[0] ?? findCover();
 }
 
 /**
  * @param {BlockerKind} kind
  * @returns {Blocker[]}
  */
-function sightingsOf({ code, what, css, text, title, close }) {
+function sightingsOf({ code, what, css, text, title, close, escape }) {
   if (title) {
     const shown = new RegExp(title, 'iu').test(document.title) && composers().length === 0;
     return shown ? [{ code, what, text: document.title }] : [];
   }
   return all(document, css)
     .filter((element) => visible(element) && (!text || new RegExp(text, 'iu').test(gist(element))))
-    .map((element) => ({ code, what, text: gist(element), element, close }));
+    .map((element) => ({ code, what, text: gist(element), element, close, escape }));
 }
 
 /** @returns {Blocker | undefined} Whatever else would take a click meant for the composer or for Send. */
@@ -57,12 +57,16 @@ function checkUnblocked() {
 }
 
 /**
- * Closes the present blocker by its Close control, if the profile names one for it.
+ * Closes the present blocker by its Close control, or a menu by Escape, if the profile says so.
  * @param {{fence: Fence}} args
  */
 api.dismiss = ({ fence }) => {
   checkFence(fence);
   const blocker = findBlocker();
+  if (blocker?.escape && blocker.element) {
+    fireKey(blocker.element, 'Escape');
+    return;
+  }
   if (!blocker?.close) throw new Refusal('CHANGED', 'the page shows nothing that is safe to close');
   const control = only(`Close control of ${blocker.what}`, matchesOf(blocker.close, blocker.element));
   /** @type {HTMLElement} */ (control).click();

@@ -39,6 +39,7 @@ function draftOf(composer) {
  * @param {Composer | undefined} composer
  */
 function holdsOurDraft(composer) {
+  if (composer && draftBecameChip(composer.element)) return true;
   if (!composer || draftOf(composer.element) !== shared.armed?.text) return false;
   const literal = outermost(all(composer.element, `[${LITERAL}]`)).map((span) => span.textContent).join('');
   return composer.insert !== 'paste-literal' || literal === composer.element.textContent;
@@ -123,6 +124,6 @@ api.type = async ({ fence, round, text, replaces }) => {
   if (draftOf(element) !== replaces) throw new Refusal('CHANGED', 'the draft changed');
   element.scrollIntoView({ block: 'nearest' });
   checkUnblocked();
-  shared.armed = text === '' ? null : { round, token: fence.token, text };
+  shared.armed = text === '' ? null : { round, token: fence.token, text, chips: chipElements().length };
   await inserters[insert]?.(element, text);
 };

@@ -4,7 +4,7 @@
 
 /** @typedef {{css: string, label?: string}[]} Control Ways to find one control. */
 /** @typedef {{css: string, insert: string}} ComposerKind */
-/** @typedef {{code: string, what: string, css?: string, text?: string, title?: string, close?: Control}} BlockerKind */
+/** @typedef {{code: string, what: string, css?: string, text?: string, title?: string, close?: Control, escape?: boolean}} BlockerKind */
 
 /**
  * @typedef {object} ThreadRules
@@ -37,6 +37,9 @@
  * @property {Record<string, ComposerKind>} composers
  * @property {Record<string, Control>} controls
  * @property {ThreadRules} thread
+ * @property {PickerRules} picker
+ * @property {AttachmentRules} attachments
+ * @property {ReworkRules} rework
  * @property {Record<string, BlockerKind> | null} blockers
  */
 
@@ -45,7 +48,8 @@
  * @property {string} id
  * @property {boolean} signalled Whether cbq has been told of a change since it last looked.
  * @property {Fence | null} fence
- * @property {{round: string, token: number, text: string} | null} armed The one round that may be committed.
+ * @property {{round: string, token: number, text: string, chips: number, aside?: boolean} | null} armed The one round
+ *   that may be committed. chips counts its files, and aside means that it does not go through the composer.
  * @property {string} witness The latest round whose draft was sent.
  * @property {boolean} touched Whether a person has acted on the page since then.
  * @property {AbortController | null} listeners

@@ -76,7 +76,8 @@ function listenToPerson() {
   /** @param {boolean} sends */
   const acted = (sends) => {
     shared.touched = true;
-    if (sends && shared.armed && composers().some(({ element }) => draftOf(element).includes(shared.armed?.text ?? ''))) {
+    if (sends && shared.armed && !shared.armed.aside
+      && composers().some(({ element }) => draftOf(element).includes(shared.armed?.text ?? '') || draftBecameChip(element))) {
       leaveWitness(shared.armed.round);
     }
   };

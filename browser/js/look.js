@@ -1,6 +1,6 @@
 // One consistent reading of the page.
 
-/** @typedef {ThreadQuery & {fence?: Fence, disarm?: boolean, draft?: boolean, chats?: boolean, latestCommit?: boolean}} Query */
+/** @typedef {ThreadQuery & {fence?: Fence, disarm?: boolean, draft?: boolean, chats?: boolean, latestCommit?: boolean, lineage?: boolean}} Query */
 
 const CHATS_READ = 50;
 
@@ -31,12 +31,19 @@ api.look = (query) => {
     touched: shared.touched,
     composers: fields.length,
     draftIsOurs,
+    draftIsChip: draftIsOurs && fields.some(({ element }) => draftBecameChip(element)),
     draft: query.draft && !draftIsOurs && fields[0] ? draftOf(fields[0].element) : '',
     sends: sends.length,
     sendEnabled: sends.some(enabled),
+    chips: query.draft ? readChips() : [],
+    alerts: query.draft ? all(document, site.attachments.alert).map(gist).filter(Boolean) : [],
+    picker: pickerLabel(),
+    editing: turnEditors().length > 0,
+    branchedFrom: query.lineage ? branchedFrom() : '',
+    utcOffset: new Date().getTimezoneOffset() * -60,
     generating: busy,
     cutOff: !busy && matchesOf(site.controls.cut_off, activePage()).length > 0,
-    blocker: blocker && { code: blocker.code, what: blocker.what, text: blocker.text, closable: Boolean(blocker.close) },
+    blocker: blocker && { code: blocker.code, what: blocker.what, text: blocker.text, closable: Boolean(blocker.close ?? blocker.escape) },
     chats: query.chats ? all(document, site.chats).slice(0, CHATS_READ).map((link) => /** @type {HTMLAnchorElement} */ (link).href) : [],
     latestCommit: query.fence && query.latestCommit ? commitsOf(query.fence).at(-1) : undefined,
   };

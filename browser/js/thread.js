@@ -134,6 +134,7 @@ function readExchange(group, query) {
     hollow: !group.user,
     prompt: query.text && group.user ? promptOf(group.user) : '',
     folded: group.user ? all(group.user, rules.folded).length > 0 : false,
+    pasted: query.text && group.user ? all(group.user, '[aria-label]').some((tile) => namesPastedText(labelOf(tile))) : false,
     answerIds: messageIdsOf(units),
     conversationId: rules.conversation_id
       ? replyParts(group, `[${CSS.escape(rules.conversation_id)}]`).at(-1)?.getAttribute(rules.conversation_id) ?? ''

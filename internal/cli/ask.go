@@ -44,6 +44,7 @@ prompt when its turn has come, and no other. Ending ask does not end the job.`,
 			}
 			if job.Status == tasks.StatusDone {
 				shown.show(job.Answer)
+				defer a.noteModel(job)
 			}
 			if !strings.HasSuffix(shown.text, "\n") {
 				shown.err = errors.Join(shown.err, a.write("\n"))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"cbq/enqueue"
+	"cbq/internal/ledger"
 	"cbq/tasks"
 )
 
@@ -30,6 +32,13 @@ func (o *promptOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&o.request.Alias, "alias", "", "a `name` for the conversation, usable at once")
 	flags.StringVar(&o.request.Key, "key", "", "makes the command safe to repeat: the same `key` gives the first job again")
 	flags.DurationVar(&o.request.Timeout, "timeout", 0, "mark the job as waiting if its answer takes longer; it is still collected")
+	flags.StringVar(&o.request.Project, "project", "", "start the conversation in the project or custom GPT at this `URL`")
+	flags.StringVarP(&o.request.Model, "model", "m", "", "select a `model` first: a version, a mode, an effort or all three, as in \"5.5 Thinking High\"")
+	flags.BoolVar(&o.request.StrictModel, "strict-model", false, "fail unsent rather than fall back to the nearest effort")
+	flags.BoolVar(&o.request.AllowDowngrade, "allow-downgrade", false, "take an answer from a lesser model rather than hold the lane")
+	flags.StringArrayVarP(&o.request.Attachments, "attach", "a", nil, fmt.Sprintf("attach a `file` of at most %d MiB, as it is now; repeat it for up to %d", enqueue.MaxAttachmentBytes>>20, enqueue.MaxAttachments))
+	flags.BoolVar(&o.request.NewTab, "new-tab", false, "work in a tab of cbq's own, and leave yours as it is")
+	flags.BoolVar(&o.request.AutoRecover, "auto-recover", false, "if the model fails the turn, climb the recovery ladder")
 	cmd.MarkFlagsMutuallyExclusive("conversation", "new-conversation")
 	o.wait.register(flags)
 	o.browser.register(flags)
@@ -71,7 +80,10 @@ func (a *app) enqueueCommand() *cobra.Command {
 	}
 	o.register(cmd)
 	cmd.Flags().BoolVar(&o.request.NeedsApproval, "needs-approval", false, "set the job aside until cbq approve, or the dashboard, releases it")
-	cmd.Flags().StringVar(&kind, "kind", string(tasks.KindPrompt), "what to queue: a prompt, or a sync of --conversation")
+	cmd.Flags().StringVar(&kind, "kind", string(tasks.KindPrompt), "what to queue: a prompt, or a sync or recovery of --conversation")
+	cmd.Flags().StringVar(&o.request.Pool, "pool", "", "leave a new conversation to the first lane of this `pool` that comes free")
+	registerDelay(cmd.Flags(), &o.request.NotBefore)
+	cmd.MarkFlagsMutuallyExclusive("at", "after")
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "wait for the answer and print it")
 	return cmd
 }
@@ -86,7 +98,7 @@ func (a *app) printAdded(job tasks.Job) error {
 // submitPrompt checks all that it can before it opens, or creates, a ledger.
 func (a *app) submitPrompt(cmd *cobra.Command, o *promptOptions, args []string) (job tasks.Job, err error) {
 	ctx, request := cmd.Context(), o.request
-	if err := refuseEmpty(cmd, "conversation", "alias", "key", "lane"); err != nil {
+	if err := refuseEmpty(cmd, "conversation", "alias", "key", "lane", "model", "project", "pool"); err != nil {
 		return job, err
 	}
 	if request.Prompt, err = a.readPrompt(args); err != nil {
@@ -142,6 +154,9 @@ func (a *app) warnIfUnserved(ctx context.Context, job tasks.Job) {
 }
 
 func workerCommandFor(lane string) string {
+	if pool, is := strings.CutPrefix(lane, ledger.PoolLane("")); is {
+		return "cbq worker --pool " + pool
+	}
 	if lane == tasks.DefaultLane {
 		return "cbq worker"
 	}

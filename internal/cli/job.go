@@ -93,12 +93,30 @@ func describeJob(job tasks.Job, evidenceDir string, journal []tasks.Event) strin
 	for _, amendment := range job.Amendments {
 		line("Amended from", excerpt(amendment.OldPrompt))
 	}
+	line("Sent as", excerpt(job.SentPrompt))
+	for _, file := range job.Attachments {
+		line("Attachment", fmt.Sprintf("%s (%d bytes)", file.Name, file.Size))
+	}
+	if job.NotBefore != nil {
+		line("Not before", localTime(*job.NotBefore))
+	}
 	line("Answer", excerpt(job.Answer))
 	line("Partial", excerpt(job.PartialAnswer))
 	line("Proof", string(job.Proof))
+	line("Asked for", job.ModelRequested)
+	line("Selected", job.ModelSelected)
 	line("Model", job.ModelObserved)
+	if incident := job.Incident; incident != nil {
+		line("Incident", incident.ID+" "+incident.State)
+		if incident.Branch != nil {
+			line("Branch", describeBranch(incident.Branch))
+		}
+	}
 	for i, round := range job.Rounds {
-		state := string(round.State)
+		state := strings.TrimSpace(string(round.State) + " " + string(round.Code))
+		if round.Stage != 0 {
+			state = fmt.Sprintf("stage %d, %s", round.Stage, state)
+		}
 		if round.AttestedBy != "" {
 			state += ", attested by " + round.AttestedBy
 		}

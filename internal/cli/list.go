@@ -76,12 +76,12 @@ func (a *app) conversationsCommand() *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return a.list(cmd.Context(), func() error {
-				return writeList(a, a.client.Conversations(cmd.Context()), "ALIAS\tID\tLANE\tTURNS\tUPDATED\n", func(c tasks.Conversation) []string {
+				return writeList(a, a.client.Conversations(cmd.Context()), "ALIAS\tID\tLANE\tTURNS\tUPDATED\tBRANCHED FROM\n", func(c tasks.Conversation) []string {
 					id := cmp.Or(c.ID, "(not started yet)")
 					if c.Abandoned {
 						id = "(never started)"
 					}
-					return []string{c.Alias, id, c.Lane, strconv.Itoa(c.Turns), localTime(c.UpdatedAt)}
+					return []string{c.Alias, id, c.Lane, strconv.Itoa(c.Turns), localTime(c.UpdatedAt), c.ParentID}
 				})
 			})
 		},

@@ -16,6 +16,11 @@ func (a *app) recoverCommand() *cobra.Command {
 	return parent("recover", "Settle or repair what went wrong in the page",
 		a.recoverQueueCommand(),
 		a.recoverInterruptedCommand(),
+		a.recoverEditCommand(),
+		a.recoverResendCommand(),
+		a.recoverBranchCommand(),
+		a.recoverAutoCommand(),
+		a.finishBranchCommand(),
 	)
 }
 

@@ -47,7 +47,15 @@ func (a *app) printStatus(ctx context.Context, id string) error {
 }
 
 func (a *app) retryCommand() *cobra.Command {
-	return a.verbCommand("retry", "Run jobs again, sending again a prompt that the app has kept", (*enqueue.Client).Retry)
+	var inBranch bool
+	cmd := a.verbCommand("retry", "Run jobs again, sending again a prompt that the app has kept", func(c *enqueue.Client, ctx context.Context, id string) error {
+		if inBranch {
+			return c.RetryInBranch(ctx, id)
+		}
+		return c.Retry(ctx, id)
+	})
+	cmd.Flags().BoolVar(&inBranch, "in-branch", false, "send it in the branch that its recovery made, and move the alias there")
+	return cmd
 }
 
 func (a *app) skipCommand() *cobra.Command {

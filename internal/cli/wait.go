@@ -86,6 +86,9 @@ func (a *app) waitAndPrint(ctx context.Context, o *waitOptions, ids ...string) e
 // printOutcome prints what a wait gave, and passes its error on. Only a whole answer reaches stdout as text.
 func (a *app) printOutcome(ctx context.Context, job tasks.Job, err error) error {
 	_, notDone := errors.AsType[*enqueue.NotDoneError](err)
+	if err == nil {
+		a.noteModel(job)
+	}
 	switch {
 	case err != nil && !notDone:
 		a.noteInterruption(ctx, job)
@@ -94,6 +97,8 @@ func (a *app) printOutcome(ctx context.Context, job tasks.Job, err error) error 
 		return errors.Join(err, a.writeJSON(job))
 	case notDone:
 		return err
+	case job.Incident != nil:
+		return a.writeText(recoveryOutcome(job))
 	case job.Kind != tasks.KindPrompt:
 		return a.writeText(string(job.Result))
 	}

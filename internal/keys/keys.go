@@ -87,3 +87,21 @@ func BootstrapLease(browser string) string { return prefix + "lease:bootstrap:" 
 
 // ConversationLease is held, across lanes, for the length of a round.
 func ConversationLease(id string) string { return prefix + "lease:conversation:" + id }
+
+// LaneReady is a sorted set of a lane's unfinished jobs that are due and not set aside.
+func LaneReady(lane string) string { return prefix + "lane-ready:" + lane }
+
+// LaneUrgent is a sorted set of a lane's unfinished recoveries that go ahead of its other jobs.
+func LaneUrgent(lane string) string { return prefix + "lane-urgent:" + lane }
+
+// LaneDelayed is a sorted set of a lane's jobs that are not due yet, by the millisecond in which they will be.
+func LaneDelayed(lane string) string { return prefix + "lane-delayed:" + lane }
+
+// LaneSends is a list of the microseconds at which a lane has sent, newest first.
+func LaneSends(lane string) string { return prefix + "lane-sends:" + lane }
+
+// Incident is a hash: job -> the job that works on it, and each stage that has run -> its job. A branch has one too.
+func Incident(id string) string { return prefix + "incident:" + id }
+
+// IncidentLease is held by the worker that takes an incident through a stage.
+func IncidentLease(id string) string { return prefix + "lease:incident:" + id }

@@ -49,3 +49,14 @@ func (l *Ledger) Announce(ctx context.Context, name string, setup Setup) error {
 		return nil
 	})
 }
+
+// SetSpareTab remembers the tab that cbq opened for jobs that keep out of the person's.
+func (l *Ledger) SetSpareTab(ctx context.Context, name, tab string) error {
+	return l.step(ctx, "spare-tab", func(t *tx) error {
+		lane, err := t.lane(name)
+		if err == nil {
+			lane.SpareTab = tab
+		}
+		return err
+	})
+}

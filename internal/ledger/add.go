@@ -19,7 +19,7 @@ type Target struct {
 	Alias string // the name to give it
 	Name  string // an alias or an id that the ledger knows
 	ID    string // the app's id, to be used if the ledger does not know Name
-	URL   string
+	URL   string // for a new one, the project in which to start it
 }
 
 // Spec asks for a job. Of Record it gives the request: ID, Key, Lane (may be empty), Kind, Prompt and so on.
@@ -83,12 +83,22 @@ func (t *tx) add(spec Spec) (string, error) {
 		}
 	}
 
+	if r.Ladder != nil {
+		if first, err := t.joinIncident(r, spec.Target); first != "" || err != nil {
+			return first, err
+		}
+	}
+
 	c, err := t.target(r, spec.Target)
+	if err == nil && r.Urgent {
+		err = t.admitUrgent(r, c)
+	}
 	if err != nil {
 		return "", err
 	}
 	r.Lane = cmp.Or(r.Lane, tasks.DefaultLane)
 	r.Status, r.CreatedAt, r.Rounds = cmp.Or(r.Status, tasks.StatusPending), t.now, []tasks.Round{}
+	r.Delayed = r.NotBefore != nil && r.NotBefore.After(t.now)
 	t.guard(keys.Job(r.ID), "rev", "")
 	t.trackJob(&loadedJob{Record: r})
 	t.write("HSET", keys.Job(r.ID), "prompt", r.Prompt)
@@ -169,6 +179,9 @@ func (t *tx) target(r *Record, target Target) (*Conversation, error) {
 	case target.New || target.ID != "":
 		c = &Conversation{Key: r.ID}
 		c.ID, c.URL, c.Lane, c.CreatedAt = target.ID, target.URL, cmp.Or(r.Lane, tasks.DefaultLane), t.now
+		if r.Pool != "" && target.New {
+			c.Lane = PoolLane(r.Pool)
+		}
 		t.trackConversation(&loadedConversation{Conversation: c})
 		if target.New {
 			c.FirstJob = r.ID
@@ -185,6 +198,7 @@ func (t *tx) target(r *Record, target Target) (*Conversation, error) {
 		return nil, err
 	}
 	r.Thread, r.Lane, r.Alias, r.ConversationID = c.Key, c.Lane, c.Alias, c.ID
+	r.ByAlias = c.Alias != "" && target.Name == c.Alias
 	return c, nil
 }
 

@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"cbq/internal/keys"
 	"cbq/tasks"
@@ -22,11 +23,18 @@ type Hold struct {
 	Interrupted bool   // the answer ended early
 	Partial     string // what there is of it
 	AutoSkip    bool   // a failure is skipped in the same step, as SkipAutomatically would
+	AutoRecover bool   // before that, a failure of the model starts the recovery ladder
+
+	Model     string // the lesser model that answered
+	ResumeAt  time.Time
+	Limit     Limit
+	Kept      bool // the turn that met the limit is on the page
+	Outwaited bool // the limit has reset, and the turn that met it still has no answer
 }
 
 // Applies reports whether the job already has this hold.
 func (h Hold) Applies(r *Record) bool {
-	return r.Code == h.Code && r.Message == h.Message && (!h.Uncertain || r.Uncertain()) && (!h.Interrupted || r.Attempt.Interrupted && !r.Attempt.Vouched)
+	return r.Code == h.Code && r.Message == h.Message && !h.Limit.Active && (!h.Uncertain || r.Uncertain()) && (!h.Interrupted || r.Attempt.Interrupted && !r.Attempt.Vouched)
 }
 
 // Hold holds or fails a job. It is refused if the job has moved on since r was read.
@@ -52,16 +60,31 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 			}
 			t.journal(job, "round_uncertain", h.Message)
 		}
+		if h.Model != "" {
+			job.Attempt.Downgraded, job.ModelObserved, job.ModelMismatch = true, h.Model, true
+		}
+		if h.Limit.Active {
+			job.Limit = h.Limit
+		} else if h.Code.Status() != tasks.StatusWaiting {
+			job.Limit.Active = false
+		}
+		job.Attempt.Kept, job.Attempt.Outwaited = job.Attempt.Kept || h.Kept, job.Attempt.Outwaited || h.Outwaited
 		status := h.Code.Status()
 		switch {
-		case job.Control:
+		case job.Control, job.Urgent && round == nil && h.Code != tasks.CodePaced:
 			return t.move(job, tasks.StatusFailed, h.Code, h.Message, "job_failed")
 		case status == tasks.StatusFailed && !unproved(round):
 			return t.fail(job, h)
 		case status == tasks.StatusFailed, job.Uncertain():
 			status = tasks.StatusNeedsRecovery
 		}
-		return t.move(job, status, h.Code, h.Message, "job_held")
+		if err := t.move(job, status, h.Code, h.Message, "job_held"); err != nil {
+			return err
+		}
+		if !h.ResumeAt.IsZero() {
+			job.ResumeAt = &h.ResumeAt
+		}
+		return t.stepAside(job)
 	})
 }
 
@@ -69,8 +92,15 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 func unproved(round *tasks.Round) bool { return round != nil && round.State != tasks.RoundAccepted }
 
 func (t *tx) fail(job *Record, h Hold) error {
-	if round := job.OpenRound(); round != nil {
-		round.EndedAt = &t.now
+	round := job.OpenRound()
+	if round != nil {
+		round.EndedAt, round.Code = &t.now, h.Code
+		if climbed, err := t.climb(job, &h); climbed || err != nil {
+			return err
+		}
+	}
+	if job.Urgent {
+		return t.move(job, tasks.StatusFailed, h.Code, h.Message, "job_failed")
 	}
 	lane, err := t.lane(job.Lane)
 	if err != nil {
@@ -80,13 +110,16 @@ func (t *tx) fail(job *Record, h Hold) error {
 		lane.FailureCode, lane.Failures = h.Code, 0
 	}
 	lane.Failures++
-	if h.AutoSkip && lane.Failures >= failureLimit {
-		h.Message += fmt.Sprintf(" That makes %d failures in a row with this code, so it is not skipped automatically.", lane.Failures)
+	if (h.AutoSkip || lane.Policy.ByConversation) && lane.Failures >= failureLimit {
+		h.Message += fmt.Sprintf(" That makes %d failures in a row with this code, so it is not skipped automatically, and holds the lane.", lane.Failures)
 	}
-	if err := t.move(job, tasks.StatusFailed, h.Code, h.Message, "job_failed"); err != nil || !h.AutoSkip {
+	if err := t.move(job, tasks.StatusFailed, h.Code, h.Message, "job_failed"); err != nil {
 		return err
 	}
-	return t.skipAutomatically(job)
+	if h.AutoSkip {
+		return t.skipAutomatically(job)
+	}
+	return t.stepAside(job)
 }
 
 // SkipAutomatically skips a failed job, unless it is the third in a row to fail with its code.

@@ -16,7 +16,7 @@ import (
 const taskTimeout = 365 * 24 * time.Hour
 
 func queueOf(r *Record) string {
-	if r.Control {
+	if r.oneOff() {
 		return tasks.ControlQueue(r.Lane)
 	}
 	return tasks.Queue(r.Lane)
@@ -26,7 +26,7 @@ func queueOf(r *Record) string {
 // what is missing.
 func (l *Ledger) issueAll(ctx context.Context, records []*Record) {
 	for _, r := range records {
-		if r.Status != tasks.StatusPending {
+		if !r.needsTask() {
 			continue
 		}
 		crashpoint.At("before:issue")

@@ -19,10 +19,18 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 		r.HeldAt = &t.now
 		t.tallyHold(r, code)
 	}
+	r.ResumeAt, r.Aside = nil, false
+	r.Limit.Active = r.Limit.Active && to.Holds() && to != tasks.StatusFailed
 	r.Status, r.Code, r.Message, r.Next = to, code, message, code.Next(r.ID, r.Lane)
 	r.noteFailure()
 	if r.Uncertain() && !strings.Contains(r.Next, "resolve") && code != tasks.CodeLedgerBehind {
 		r.Next = tasks.CodeSendUncertain.Next(r.ID, r.Lane)
+	}
+	switch {
+	case r.Urgent && to == tasks.StatusFailed:
+		r.Next = ""
+	case code == tasks.CodeAppError && (r.Ladder != nil || !r.modelFailed()):
+		r.Next = tasks.CodeSendDisabled.Next(r.ID, r.Lane) // the ladder has nothing more for it
 	}
 	if to == tasks.StatusRunning && r.StartedAt == nil {
 		r.StartedAt = &t.now
@@ -88,22 +96,11 @@ func (t *tx) end(r *Record, code tasks.Code, message, event string) error {
 		return err
 	}
 	c.Abandoned = true
-	ids, err := t.l.rdb.ZRange(t.ctx, keys.ConversationJobs(c.Key), 0, -1).Result()
-	if err != nil {
-		return err
+	followers, err := t.unfinished(c)
+	for i := 0; i < len(followers) && err == nil; i++ {
+		err = t.orphan(followers[i], c)
 	}
-	for _, id := range ids {
-		follower, err := t.job(id)
-		if err != nil {
-			return err
-		}
-		if !follower.Over() {
-			if err := t.orphan(follower, c); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return err
 }
 
 func (t *tx) orphan(r *Record, c *Conversation) error {

@@ -37,6 +37,7 @@ func (l *Ledger) Job(ctx context.Context, id string) (*Record, error) {
 	if r.Amendments, err = decodeAmendments(text(values[6])); err != nil {
 		return nil, err
 	}
+	r.SentPrompt = r.sentText()
 	return r, l.fillConversations(ctx, []*Record{r})
 }
 
@@ -188,35 +189,6 @@ func (l *Ledger) pages(ctx context.Context, sets []string, after int64, descendi
 	}
 }
 
-// Head returns the job that a lane must deal with next, without its long texts, or nil. That is the job
-// with an unsettled round, or else the oldest that is not set aside and has no unfinished job before it
-// in its conversation.
-func (l *Ledger) Head(ctx context.Context, lane string) (*Record, error) {
-	if open, err := l.first(ctx, keys.LaneOpen(lane)); open != nil || err != nil {
-		return open, err
-	}
-	blocked := map[string]bool{}
-	for page, err := range l.pages(ctx, []string{keys.LaneOrder(lane)}, 0, false, 1) {
-		if err != nil {
-			return nil, err
-		}
-		records, err := l.records(ctx, page)
-		if err != nil {
-			return nil, err
-		}
-		for _, r := range records {
-			switch {
-			case r.Over(): // it ended between the two reads
-			case r.Status.SetAside():
-				blocked[r.Thread] = true
-			case r.Thread == "" || !blocked[r.Thread]:
-				return r, nil
-			}
-		}
-	}
-	return nil, nil
-}
-
 // NextControl returns a lane's oldest unfinished control job, or nil.
 func (l *Ledger) NextControl(ctx context.Context, lane string) (*Record, error) {
 	return l.first(ctx, keys.LaneControl(lane))
@@ -263,6 +235,9 @@ func (l *Ledger) Count(ctx context.Context, lane string, status tasks.Status) (i
 
 // Worker describes whoever serves a lane, or returns "" if nobody does.
 func (l *Ledger) Worker(ctx context.Context, lane string) (string, error) {
+	if IsPool(lane) {
+		return l.poolWorker(ctx, lane)
+	}
 	value, err := l.rdb.Get(ctx, keys.LaneLease(lane)).Result()
 	if errors.Is(err, redis.Nil) {
 		return "", nil

@@ -20,6 +20,13 @@ type Record struct {
 	Failure tasks.Code      `json:"failure,omitempty"` // the code with which it needs a person, or did when it was skipped
 	Attempt Attempt         `json:"attempt,omitzero"`
 
+	Urgent  bool    `json:"urgent,omitempty"`   // it goes ahead of the lane's jobs, and holds the lane only with an open round
+	Delayed bool    `json:"delayed,omitempty"`  // NotBefore has yet to come
+	Aside   bool    `json:"aside,omitempty"`    // its hold is of its conversation only
+	ByAlias bool    `json:"by_alias,omitempty"` // it named its conversation by the alias
+	Limit   Limit   `json:"limit,omitzero"`
+	Ladder  *Ladder `json:"ladder,omitempty"`
+
 	rev string
 }
 
@@ -34,7 +41,25 @@ type Attempt struct {
 
 	Interrupted bool   `json:"interrupted,omitempty"` // the answer was seen to end early, however finished it looks
 	Vouched     bool   `json:"vouched,omitempty"`     // a person says that the prompt was sent
-	Candidate   string `json:"candidate,omitempty"`   // the conversation in which to look for a new chat's turn
+	Candidate   string `json:"candidate,omitempty"`   // the conversation in which to look for a new chat's turn, or a branch's child
+	Kept        bool   `json:"kept,omitempty"`        // its turn was on the page when it met a limit
+	Outwaited   bool   `json:"outwaited,omitempty"`   // its turn has no answer, though the limit that it met has reset
+	Downgraded  bool   `json:"downgraded,omitempty"`  // a lesser model answered
+
+	Model    string `json:"model,omitempty"` // as the picker was read back
+	FellBack bool   `json:"fell_back,omitempty"`
+
+	Replaces Turn     `json:"replaces,omitzero"` // for an edit, the turn as it was
+	Version  int      `json:"version,omitempty"` // and how many versions it had
+	Tabs     []string `json:"tabs,omitempty"`    // for a branch, the tabs before the click
+}
+
+// Limit is the latest usage limit that a job has met.
+type Limit struct {
+	Active bool      `json:"active,omitempty"` // the page has yet to be looked at after Until
+	Until  time.Time `json:"until"`
+	Stated bool      `json:"stated,omitempty"` // the app named that time
+	Count  int       `json:"count"`
 }
 
 // Turn identifies a user's turn on the page. A page may offer neither id.
@@ -46,8 +71,11 @@ type Turn struct {
 
 // Over reports whether nothing more will happen to the job unless a person asks for it.
 func (r *Record) Over() bool {
-	return r.Status.Ended() || r.Control && r.Status == tasks.StatusFailed
+	return r.Status.Ended() || r.oneOff() && r.Status == tasks.StatusFailed
 }
+
+// oneOff reports whether the job belongs to a command that wants it now, and has no place in the queue.
+func (r *Record) oneOff() bool { return r.Control || r.Urgent }
 
 // Conversation is a conversation with all that the ledger keeps about it.
 type Conversation struct {
@@ -55,6 +83,7 @@ type Conversation struct {
 
 	Key        string `json:"key"`                   // the ledger's name for it, which it has before it has an id
 	Last       Turn   `json:"last,omitzero"`         // the last turn of its transcript
+	Base       Turn   `json:"base,omitzero"`         // for a branch, the last turn that it took from its parent; its transcript starts after that
 	LastAnswer string `json:"last_answer,omitempty"` // the message id of that turn's answer
 
 	Title    string    `json:"title,omitempty"` // as the latest sync saw it
@@ -85,7 +114,10 @@ type Lane struct {
 	Dispatches   int64  `json:"dispatches,omitempty"` // rounds that have reached dispatching
 	LastDispatch string `json:"last_dispatch,omitempty"`
 
-	OwnTab string `json:"own_tab,omitempty"` // a tab that cbq opened and has yet to close
+	OwnTab   string `json:"own_tab,omitempty"`   // a tab that cbq opened and has yet to close
+	SpareTab string `json:"spare_tab,omitempty"` // the tab that cbq opened for jobs that ask for a new one
+
+	Policy Policy `json:"policy,omitzero"`
 
 	Setup       Setup `json:"setup,omitzero"`
 	BrowserAway bool  `json:"browser_away,omitempty"` // as its latest worker last found
@@ -117,7 +149,7 @@ func decodeRecord(values []any) (*Record, error) {
 // doc is the record without its long texts, which have hash fields of their own.
 func (r *Record) doc() string {
 	light := *r
-	light.Prompt, light.Answer, light.PartialAnswer = "", "", ""
+	light.Prompt, light.Answer, light.PartialAnswer, light.SentPrompt = "", "", "", ""
 	return encode(light)
 }
 

@@ -57,7 +57,7 @@ func (l *Ledger) Prepare(ctx context.Context, r *Record, attempt Attempt) error 
 		if err != nil {
 			return err
 		}
-		if lane.Paused || head == nil || head.ID != job.ID || job.OpenRound() != nil || job.PromptSHA256 != r.PromptSHA256 {
+		if lane.Paused && !job.Urgent || job.Stage() != r.Stage() || head == nil || head.ID != job.ID || job.OpenRound() != nil || job.PromptSHA256 != r.PromptSHA256 {
 			return refuse("job %s is no longer the one to send", job.ID)
 		}
 		c, err := t.conversation(job.Thread)
@@ -68,7 +68,13 @@ func (l *Ledger) Prepare(ctx context.Context, r *Record, attempt Attempt) error 
 			return refuse("job %s does not belong in that chat", job.ID)
 		}
 		job.Attempt, job.ConversationID = attempt, c.ID
-		job.Rounds = append(job.Rounds, tasks.Round{ID: NewID(), State: tasks.RoundPrepared, ConversationID: c.ID, StartedAt: t.now})
+		job.Rounds = append(job.Rounds, tasks.Round{ID: NewID(), State: tasks.RoundPrepared, Stage: job.Stage(), ConversationID: c.ID, StartedAt: t.now})
+		if attempt.Model != "" {
+			job.ModelSelected, job.EffortFallback = attempt.Model, attempt.FellBack
+		}
+		if job.Stage() == tasks.StageBranch {
+			t.openBranch(job, job.OpenRound())
+		}
 		return t.move(job, tasks.StatusRunning, "", "", "round_prepared")
 	})
 }
@@ -88,6 +94,12 @@ func (l *Ledger) Dispatch(ctx context.Context, r *Record) (count int64, err erro
 		lane.LastDispatch, count = round.ID, lane.Dispatches
 		round.State, round.DispatchedAt = tasks.RoundDispatching, &t.now
 		t.journal(job, "round_dispatching", "")
+		if round.Stage != tasks.StageBranch {
+			t.spend(job.Lane, lane)
+		}
+		if round.Stage != 0 {
+			return t.spendStage(job, round)
+		}
 		return nil
 	})
 	return count, err
@@ -112,6 +124,9 @@ func (t *tx) requeue(job *Record, round *tasks.Round, as tasks.RoundState, reaso
 		return err
 	}
 	job.Attempt = Attempt{}
+	if round.Stage != 0 { // it has not had its one go after all
+		t.setField(keys.Incident(job.Incident.ID), strconv.Itoa(int(round.Stage)), "")
+	}
 	t.journal(job, "round_"+string(as), reason)
 	return t.move(job, tasks.StatusPending, "", "", "job_requeued")
 }
@@ -234,6 +249,8 @@ type Answer struct {
 	ID    string // the app's id for its last message
 	Proof tasks.Proof
 	Model string
+	// Mismatch means that the page had asked for another model.
+	Mismatch bool
 	// Before holds the turns between the end of the transcript and ours.
 	Before []Entry
 	Gap    bool // more turns may lie directly before ours
@@ -251,13 +268,23 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 		if err != nil {
 			return err
 		}
+		if edited := job.Attempt.Replaces; edited != (Turn{}) && c.Turns > 0 && edited == c.Last {
+			t.write("RPOP", keys.Transcript(c.Key))
+			c.Turns--
+		}
 		t.transcribe(c, answer.Before...)
-		entry := Entry{Turn: job.Attempt.Turn, AnswerID: answer.ID, JobID: job.ID, Prompt: r.Prompt, Answer: answer.Text, Gap: answer.Gap}
+		entry := Entry{Turn: job.Attempt.Turn, AnswerID: answer.ID, JobID: job.ID, Prompt: r.Text(round.Stage), Answer: answer.Text, Gap: answer.Gap}
 		if err := t.transcribeRound(c, round, entry); err != nil {
 			return err
 		}
 		round.EndedAt, job.Artifacts = &t.now, answer.Artifacts
-		job.Proof, job.ModelObserved, job.Evidence = answer.Proof, answer.Model, drafts(job.Evidence)
+		job.Proof, job.Evidence = answer.Proof, drafts(job.Evidence)
+		if !job.Attempt.Downgraded {
+			job.ModelObserved, job.ModelMismatch = answer.Model, answer.Mismatch
+		}
+		if round.Stage != 0 {
+			t.journalStage(job, "succeeded")
+		}
 		t.write("HSET", keys.Job(job.ID), "answer", answer.Text, "partial", "")
 		if err := t.clearFailures(job.Lane); err != nil {
 			return err

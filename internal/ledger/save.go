@@ -16,9 +16,10 @@ const controlMemory = 24 * time.Hour
 
 // place is all about a job that other keys depend on.
 type place struct {
-	sets  []string // the sorted sets that list it
-	blobs []string
-	claim string
+	sets      []string // the sorted sets that list it
+	blobs     []string
+	claim     string
+	delayedOn string // the lane on which it waits to be due
 }
 
 type loadedJob struct {
@@ -144,7 +145,7 @@ func (t *tx) save() error {
 }
 
 func (t *tx) saveJob(job *loadedJob) error {
-	if job.Record.doc() == job.doc {
+	if job.describeIncident(); job.Record.doc() == job.doc {
 		return nil
 	}
 	if job.Status.Ended() && job.OpenRound() != nil {
@@ -173,6 +174,12 @@ func (t *tx) saveJob(job *loadedJob) error {
 	for _, blob := range without(now.blobs, was.blobs) {
 		t.keepBlob(blob, job.ID)
 	}
+	if was.delayedOn != "" && was.delayedOn != now.delayedOn {
+		t.write("ZREM", keys.LaneDelayed(was.delayedOn), job.ID)
+	}
+	if now.delayedOn != "" {
+		t.write("ZADD", keys.LaneDelayed(now.delayedOn), strconv.FormatInt(job.NotBefore.UnixMilli()+1, 10), job.ID)
+	}
 	switch now.claim {
 	case was.claim:
 	case "":
@@ -195,16 +202,21 @@ func placeOf(r *Record) place {
 			p.sets = append(p.sets, set)
 		}
 	}
-	queued, round := !r.Control && !r.Over(), r.OpenRound()
+	queued, round := !r.oneOff() && !r.Over(), r.OpenRound()
 	list(!r.Control, keys.Jobs)
 	list(!r.Control, keys.LaneStatus(r.Lane, string(r.Status)))
 	list(queued, keys.LaneOrder(r.Lane))
 	list(queued && r.Thread != "", keys.ConversationJobs(r.Thread))
 	list(r.Control && !r.Over(), keys.LaneControl(r.Lane))
-	list(round != nil, keys.LaneOpen(r.Lane))
+	list(r.ready(), keys.LaneReady(r.Lane))
+	list(r.Urgent && !r.Over(), keys.LaneUrgent(r.Lane))
+	list(round != nil && !r.Aside, keys.LaneOpen(r.Lane))
 	list(r.Failure != "", keys.Failures(string(r.Failure)))
 	list(r.Uncertain(), keys.LaneUncertain(r.Lane))
 
+	if queued && r.Delayed {
+		p.delayedOn = r.Lane
+	}
 	if round != nil && round.ConversationID == "" {
 		p.claim = r.PromptSHA256
 	}

@@ -36,7 +36,7 @@ func (l *Ledger) onVerb(ctx context.Context, verb tasks.Verb, id string, decide 
 func permit(verb tasks.Verb, job *Record) error {
 	round := job.OpenRound()
 	switch {
-	case job.Control && verb != tasks.VerbCancel:
+	case job.oneOff() && verb != tasks.VerbCancel && (round == nil || verb != tasks.VerbResolve && verb != tasks.VerbSkip):
 		return refuse("job %s is a one-off task; run its command again", job.ID)
 	case verb != tasks.VerbResolve && job.Uncertain():
 		return refuse("cannot %s job %s: nobody knows whether its prompt was sent. Look at the conversation, then run: cbq resolve %[2]s --sent | --not-sent | --abandon", verb, job.ID)
@@ -106,33 +106,40 @@ func (l *Ledger) SkipFailed(ctx context.Context, id string) error {
 // Retry puts a job back in its place in the queue. It is the only way by which a prompt that the app has
 // kept is sent again, and the journal says when that is so.
 func (l *Ledger) Retry(ctx context.Context, id string) error {
-	return l.onVerb(ctx, tasks.VerbRetry, id, func(t *tx, job *Record) error {
-		if round := job.OpenRound(); round != nil {
-			if round.State != tasks.RoundAccepted || job.Status == tasks.StatusWaiting {
-				return refuse("cannot retry job %s: its round is still under way. Wait for it, or cancel it first", job.ID)
-			}
-			round.EndedAt = &t.now
+	return l.onVerb(ctx, tasks.VerbRetry, id, (*tx).retry)
+}
+
+func (t *tx) retry(job *Record) error {
+	if round := job.OpenRound(); round != nil {
+		if round.State != tasks.RoundAccepted || job.Status == tasks.StatusWaiting {
+			return refuse("cannot retry job %s: its round is still under way. Wait for it, or cancel it first", job.ID)
 		}
-		if job.Thread != "" {
-			c, err := t.conversation(job.Thread)
-			if err != nil {
-				return err
-			}
-			if c.Abandoned && c.FirstJob != job.ID {
-				return refuse("cannot retry job %s: its conversation does not exist. Retry job %s first, which starts it", job.ID, c.FirstJob)
-			}
-			c.Abandoned = false
+		round.EndedAt = &t.now
+	}
+	if job.Thread != "" {
+		c, err := t.conversation(job.Thread)
+		if err != nil {
+			return err
 		}
-		job.Attempt = Attempt{}
-		t.write("HDEL", keys.Job(job.ID), "partial")
-		if job.sent() {
-			t.journal(job, "resend_authorised", "A person asked for a prompt that was sent to be sent again.")
+		if c.Abandoned && c.FirstJob != job.ID {
+			return refuse("cannot retry job %s: its conversation does not exist. Retry job %s first, which starts it", job.ID, c.FirstJob)
 		}
-		if job.NeedsApproval { // a retry is no approval
-			return t.move(job, tasks.StatusAwaitingApproval, "", "", "job_retried")
-		}
-		return t.move(job, tasks.StatusPending, "", "", "job_retried")
-	})
+		c.Abandoned, job.Lane = false, c.Lane // it may have left its pool meanwhile
+	}
+	if job.Kind == tasks.KindPrompt {
+		job.Ladder = nil
+	} else if job.Ladder != nil && job.StageRan() {
+		return refuse("cannot retry job %s: a stage runs once for each incident. Skip it, or start another recovery", job.ID)
+	}
+	job.Attempt = Attempt{}
+	t.write("HDEL", keys.Job(job.ID), "partial")
+	if job.sent() {
+		t.journal(job, "resend_authorised", "A person asked for a prompt that was sent to be sent again.")
+	}
+	if job.NeedsApproval { // a retry is no approval
+		return t.move(job, tasks.StatusAwaitingApproval, "", "", "job_retried")
+	}
+	return t.move(job, tasks.StatusPending, "", "", "job_retried")
 }
 
 // ResolveSent records a person's word that the prompt was sent, for a new chat perhaps with the
@@ -141,6 +148,8 @@ func (l *Ledger) ResolveSent(ctx context.Context, id, conversationID string) err
 	return l.onVerb(ctx, tasks.VerbResolve, id, func(t *tx, job *Record) error {
 		round := job.OpenRound()
 		switch {
+		case round.Stage == tasks.StageBranch && conversationID != "":
+			job.Attempt.Candidate = conversationID
 		case round.ConversationID != "" && conversationID != "" && conversationID != round.ConversationID:
 			return refuse("job %s is bound to conversation %s for good", job.ID, round.ConversationID)
 		case round.ConversationID == "" && conversationID != "":
@@ -154,7 +163,7 @@ func (l *Ledger) ResolveSent(ctx context.Context, id, conversationID string) err
 			job.Attempt.Candidate = conversationID
 		}
 		job.Attempt.Vouched = true
-		job.HeldAt = &t.now
+		job.HeldAt, job.Aside = &t.now, false
 		t.journal(job, "resolved_sent", "A person says that the prompt was sent.")
 		return nil
 	})

@@ -1,0 +1,80 @@
+// Hands files to the page, and reads the chips that stand for them in the composer.
+
+/**
+ * @typedef {object} AttachmentRules
+ * @property {string} input
+ * @property {string} chip
+ * @property {string} uploading
+ * @property {Control | null} remove
+ * @property {Control | null} expand
+ * @property {string} pasted
+ * @property {string} alert
+ */
+
+/** The least length of a prompt that an app would turn into an attachment. text.go has the same figure. */
+const PASTED_LEAST = 2000;
+
+/** The parts of each file that is on its way into the page. @type {Blob[][]} */
+let incoming = [];
+
+function chipElements() {
+  return outermost(all(document, site.attachments.chip));
+}
+
+/** @param {Element} chip */
+function chipName(chip) {
+  return allWithSelf(chip, '[aria-label]')[0]?.getAttribute('aria-label') ?? '';
+}
+
+/** @param {string} name */
+function namesPastedText(name) {
+  return site.attachments.pasted !== '' && new RegExp(site.attachments.pasted, 'iu').test(name);
+}
+
+function readChips() {
+  return chipElements().map((chip) => ({ name: chipName(chip), uploading: allWithSelf(chip, site.attachments.uploading).length > 0 }));
+}
+
+/**
+ * Whether the app has taken the armed round's text out of the editor and made an attachment of it.
+ * @param {HTMLElement} composer
+ */
+function draftBecameChip(composer) {
+  const last = readChips().slice(shared.armed?.chips ?? 0);
+  return (shared.armed?.text.length ?? 0) >= PASTED_LEAST && draftOf(composer) === '' && last.length === 1 && namesPastedText(last[0]?.name ?? '');
+}
+
+/** @param {{fence: Fence, file: number, first: boolean, data: string}} args */
+api.receiveFile = ({ fence, file, first, data }) => {
+  checkFence(fence);
+  if (first) incoming[file] = [];
+  const binary = atob(data);
+  const bytes = new Uint8Array(binary.length);
+  for (let i = 0; i < bytes.length; i++) bytes[i] = binary.charCodeAt(i);
+  incoming[file]?.push(new Blob([bytes]));
+};
+
+/** @param {{fence: Fence, files: {name: string, type: string, size: number}[]}} args */
+api.attach = ({ fence, files }) => {
+  checkFence(fence);
+  const chosen = new DataTransfer();
+  files.forEach(({ name, type }, at) => chosen.items.add(new File(incoming[at] ?? [], name, { type })));
+  incoming = [];
+  if (files.some(({ size }, at) => chosen.files[at]?.size !== size)) throw new Refusal('CHANGED', 'the page lost a part of a file');
+  const input = /** @type {HTMLInputElement} */ (only('file input (page.attachments.input)', all(document, site.attachments.input)));
+  checkUnblocked();
+  input.files = chosen.files;
+  input.dispatchEvent(new Event('change', { bubbles: true }));
+};
+
+/**
+ * Takes the last chip out of the composer. With keepText, pasted text goes back into the editor.
+ * @param {{fence: Fence, keepText: boolean}} args
+ */
+api.detach = ({ fence, keepText }) => {
+  checkFence(fence);
+  const chip = chipElements().at(-1);
+  if (!chip) return;
+  const [expand] = keepText ? matchesOf(site.attachments.expand ?? undefined, chip) : [];
+  operate(expand ?? only('control that removes an attachment (page.attachments.remove)', matchesOf(site.attachments.remove ?? undefined, chip)));
+};

@@ -1,0 +1,141 @@
+package browser
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"cbq/tasks"
+)
+
+// modelRules say what the words in a request, a picker's label or a model's slug mean.
+type modelRules struct {
+	Aliases map[string][]string `json:"aliases"`
+	Modes   []struct {
+		Name    string   `json:"name"`
+		Efforts []string `json:"efforts"` // least first
+	} `json:"modes"` // least first
+	Small pattern `json:"small"`
+}
+
+// words splits a name as people spell it: "GPT-5.5", "gpt5.5" and "5.5" are the same.
+func words(name string) []string {
+	all := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return unicode.IsSpace(r) || r == '-' || r == '_' })
+	if len(all) > 1 && all[0] == "gpt" {
+		return all[1:]
+	}
+	if len(all) > 0 && all[0] != "gpt" {
+		all[0] = strings.TrimPrefix(all[0], "gpt")
+	}
+	return all
+}
+
+// splitRequest takes from the front of a request the longest name of one model, and leaves the effort.
+func (s *Site) splitRequest(request string, models []Option) (model Option, effort []string) {
+	asked := words(request)
+	for n := len(asked); n > 0; n-- {
+		var partial []Option
+		for _, option := range models {
+			for _, name := range append([]string{option.Label}, s.profile.Models.Aliases[option.Label]...) {
+				switch known := words(name); {
+				case slices.Equal(known, asked[:n]):
+					return option, asked[n:]
+				case len(known) > n && slices.Equal(known[:n], asked[:n]):
+					partial = append(partial, option)
+				}
+			}
+		}
+		if partial = slices.Compact(partial); len(partial) == 1 {
+			return partial[0], asked[n:]
+		}
+	}
+	return Option{}, asked
+}
+
+// grade is an effort's place: its mode, and its rank in that mode or -1 if it names only the mode.
+type grade struct{ mode, rank int }
+
+func (s *Site) grade(effort []string) (grade, bool) {
+	for mode, rules := range s.profile.Models.Modes {
+		rest := effort
+		if name := words(rules.Name); len(rest) >= len(name) && slices.Equal(rest[:len(name)], name) {
+			if rest = rest[len(name):]; len(rest) == 0 {
+				return grade{mode, -1}, true
+			}
+		}
+		if rank := slices.IndexFunc(rules.Efforts, func(known string) bool { return slices.Equal(words(known), rest) }); rank >= 0 {
+			return grade{mode, rank}, true
+		}
+	}
+	return grade{}, false
+}
+
+func (s *Site) sameMode(a, b string) bool {
+	first, known := s.grade(words(a))
+	second, alsoKnown := s.grade(words(b))
+	return known && alsoKnown && first.mode == second.mode
+}
+
+// satisfies reports whether a picker's effort is just what was asked for. A mode alone is any of its efforts,
+// and as a label stands for its least.
+func (s *Site) satisfies(label string, effort []string) bool {
+	if len(effort) == 0 || slices.Equal(words(label), effort) {
+		return true
+	}
+	have, known := s.grade(words(label))
+	want, alsoKnown := s.grade(effort)
+	return known && alsoKnown && have.mode == want.mode && (want.rank < 0 || max(have.rank, 0) == want.rank)
+}
+
+// nearestEffort finds what was asked for, or else the nearest effort of the same mode; of two, the lesser.
+func (s *Site) nearestEffort(effort []string, offered []Option) (nearest Option, exact bool) {
+	if at := slices.IndexFunc(offered, func(o Option) bool { return s.satisfies(o.Label, effort) }); at >= 0 {
+		return offered[at], true
+	}
+	want, known := s.grade(effort)
+	least := math.MaxInt
+	for _, option := range offered {
+		have, alsoKnown := s.grade(words(option.Label))
+		if gap := max(have.rank-want.rank, want.rank-have.rank); known && alsoKnown && have.mode == want.mode && gap < least {
+			nearest, least = option, gap
+		}
+	}
+	return nearest, false
+}
+
+func notOnOffer(request string, offer Offer) error {
+	list := func(options []Option) string {
+		labels := make([]string, len(options))
+		for i, option := range options {
+			labels[i] = option.Label
+		}
+		return cmp.Or(strings.Join(labels, ", "), "none")
+	}
+	return troublef(tasks.CodeModelUnavailable, "Nothing was sent: the picker does not offer %q. Models: %s. Efforts: %s.", request, list(offer.Models), list(offer.Efforts))
+}
+
+func limited(option Option) error {
+	return troublef(tasks.CodeModelLimited, "The picker shows %s as disabled, as it does when a limit is reached. Nothing was sent.", option.Label)
+}
+
+// Lesser reports whether the model that answered is an older version, a lower mode or a small variant of the
+// one that the page asked for. Both are slugs, such as gpt-5-5-thinking.
+func (s *Site) Lesser(answered, asked string) bool {
+	small := s.profile.Models.Small.matches
+	read := func(slug string) (version []int, mode int) {
+		for _, word := range words(strings.ReplaceAll(slug, ".", "-")) {
+			if number, err := strconv.Atoi(strings.TrimSuffix(word, "o")); err == nil && number < 100 {
+				version = append(version, number)
+			} else if g, known := s.grade([]string{word}); known && g.rank < 0 {
+				mode = g.mode
+			}
+		}
+		return version, mode
+	}
+	gotVersion, gotMode := read(answered)
+	wantVersion, wantMode := read(asked)
+	return small(answered) && !small(asked) || gotMode < wantMode || gotVersion != nil && slices.Compare(gotVersion, wantVersion) < 0
+}

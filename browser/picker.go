@@ -1,0 +1,247 @@
+package browser
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"cbq/tasks"
+)
+
+type pickerRules struct {
+	Opener       control `json:"opener"`
+	ModelRow     string  `json:"model_row"`
+	ViewToggle   string  `json:"view_toggle"`
+	EffortFlyout string  `json:"effort_flyout"`
+	ProFlyout    string  `json:"pro_flyout"`
+	Slider       string  `json:"slider"`
+	Tick         string  `json:"tick"`
+	Locked       string  `json:"locked"`
+}
+
+// Option is a model or an effort in the picker.
+type Option struct {
+	Label    string `json:"label"`
+	Disabled bool   `json:"disabled"`
+}
+
+// Offer is what the picker has, and what is selected in it.
+type Offer struct {
+	Label   string   `json:"label"` // of the closed picker
+	Model   string   `json:"model"`
+	Effort  string   `json:"effort"`
+	Models  []Option `json:"models"`
+	Efforts []Option `json:"efforts"`
+}
+
+type pickerRow struct {
+	Option
+	Door                   int
+	Model, Checked, Hidden bool
+}
+
+// pickerView is the picker at one instant.
+type pickerView struct {
+	Openers, Doors int
+	Label          string
+	Open           bool
+	Rows           []pickerRow
+	Slider         *struct {
+		Now, Last int
+		Label     string
+		Hidden    bool
+	}
+}
+
+// picker is one visit to the model picker.
+type picker struct {
+	*Tab
+	view  pickerView
+	rows  []pickerRow // those behind submenus too
+	offer Offer
+}
+
+// work presses a part of the picker and waits for the result.
+func (p *picker) work(ctx context.Context, what string, args map[string]any, done func(pickerView) bool) error {
+	if err := p.effect(ctx, "workPicker", args); err != nil {
+		return err
+	}
+	view, ok, err := readUntil(ctx, p.Tab, "picker", nil, done)
+	if p.view = view; err == nil && !ok {
+		err = troublef(tasks.CodeControlMissing, "The model picker did not %s as the site profile expects (page.picker).", what)
+	}
+	return err
+}
+
+// open opens the picker afresh and reads all of it but the slider's other steps.
+func (p *picker) open(ctx context.Context) error {
+	if err := p.CloseMenus(ctx); err != nil {
+		return err
+	}
+	closed, _, err := readUntil(ctx, p.Tab, "picker", nil, func(v pickerView) bool { return v.Openers > 0 })
+	if err != nil {
+		return err
+	}
+	if err := p.work(ctx, "open", map[string]any{"part": "opener"}, func(v pickerView) bool { return v.Open }); err != nil {
+		return err
+	}
+	p.offer, p.rows = Offer{Label: closed.Label, Models: []Option{}, Efforts: []Option{}}, p.view.Rows
+	for door := range p.view.Doors {
+		if err := p.enter(ctx, door); err != nil {
+			return err
+		}
+		p.rows = append(p.rows, slices.DeleteFunc(p.view.Rows, func(row pickerRow) bool { return row.Door != door })...)
+	}
+	for _, row := range p.rows {
+		list, selected := &p.offer.Efforts, &p.offer.Effort
+		if row.Model {
+			list, selected = &p.offer.Models, &p.offer.Model
+		}
+		// A flyout has a checked row even while its own row is not the selected one.
+		if *list = append(*list, row.Option); row.Checked && (*selected == "" || p.browser.site.sameMode(*selected, row.Label)) {
+			*selected = row.Label
+		}
+	}
+	if p.view.Slider != nil {
+		p.offer.Effort = p.view.Slider.Label
+	}
+	return nil
+}
+
+func (p *picker) enter(ctx context.Context, door int) error {
+	return p.work(ctx, "open a submenu", map[string]any{"part": "door", "door": door}, func(v pickerView) bool {
+		return slices.ContainsFunc(v.Rows, func(row pickerRow) bool { return row.Door == door })
+	})
+}
+
+// slide moves the slider to a step, and returns the labels of the steps that it stood on.
+func (p *picker) slide(ctx context.Context, to int) ([]Option, error) {
+	if p.view.Slider.Hidden {
+		if err := p.work(ctx, "show its slider", map[string]any{"part": "toggle"}, func(v pickerView) bool { return v.Slider != nil && !v.Slider.Hidden }); err != nil {
+			return nil, err
+		}
+	}
+	passed := []Option{{Label: p.view.Slider.Label}}
+	for p.view.Slider.Now != to {
+		from := *p.view.Slider
+		key := map[int]string{-1: "ArrowLeft", 1: "ArrowRight"}[cmp.Compare(to, from.Now)]
+		err := p.work(ctx, "move its slider", map[string]any{"part": "slider", "key": key}, func(v pickerView) bool {
+			return v.Slider != nil && v.Slider.Now != from.Now && v.Slider.Label != from.Label
+		})
+		if err != nil {
+			return nil, err
+		}
+		passed = append(passed, Option{Label: p.view.Slider.Label})
+	}
+	return passed, nil
+}
+
+// listEfforts completes the offer. A slider names only the step that it is on, so it is moved along and back.
+func (p *picker) listEfforts(ctx context.Context) (err error) {
+	if p.view.Slider == nil {
+		return nil
+	}
+	start := p.view.Slider.Now
+	if _, err := p.slide(ctx, 0); err != nil {
+		return err
+	}
+	if p.offer.Efforts, err = p.slide(ctx, max(p.view.Slider.Last, start)); err != nil {
+		return err
+	}
+	_, err = p.slide(ctx, start)
+	return err
+}
+
+// pick selects a model or an effort, and reads the picker again from closed.
+func (p *picker) pick(ctx context.Context, model bool, label string) error {
+	var err error
+	if at := slices.IndexFunc(p.rows, func(row pickerRow) bool { return row.Model == model && row.Label == label }); at >= 0 {
+		err = p.press(ctx, p.rows[at])
+	} else {
+		_, err = p.slide(ctx, slices.Index(p.offer.Efforts, Option{Label: label}))
+	}
+	if err != nil {
+		return err
+	}
+	return p.open(ctx)
+}
+
+func (p *picker) press(ctx context.Context, row pickerRow) error {
+	var err error
+	switch {
+	case row.Door >= 0:
+		err = p.enter(ctx, row.Door)
+	case row.Hidden:
+		err = p.work(ctx, "list its models", map[string]any{"part": "toggle"}, func(v pickerView) bool {
+			return slices.ContainsFunc(v.Rows, func(other pickerRow) bool { return other.Label == row.Label && !other.Hidden })
+		})
+	}
+	if err != nil {
+		return err
+	}
+	return p.effect(ctx, "workPicker", map[string]any{"part": "row", "door": row.Door, "label": row.Label})
+}
+
+// Models opens the picker, reads what it offers, and leaves it as it was.
+func (t *Tab) Models(ctx context.Context) (Offer, error) {
+	p := &picker{Tab: t}
+	err := p.open(ctx)
+	if err == nil {
+		err = p.listEfforts(ctx)
+	}
+	return p.offer, errors.Join(err, t.CloseMenus(ctx))
+}
+
+// Choice is a selection in the picker, as it was read back.
+type Choice struct {
+	Label    string `json:"label"` // of the closed picker
+	Model    string `json:"model"`
+	Effort   string `json:"effort"`
+	FellBack bool   `json:"effort_fallback"` // the effort is only the nearest to the one asked for
+}
+
+// Choose selects what a request such as "5.5 Thinking Heavy" names. With strict it takes no nearest effort.
+func (t *Tab) Choose(ctx context.Context, request string, strict bool) (Choice, error) {
+	p := &picker{Tab: t}
+	choice, err := p.choose(ctx, request, strict)
+	return choice, errors.Join(err, t.CloseMenus(ctx))
+}
+
+func (p *picker) choose(ctx context.Context, request string, strict bool) (Choice, error) {
+	site := p.browser.site
+	if err := p.open(ctx); err != nil {
+		return Choice{}, err
+	}
+	model, effort := site.splitRequest(request, p.offer.Models)
+	if model.Disabled {
+		return Choice{}, limited(model)
+	}
+	if model.Label != "" && model.Label != p.offer.Model {
+		if err := p.pick(ctx, true, model.Label); err != nil {
+			return Choice{}, err
+		}
+	}
+	want := Choice{Model: cmp.Or(model.Label, p.offer.Model), Effort: p.offer.Effort}
+	if !site.satisfies(p.offer.Effort, effort) {
+		if err := p.listEfforts(ctx); err != nil {
+			return Choice{}, err
+		}
+		nearest, exact := site.nearestEffort(effort, p.offer.Efforts)
+		switch {
+		case nearest.Label == "" || strict && !exact:
+			return Choice{}, notOnOffer(request, p.offer)
+		case nearest.Disabled:
+			return Choice{}, limited(nearest)
+		}
+		want.Effort, want.FellBack = nearest.Label, !exact
+		if err := p.pick(ctx, false, nearest.Label); err != nil {
+			return Choice{}, err
+		}
+	}
+	if p.offer.Model != want.Model || !site.satisfies(p.offer.Effort, words(want.Effort)) {
+		return Choice{}, troublef(tasks.CodeModelNotSelected, "Nothing was sent: cbq chose %s %s, but the picker then showed %s %s.", want.Model, want.Effort, p.offer.Model, p.offer.Effort)
+	}
+	want.Label = p.offer.Label
+	return want, nil
+}

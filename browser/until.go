@@ -1,0 +1,31 @@
+package browser
+
+import (
+	"context"
+	"time"
+)
+
+// readUntil calls a reading entry point each time the page changes, until done says so or the site's time for
+// a control has passed. It returns the last reading, and whether that is the one that was waited for.
+func readUntil[T any](ctx context.Context, t *Tab, name string, args map[string]any, done func(T) bool) (T, bool, error) {
+	limit := time.After(t.browser.site.Timing().Ready)
+	for {
+		var reading T
+		if err := t.act(ctx, name, args, &reading); err != nil || done(reading) {
+			return reading, err == nil, err
+		}
+		select {
+		case <-t.changed:
+		case <-limit:
+			return reading, false, nil
+		case <-ctx.Done():
+			return reading, false, context.Cause(ctx)
+		}
+	}
+}
+
+// CloseMenus closes any open menu, and returns once the page takes clicks again.
+func (t *Tab) CloseMenus(ctx context.Context) error {
+	_, _, err := readUntil(ctx, t, "closeMenu", nil, func(closed bool) bool { return closed })
+	return err // a menu that stays is a blocker to the next look
+}

@@ -1,0 +1,135 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// Head returns the job that a lane must deal with next, without its long texts, or nil. That is the job
+// with an unsettled round, or else an urgent one, or else the oldest that is due, is not set aside and has
+// no unfinished job before it in its conversation.
+func (l *Ledger) Head(ctx context.Context, lane string) (*Record, error) {
+	pipe := l.rdb.Pipeline()
+	open, urgent := pipe.ZRange(ctx, keys.LaneOpen(lane), 0, 0), pipe.ZRange(ctx, keys.LaneUrgent(lane), 0, 0)
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, fmt.Errorf("read a lane: %w", err)
+	}
+	if ahead, err := l.records(ctx, append(open.Val(), urgent.Val()...)); len(ahead) > 0 {
+		return ahead[0], nil
+	} else if err != nil {
+		return nil, err
+	}
+	for page, err := range l.pages(ctx, []string{keys.LaneReady(lane)}, 0, false, 1) {
+		if err != nil {
+			return nil, err
+		}
+		if head, err := l.firstInTurn(ctx, page); head != nil || err != nil {
+			return head, err
+		}
+	}
+	return nil, nil
+}
+
+// firstInTurn returns the first of these jobs that is ready and has nothing before it in its conversation.
+func (l *Ledger) firstInTurn(ctx context.Context, ids []string) (*Record, error) {
+	records, err := l.records(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	pipe := l.rdb.Pipeline()
+	firsts := make([]*redis.ZSliceCmd, len(records))
+	for i, r := range records {
+		firsts[i] = pipe.ZRangeWithScores(ctx, keys.ConversationJobs(r.Thread), 0, 0)
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, fmt.Errorf("read a lane: %w", err)
+	}
+	for i, r := range records {
+		// A job may have ended between the reads. Its successor in the conversation is then the first.
+		if first := firsts[i].Val(); r.ready() && (len(first) == 0 || int64(first[0].Score) >= r.Seq) {
+			return r, nil
+		}
+	}
+	return nil, nil
+}
+
+// ready reports whether only other jobs can keep this one from being its lane's head.
+func (r *Record) ready() bool {
+	return !r.oneOff() && !r.Over() && !r.Status.SetAside() && !r.Aside && !r.Delayed
+}
+
+// Obstacle returns the held job that a job is stuck behind, in its conversation or on its lane, or nil.
+func (l *Ledger) Obstacle(ctx context.Context, r *Record) (*Record, error) {
+	if r.Thread != "" && !r.Urgent {
+		first, err := l.first(ctx, keys.ConversationJobs(r.Thread))
+		if err != nil || first != nil && first.Aside {
+			return first, err
+		}
+	}
+	head, err := l.Head(ctx, r.Lane)
+	if err != nil || head == nil || !head.Status.Holds() {
+		return nil, err
+	}
+	return head, nil
+}
+
+// Release lets a lane's delayed jobs that are due take their places. It returns when the next will be due,
+// or the zero time if none waits.
+func (l *Ledger) Release(ctx context.Context, lane string) (time.Time, error) {
+	for size := int64(1); ; size = pageSize {
+		delayed, err := l.rdb.ZRangeWithScores(ctx, keys.LaneDelayed(lane), 0, size-1).Result()
+		if len(delayed) == 0 {
+			return time.Time{}, err
+		}
+		dueAt := func(z redis.Z) time.Time { return time.UnixMilli(int64(z.Score)) }
+		if next := dueAt(delayed[0]); time.Now().Before(next) {
+			return next, nil
+		}
+		err = l.step(ctx, "release", func(t *tx) error {
+			for _, z := range delayed {
+				if t.now.Before(dueAt(z)) {
+					break
+				}
+				job, err := t.job(text(z.Member))
+				if err != nil {
+					return err
+				}
+				job.Delayed = false
+			}
+			return nil
+		})
+		if err != nil {
+			return time.Time{}, err
+		}
+	}
+}
+
+// ownTrouble reports whether a hold is about the job's own prompt or answer, and not about the page, the
+// account or a round in doubt.
+func ownTrouble(job *Record, lane *Lane) bool {
+	switch job.Code {
+	case tasks.CodeAnswerMissing, tasks.CodeAnswerInterrupted, tasks.CodeAnswerUnreadable, tasks.CodeBranched:
+		return !job.Uncertain()
+	default:
+		return job.Status == tasks.StatusFailed && lane.Failures < failureLimit
+	}
+}
+
+// StepAside makes a held job hold only its conversation, if its lane's order and the cause allow that.
+func (l *Ledger) StepAside(ctx context.Context, r *Record) error {
+	return l.onJob(ctx, "aside", r, (*tx).stepAside)
+}
+
+func (t *tx) stepAside(job *Record) error {
+	lane, err := t.lane(job.Lane)
+	if err == nil && lane.Policy.ByConversation && !job.Over() && ownTrouble(job, lane) {
+		job.Aside = true
+	}
+	return err
+}

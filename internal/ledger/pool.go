@@ -1,0 +1,91 @@
+package ledger
+
+import (
+	"context"
+	"strings"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// poolPrefix starts the name under which a pool's jobs wait for a lane. No lane's name has a colon.
+const poolPrefix = "pool:"
+
+// PoolLane is the lane of a job that waits in a pool.
+func PoolLane(pool string) string { return poolPrefix + pool }
+
+// IsPool reports whether a job's lane is still a pool.
+func IsPool(lane string) bool { return strings.HasPrefix(lane, poolPrefix) }
+
+// Draw gives a lane the next conversation of its pool, with all the jobs that are queued in it, and reports
+// whether there was one.
+func (l *Ledger) Draw(ctx context.Context, lane, pool string) (bool, error) {
+	var moved []*Record
+	err := l.step(ctx, "draw", func(t *tx) error {
+		moved = nil
+		head, err := l.Head(ctx, PoolLane(pool))
+		if head == nil || err != nil {
+			return err
+		}
+		c, err := t.conversation(head.Thread)
+		if err != nil {
+			return err
+		}
+		// A follow-up that was added while its conversation was being drawn goes after it.
+		if IsPool(c.Lane) {
+			c.Lane = lane
+		}
+		jobs, err := t.unfinished(c)
+		for _, job := range jobs {
+			if IsPool(job.Lane) {
+				t.changedLanes[job.Lane] = true
+				job.Lane, moved = c.Lane, append(moved, job)
+				t.journal(job, "job_assigned", "Lane "+c.Lane+" took it from pool "+pool+".")
+			}
+		}
+		return err
+	})
+	if err == nil {
+		l.issueAll(ctx, moved)
+	}
+	return len(moved) > 0, err
+}
+
+// unfinished loads a conversation's unfinished jobs, in order.
+func (t *tx) unfinished(c *Conversation) (jobs []*Record, err error) {
+	ids, err := t.l.rdb.ZRange(t.ctx, keys.ConversationJobs(c.Key), 0, -1).Result()
+	if err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		job, err := t.job(id)
+		if err != nil {
+			return nil, err
+		}
+		if !job.Over() {
+			jobs = append(jobs, job)
+		}
+	}
+	return jobs, nil
+}
+
+// poolWorker describes a worker of any lane in the pool, or returns "".
+func (l *Ledger) poolWorker(ctx context.Context, poolLane string) (string, error) {
+	names, err := l.Lanes(ctx)
+	for _, name := range names {
+		lane, err := l.Lane(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		if PoolLane(lane.Policy.Pool) != poolLane {
+			continue
+		}
+		if worker, err := l.Worker(ctx, name); worker != "" || err != nil {
+			return worker, err
+		}
+	}
+	return "", err
+}
+
+// needsTask reports whether a job should have an asynq task. One in a pool gets it when a lane takes it.
+func (r *Record) needsTask() bool { return r.Status == tasks.StatusPending && !IsPool(r.Lane) }
