@@ -18,10 +18,11 @@ const chosen = `{lane=~"$lane"}`
 func grafanaDashboard(runbook string) ([]byte, error) {
 	lanes := dashboard.NewQueryVariableBuilder("lane").Label("Lane").Datasource(source).
 		Query(dashboard.StringOrMap{String: new("label_values(cbq_worker_present, lane)")}).
-		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Multi(true).IncludeAll(true).AllValue(".+")
+		Refresh(dashboard.VariableRefreshOnTimeRangeChanged).Multi(true).IncludeAll(true).AllValue(".+").
+		Current(dashboard.VariableOption{Text: dashboard.StringOrArrayOfString{String: new("All")}, Value: dashboard.StringOrArrayOfString{String: new("$__all")}})
 	board := dashboard.NewDashboardBuilder("cbq").Uid("cbq").Tags([]string{"cbq"}). //nolint:staticcheck // older Grafanas read only this schema
-		Description("When an alert fires, see "+runbook).Time("now-6h", "now").Refresh("30s").
-		Tooltip(dashboard.DashboardCursorSyncCrosshair).WithVariable(lanes)
+											Description("When an alert fires, see "+runbook).Time("now-6h", "now").Refresh("30s").
+											Tooltip(dashboard.DashboardCursorSyncCrosshair).WithVariable(lanes)
 
 	for _, panel := range []cog.Builder[dashboard.Panel]{
 		light("Uncertain rounds", "cbq_uncertain_rounds", units.Short, "green", 1, "red"),
@@ -60,7 +61,7 @@ func grafanaDashboard(runbook string) ([]byte, error) {
 
 // light shows a gauge's present value for each lane, in one colour below a step and in another from there on.
 func light(title, metric, unit, below string, step float64, above string) *stat.PanelBuilder {
-	return stat.NewPanelBuilder().Title(title).Datasource(source).Span(4).Height(5).Unit(unit).
+	return stat.NewPanelBuilder().Title(title).Datasource(source).Span(4).Height(5).Unit(unit).Orientation(common.VizOrientationAuto).
 		ColorMode(common.BigValueColorModeBackground).GraphMode(common.BigValueGraphModeNone).TextMode(common.BigValueTextModeValueAndName).
 		ReduceOptions(common.NewReduceDataOptionsBuilder().Calcs([]string{"lastNotNull"})).
 		Thresholds(dashboard.NewThresholdsConfigBuilder().Mode(dashboard.ThresholdsModeAbsolute).
@@ -70,6 +71,7 @@ func light(title, metric, unit, below string, step float64, above string) *stat.
 
 func chart(title, legend, query string) *timeseries.PanelBuilder {
 	return timeseries.NewPanelBuilder().Title(title).Datasource(source).Span(8).Height(8).Min(0).NoValue("none").
+		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeMulti).Sort(common.SortOrderDescending)).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(true).DisplayMode(common.LegendDisplayModeList).Placement(common.LegendPlacementBottom)).
 		WithTarget(target("A", legend, query).Range())
 }

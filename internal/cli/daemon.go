@@ -111,7 +111,8 @@ func (a *app) startDaemon(ctx context.Context, flags []string) error {
 // spawned is a daemon that this command started.
 type spawned struct {
 	*child.Process
-	log *daemon.Log
+	log   *daemon.Log
+	began time.Time
 }
 
 func (a *app) spawn(flags []string) (*spawned, error) {
@@ -127,11 +128,15 @@ func (a *app) spawn(flags []string) (*spawned, error) {
 	cmd.Env = append(os.Environ(), "CBQ_REDIS_URL="+a.redisURL)
 	cmd.Stdout, cmd.Stderr = log.File, log.File
 	process, err := child.Detach(cmd)
-	return &spawned{process, log}, err
+	return &spawned{process, log, time.Now()}, err
 }
 
-// exitOutrun is the exit code of a daemon that another got ahead of. No user sees it.
-const exitOutrun = 75
+const (
+	// exitOutrun is the exit code of a daemon that another got ahead of. No user sees it.
+	exitOutrun = 75
+	// outrunLimit is how long that other may take to write running.json.
+	outrunLimit = 5 * time.Second
+)
 
 // ended reports whether the daemon has ended, and passes on its error and exit code.
 func (s *spawned) ended() (bool, error) {
@@ -141,8 +146,14 @@ func (s *spawned) ended() (bool, error) {
 		return false, nil
 	}
 	exit, failed := errors.AsType[*exec.ExitError](s.Wait())
-	if !failed || exit.ExitCode() == exitOutrun {
-		return !failed, nil
+	switch {
+	case !failed:
+		return true, nil
+	case exit.ExitCode() != exitOutrun:
+	case time.Since(s.began) < outrunLimit:
+		return false, nil
+	default:
+		return true, errors.New("another daemon has this data directory, but running.json does not name it. Its process id is in the name of the file daemon-*.lock there")
 	}
 	var line struct{ Cause string }
 	_ = json.Unmarshal([]byte(s.log.LastWords()), &line) // a crash leaves no such line

@@ -113,6 +113,8 @@ func (r *Report) judge(view *browser.View, errLook error, probes []browser.Probe
 	case view == nil:
 	case view.Blocker != nil:
 		r.Add("tab", OK, "", "A tab shows the app.")
+		// A selector that finds too much also finds things that are covered.
+		r.profile(view, slices.DeleteFunc(probes, func(p browser.Probe) bool { return p.Matches < 2 || !expect(p, view, nil).once }))
 		r.blocker(view.Blocker)
 	case view.Route.Place == browser.Elsewhere:
 		r.Add("tab", Warn, open+" If it is a chat, correct the profile's routes.", "The tab is on the site, but its address is not that of a chat.")

@@ -55,7 +55,7 @@ func TestDoctorWithoutABrowser(t *testing.T) {
 func TestDoctorReadsThePageAndChangesNothing(t *testing.T) {
 	eachLayout(t, func(t *testing.T, layout standin.Layout) {
 		r := rig.New(t, standin.Options{Layout: layout})
-		wantFindings(r, 0, nil, "ok redis settings", "ok tab", "ok sign-in", "ok page.composers", "unseen page.controls.send", "unseen page.controls.stop", "unseen page.thread.turn")
+		wantFindings(r, 0, nil, "ok redis settings", "ok tab", "ok sign-in", "ok page.composers", "unseen page.controls.stop", "unseen page.thread.turn")
 		wantFindings(r, 0, []string{"--web-url", rig.Nowhere(t)}, "ok browser", "warn tab")
 
 		chat := r.App.Seed("PRIVATE title", standin.Turn{Prompt: "PRIVATE prompt", Answer: "# PRIVATE\n\n[PRIVATE](https://example.com/PRIVATE \"PRIVATE\") $PRIVATE$\n\n```PRIVATE\nPRIVATE\n```"})
