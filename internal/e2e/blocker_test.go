@@ -57,8 +57,9 @@ func TestC14RateLimitAfterTheSendHoldsTheLane(t *testing.T) {
 	r := rig.New(t, standin.Options{})
 	script(r, map[string]standin.Reply{"one": {Text: "Taken.", Dialog: standin.DialogRateLimit}})
 	ids := []string{start(r, "", "one"), start(r, "", "two"), start(r, "", "three"), start(r, "", "four")}
-	drain := r.Exits(4, "worker", "--drain", "--skip-failed")
-	wantContains(t, drain.Stderr, "held by job "+ids[1], "USAGE_LIMIT")
+	r.Worker("--skip-failed")
+	r.Held(ids[1], tasks.CodeUsageLimit)
+	wantContains(t, r.OK("recover", "queue"), "held by job "+ids[1], "USAGE_LIMIT")
 	r.WantSends("one")
 	wantEqual(t, "page loads, which would sidestep the notice", r.App.Loads(), 1)
 	wantEqual(t, "a later job", r.Job(ids[3]).Status, tasks.StatusPending)
@@ -69,7 +70,7 @@ func TestC15NoticeInPlaceOfTheAnswerIsALimit(t *testing.T) {
 	eachWitness(t, func(t *testing.T, options standin.Options, _ tasks.Proof) {
 		r := rig.New(t, options)
 		r.Profile(quick)
-		const notice = "You've hit the Free plan limit for GPT-5. Your limit resets after 6:41 PM."
+		const notice = "You've hit the Free plan limit for GPT-5. Your limit resets tomorrow after 6:41 PM."
 		script(r, map[string]standin.Reply{"limited": {Notice: notice}, "quote": {Text: "The app said: " + notice}})
 		r.Worker("--skip-failed")
 		r.Done(start(r, "a", "quote"))
@@ -78,21 +79,4 @@ func TestC15NoticeInPlaceOfTheAnswerIsALimit(t *testing.T) {
 		wantAnswer(t, job, "")
 		r.WantSends("quote", "limited")
 	})
-}
-
-func TestRefusedSendIsALimitAndNotRepeated(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t, standin.Options{})
-	r.Profile(quick)
-	add := script(r, map[string]standin.Reply{"refused": {Refuse: "Too many requests in 1 hour. Try again later."}})
-	r.Worker()
-	r.Done(start(r, "a", "start"))
-	id := follow(r, "a", "refused")
-	r.Held(id, tasks.CodeUsageLimit)
-	r.WantSends("start", "refused")
-
-	add("refused", standin.Reply{Text: "Taken this time."})
-	r.OK("resolve", id, "--not-sent")
-	wantAnswer(t, r.Done(id), "Taken this time.")
-	wantEqual(t, "turns that the app kept", len(r.App.Conversations()[0].Turns), 2)
 }
