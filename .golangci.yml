@@ -95,6 +95,7 @@ linters:
             - cbq/browser
             - cbq/metrics
             - cbq/internal/ledger
+            - cbq/internal/artifact
             - cbq/internal/lease
             - cbq/internal/transcript
             - cbq/internal/keys

@@ -116,6 +116,9 @@ type pageRules struct {
 		Close  control    `json:"close,omitempty"`
 		Escape bool       `json:"escape"`
 	} `json:"blockers"`
+	Status    statusRules   `json:"status"`
+	Artifacts artifactRules `json:"artifacts"`
+	Search    searchRules   `json:"search"`
 }
 
 // control lists the ways to find one control.

@@ -66,6 +66,8 @@ const (
 	CodeRecoveryControlMissing Code = "RECOVERY_CONTROL_MISSING"
 	CodeSearchNoMatch          Code = "SEARCH_NO_MATCH"
 	CodeSearchAmbiguous        Code = "SEARCH_AMBIGUOUS"
+	CodeTabNotFound            Code = "TAB_NOT_FOUND"
+	CodeTabAmbiguous           Code = "TAB_AMBIGUOUS"
 )
 
 // Codes of jobs that ended without an answer.
@@ -138,6 +140,8 @@ var codes = map[Code]codeInfo{
 	CodeRecoveryControlMissing: {StatusFailed, nextRetry},
 	CodeSearchNoMatch:          {StatusFailed, "cbq page search QUERY --all"},
 	CodeSearchAmbiguous:        {StatusFailed, "cbq page search QUERY --open INDEX"},
+	CodeTabNotFound:            {StatusFailed, "cbq page tabs"},
+	CodeTabAmbiguous:           {StatusFailed, "cbq page tabs"},
 
 	CodeSkipped:                  {StatusSkipped, "cbq retry JOB"},
 	CodeConversationNeverCreated: {StatusSkipped, "cbq conversations"},

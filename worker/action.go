@@ -31,6 +31,16 @@ func actionFor(name string) action {
 		return action{do: (*run).listModels}
 	case "finish-branch":
 		return action{do: (*run).finishBranch}
+	case "page-read":
+		return anytime((*run).pageRead)
+	case "page-artifacts":
+		return anytime((*run).pageArtifacts)
+	case "page-search":
+		return anytime((*run).pageSearch)
+	case "page-stop":
+		return anytime((*run).pageStop)
+	case "page-dismiss-blocker":
+		return anytime((*run).pageDismiss)
 	case "resolve-not-sent":
 		return action{do: (*run).resolveNotSent}
 	}
@@ -69,12 +79,12 @@ func arguments[T any](r *run) (args T, err error) {
 	return args, err
 }
 
-// nextControl begins a run of the lane's oldest control job, or of the one job that the lane was taken
-// for. It returns nil if there is none.
-func (t *term) nextControl(ctx context.Context) (*run, error) {
+// nextControl begins a run of the lane's oldest control job, or of the only one that is wanted. It
+// returns nil if there is none.
+func (t *term) nextControl(ctx context.Context, only string) (*run, error) {
 	next, err := t.ledger.NextControl(ctx, t.spec.Name)
-	if t.only != "" && next != nil {
-		next, err = t.ledger.Peek(ctx, t.only)
+	if only != "" && next != nil {
+		next, err = t.ledger.Peek(ctx, only)
 	}
 	if err != nil || next == nil || !next.Control || next.Over() {
 		return nil, err
@@ -89,7 +99,7 @@ func (t *term) nextControl(ctx context.Context) (*run, error) {
 // serveControl runs the control jobs that wait, which go ahead of the lane's other jobs.
 func (t *term) serveControl(ctx context.Context, upkeep bool) error {
 	for t.cue != nil || t.only != "" || upkeep {
-		r, err := t.nextControl(ctx)
+		r, err := t.nextControl(ctx, t.only)
 		if r == nil || err != nil {
 			return err
 		}
@@ -102,8 +112,8 @@ func (t *term) serveControl(ctx context.Context, upkeep bool) error {
 
 // interject answers the control jobs that arrive in the middle of a run, which keeps its tab.
 func (r *run) interject(ctx context.Context) error {
-	for r.only == "" {
-		guest, err := r.nextControl(ctx)
+	for {
+		guest, err := r.nextControl(ctx, "")
 		if guest == nil || err != nil {
 			return err
 		}
@@ -120,11 +130,13 @@ func (r *run) interject(ctx context.Context) error {
 		if h := asHold(err); h != nil {
 			err = guest.record(ctx, h.Hold)
 		}
-		if err != nil && !errors.Is(err, ledger.ErrRefused) {
+		if err != nil && !errors.Is(err, ledger.ErrRefused) && !errors.Is(err, errWithdrawn) {
 			return err
 		}
+		if r.only != "" && guest.job.Over() {
+			r.ledger.Withdraw(guest.job)
+		}
 	}
-	return nil
 }
 
 func laneBusy(job *ledger.Record) *hold {

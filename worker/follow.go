@@ -265,18 +265,18 @@ func (r *run) collect(ctx context.Context, view *browser.View, index int, now si
 	}
 	if now.verdict == proved {
 		answer.Text = r.tab.StreamText()
-		return r.ledger.Finish(ctx, r.job, answer)
+		return r.finish(ctx, answer, &view.Exchanges[index])
 	}
 
 	ex := &view.Exchanges[index]
-	if answer.Text, err = r.Site.Markdown(ex); err != nil {
+	if answer.Text, err = r.page.WholeMarkdown(ctx, ex); err != nil {
 		return err
 	}
-	streamed := r.tab.StreamText()
+	streamed, empty := r.tab.StreamText(), answer.Text == "" && !r.pictured(ctx, ex.Turn)
 	switch {
-	case answer.Text == "" && view.Blocker != nil:
+	case empty && view.Blocker != nil:
 		return view.Blocker.Trouble()
-	case answer.Text == "":
+	case empty:
 		return doubtf(tasks.CodeAnswerMissing, "The prompt was sent, and the app shows a finished turn with nothing in it.")
 	case now.verdict == replaced && (browser.Extends(answer.Text, streamed) || browser.Extends(streamed, answer.Text)):
 		return r.interruption(ctx, "The page shows another answer than the one that was written for this job. To take the page's, run cbq resolve with --sent.")
@@ -292,7 +292,7 @@ func (r *run) collect(ctx context.Context, view *browser.View, index int, now si
 		return h
 	}
 	answer.Proof, answer.ID = tasks.ProofDOM, lastOf(ex.AnswerIDs)
-	return r.ledger.Finish(ctx, r.job, answer)
+	return r.finish(ctx, answer, ex)
 }
 
 func lastOf(ids []string) string {

@@ -41,6 +41,9 @@
  * @property {AttachmentRules} attachments
  * @property {ReworkRules} rework
  * @property {Record<string, BlockerKind> | null} blockers
+ * @property {StatusRules} status
+ * @property {ArtifactRules} artifacts
+ * @property {SearchRules} search
  */
 
 /**

@@ -50,10 +50,12 @@ prompt when its turn has come, and no other. Ending ask does not end the job.`,
 				shown.err = errors.Join(shown.err, a.write("\n"))
 			}
 			a.noteInterruption(cmd.Context(), job)
-			return errors.Join(err, shown.err)
+			_, undelivered := a.deliverArtifacts(cmd.Context(), job)
+			return errors.Join(err, shown.err, undelivered)
 		},
 	}
 	o.register(cmd)
+	a.artifacts.register(cmd.Flags())
 	cmd.Flags().BoolVar(&stream, "stream", false, "show text as it comes, though it may be replaced (the default on a terminal)")
 	return cmd
 }

@@ -27,6 +27,8 @@ type app struct {
 	outputDir                     string
 	json                          bool
 
+	artifacts artifactOptions
+
 	ledger *ledger.Ledger
 	client *enqueue.Client
 }

@@ -67,6 +67,9 @@ func (a *app) enqueueCommand() *cobra.Command {
 			if cmd.Flags().Changed("wait-timeout") && !wait {
 				return usagef("--wait-timeout needs --wait")
 			}
+			if a.artifacts.show && !wait {
+				return usagef("--show-artifacts needs --wait")
+			}
 			job, err := a.submitKind(cmd, kind, &o, args)
 			if err != nil {
 				return err
@@ -79,6 +82,7 @@ func (a *app) enqueueCommand() *cobra.Command {
 		},
 	}
 	o.register(cmd)
+	a.artifacts.register(cmd.Flags())
 	cmd.Flags().BoolVar(&o.request.NeedsApproval, "needs-approval", false, "set the job aside until cbq approve, or the dashboard, releases it")
 	cmd.Flags().StringVar(&kind, "kind", string(tasks.KindPrompt), "what to queue: a prompt, or a sync or recovery of --conversation")
 	cmd.Flags().StringVar(&o.request.Pool, "pool", "", "leave a new conversation to the first lane of this `pool` that comes free")
@@ -104,6 +108,7 @@ func (a *app) submitPrompt(cmd *cobra.Command, o *promptOptions, args []string) 
 	if request.Prompt, err = a.readPrompt(args); err != nil {
 		return job, err
 	}
+	request.CollectArtifacts = a.artifacts.wanted()
 	if err := request.Check(); err != nil {
 		return job, err
 	}

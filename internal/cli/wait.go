@@ -56,6 +56,7 @@ func (a *app) waitCommand() *cobra.Command {
 		},
 	}
 	o.register(cmd.Flags())
+	a.artifacts.register(cmd.Flags())
 	return cmd
 }
 
@@ -93,16 +94,16 @@ func (a *app) printOutcome(ctx context.Context, job tasks.Job, err error) error 
 	case err != nil && !notDone:
 		a.noteInterruption(ctx, job)
 		return err
+	case err == nil && job.Kind == tasks.KindPrompt:
+		return a.printDone(ctx, job)
 	case a.json:
 		return errors.Join(err, a.writeJSON(job))
 	case notDone:
 		return err
 	case job.Incident != nil:
 		return a.writeText(recoveryOutcome(job))
-	case job.Kind != tasks.KindPrompt:
-		return a.writeText(string(job.Result))
 	}
-	return a.writeText(job.Answer)
+	return a.writeText(string(job.Result))
 }
 
 func (a *app) noteInterruption(ctx context.Context, job tasks.Job) {
@@ -112,7 +113,7 @@ func (a *app) noteInterruption(ctx context.Context, job tasks.Job) {
 }
 
 func (a *app) resultCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "result ID",
 		Short: "Print a job's answer, without waiting",
 		Args:  cobra.ExactArgs(1),
@@ -124,4 +125,6 @@ func (a *app) resultCommand() *cobra.Command {
 			return a.printOutcome(cmd.Context(), job, err)
 		},
 	}
+	a.artifacts.register(cmd.Flags())
+	return cmd
 }

@@ -172,9 +172,12 @@ func (r *chatGPTReply) State() State {
 		ConversationID: r.conversationID,
 		Limits:         r.limits,
 	}
-	var answerModel, otherModel string
+	var answerModel, otherModel, imageID string
 	for _, m := range r.messages {
 		state.Understood = state.Understood && !m.damaged
+		if m.showsImage() {
+			imageID = m.id()
+		}
 		if !m.isAnswer() {
 			if m.role() == "assistant" {
 				otherModel = cmp.Or(m.model(), otherModel)
@@ -187,6 +190,9 @@ func (r *chatGPTReply) State() State {
 			state.Length += len(messageSeparator)
 		}
 		state.Length += length
+	}
+	if state.Length == 0 && imageID != "" {
+		state.AnswerID = imageID // A page draws no message that is empty.
 	}
 	state.Model = cmp.Or(answerModel, r.model, otherModel)
 	state.Ending, state.Error = r.ending()

@@ -1,0 +1,126 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/page"
+
+	"cbq/tasks"
+)
+
+// artifactRules is the page.artifacts table of a profile.
+type artifactRules struct {
+	Image    string  `json:"image"`
+	File     string  `json:"file"`
+	Download control `json:"download"`
+}
+
+// Holdings is what an answer holds besides its text.
+type Holdings struct {
+	Links     []Link
+	Images    []Image
+	Downloads []string // their labels
+}
+
+// Link is a link or a citation in an answer.
+type Link struct {
+	Text, URL string
+	Citation  bool
+}
+
+// Image is a picture in an answer.
+type Image struct {
+	Label, URL string
+	Loaded     bool
+}
+
+// recheck is how often to look for what changes no markup, such as an image that has loaded.
+const recheck = 50 * time.Millisecond
+
+// until calls try at each change of the page, until it is done or limit has passed.
+func (t *Tab) until(ctx context.Context, limit time.Duration, try func() (done bool, err error)) error {
+	for began := time.Now(); ; {
+		if done, err := try(); done || err != nil || time.Since(began) > limit {
+			return err
+		}
+		select {
+		case <-t.changed:
+		case <-time.After(recheck):
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+}
+
+func (t *Tab) answerArgs(turn Turn) map[string]any {
+	return map[string]any{"turn": turn, "markup": t.browser.site.profile.Markdown}
+}
+
+// Holdings lists what the answer to a turn holds. It gives the images some time to load.
+func (t *Tab) Holdings(ctx context.Context, turn Turn) (*Holdings, error) {
+	site := t.browser.site
+	if err := t.act(ctx, "loadImages", t.answerArgs(turn), nil); err != nil {
+		return nil, err
+	}
+	var seen struct {
+		Holdings
+		HTML []string
+	}
+	err := t.until(ctx, site.Timing().Load, func() (bool, error) {
+		err := t.call(ctx, "artifacts", t.answerArgs(turn), &seen)
+		return !slices.ContainsFunc(seen.Images, func(image Image) bool { return !image.Loaded }), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, html := range seen.HTML {
+		document, err := site.markdown.Convert(html)
+		if err != nil {
+			return nil, troublef(tasks.CodeAnswerUnreadable, "The answer's links cannot be read: %v.", err)
+		}
+		for _, link := range document.Links {
+			seen.Links = append(seen.Links, Link(link))
+		}
+	}
+	return &seen.Holdings, nil
+}
+
+// ImageBytes returns the file that the page loaded for an image, from the browser's memory.
+func (t *Tab) ImageBytes(ctx context.Context, image Image) ([]byte, error) {
+	if !image.Loaded {
+		return nil, errors.New("the page did not load it in time")
+	}
+	resource, err := send(ctx, t, page.GetResourceContent, page.GetResourceContentParams{FrameID: cdp.FrameID(t.id), URL: image.URL})
+	if err != nil {
+		return nil, fmt.Errorf("the browser does not have it: %w", err)
+	}
+	return resource.Content, nil
+}
+
+// WholeMarkdown is Site.Markdown for a finished answer, even one with code of which the page draws only a part
+// at a time. It scrolls through such code, and then back.
+func (t *Tab) WholeMarkdown(ctx context.Context, ex *Exchange) (string, error) {
+	site := t.browser.site
+	text, partial := site.Markdown(ex)
+	if partial == nil {
+		return text, nil
+	}
+	defer func() { _ = t.call(ctx, "rollBack", nil, nil) }() // a page that has gone has nothing to put back
+	var whole Exchange
+	err := t.until(ctx, site.Timing().Load, func() (bool, error) {
+		err := t.act(ctx, "unroll", t.answerArgs(ex.Turn), &whole.HTML)
+		return whole.HTML != nil, err
+	})
+	switch {
+	case err != nil:
+		return "", err
+	case whole.HTML == nil:
+		return "", partial
+	}
+	return site.Markdown(&whole)
+}

@@ -1,0 +1,205 @@
+package browser
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/chromedp/cdproto/emulation"
+
+	"cbq/tasks"
+)
+
+// statusRules is the page.status table of a profile.
+type statusRules struct {
+	Progress   string `json:"progress"`
+	Attachment string `json:"attachment"`
+	Escapable  string `json:"escapable"`
+}
+
+// Phase says in a word what a page is doing.
+type Phase string
+
+// The phases of a page.
+const (
+	PhaseAway        Phase = "away" // it shows no chat
+	PhaseLoading     Phase = "loading"
+	PhaseBlocked     Phase = "blocked"
+	PhaseEmpty       Phase = "empty" // a new chat
+	PhaseGenerating  Phase = "generating"
+	PhaseUnanswered  Phase = "unanswered" // neither at work nor finished
+	PhaseInterrupted Phase = "interrupted"
+	PhaseError       Phase = "error"
+	PhaseFinished    Phase = "finished" // by the marks of a finished answer, which can show early
+)
+
+// Status is what a person would want to know of a page.
+type Status struct {
+	Phase          Phase          `json:"phase"`
+	Tab            string         `json:"tab"`
+	URL            string         `json:"url"`
+	Title          string         `json:"title"`
+	ConversationID string         `json:"conversation_id"`
+	Generating     bool           `json:"generating"`
+	Composer       ComposerStatus `json:"composer"`
+	Turns          int            `json:"turns"` // prompts that are mounted
+	Latest         *AnswerStatus  `json:"latest"`
+	Artifacts      ArtifactCounts `json:"artifacts"` // of the latest answer
+	Blocker        *BlockerStatus `json:"blocker"`
+	VoiceControls  []string       `json:"voice_controls"`
+
+	View *View `json:"-"` // with the last two exchanges
+}
+
+// ComposerStatus describes the composer.
+type ComposerStatus struct {
+	Present     bool     `json:"present"`
+	Characters  int      `json:"characters"`
+	Draft       string   `json:"draft"` // its start
+	Attachments []string `json:"attachments"`
+	SendEnabled bool     `json:"send_enabled"`
+}
+
+// AnswerStatus describes the latest exchange.
+type AnswerStatus struct {
+	Phase      Phase  `json:"phase"` // the page's, but for any blocker
+	MessageID  string `json:"message_id"`
+	Prompt     string `json:"prompt"` // its start
+	Preview    string `json:"preview"`
+	Characters int    `json:"characters"`
+	Error      string `json:"error,omitempty"`
+}
+
+// ArtifactCounts counts what an answer holds besides prose.
+type ArtifactCounts struct {
+	CodeBlocks int `json:"code_blocks"`
+	Links      int `json:"links"`
+	Images     int `json:"images"`
+	Downloads  int `json:"downloads"`
+}
+
+// BlockerStatus is a Blocker as it is reported.
+type BlockerStatus struct {
+	Code     tasks.Code `json:"code"`
+	What     string     `json:"what"`
+	Text     string     `json:"text"`
+	Closable bool       `json:"closable"`
+}
+
+// Status reads the page and changes nothing in it. With html the view's last exchange has the markup of
+// its answer, without the parts that only report progress.
+func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
+	site := t.browser.site
+	var seen struct {
+		View               *View
+		Hidden, StopSeen   bool
+		Turns, Characters  int
+		Preview            string
+		Attachments, Voice []string
+		Artifacts          ArtifactCounts
+		HTML               []string
+	}
+	args := map[string]any{"markup": site.profile.Markdown, "html": html}
+	err := t.call(ctx, "status", args, &seen)
+	if err == nil && seen.Hidden && !t.drawing {
+		if err = t.wake(ctx); err == nil {
+			err = t.call(ctx, "status", args, &seen)
+		}
+	}
+	if errors.Is(err, ErrChanged) {
+		// Only a look can be had of a page that is off the site, or between two documents.
+		if seen.View, err = t.Look(ctx, Query{Tail: 1}); err == nil {
+			seen.View = &View{URL: seen.View.URL, Title: seen.View.Title}
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+
+	view := seen.View
+	view.Route = site.Route(view.URL)
+	s := &Status{
+		Tab: t.id, URL: ShownURL(view.URL, view.Route), Title: view.Title, ConversationID: view.Route.ID, Generating: view.Generating,
+		Composer: ComposerStatus{
+			Present: view.Composers > 0, Characters: utf8.RuneCountInString(view.Draft), Draft: preview(view.Draft),
+			Attachments: append([]string{}, seen.Attachments...), SendEnabled: view.SendEnabled,
+		},
+		Turns: seen.Turns, Artifacts: seen.Artifacts, Blocker: (*BlockerStatus)(view.Blocker), VoiceControls: append([]string{}, seen.Voice...), View: view,
+	}
+	if ex := view.Last(); ex != nil {
+		ex.HTML, ex.Stopped = seen.HTML, ex.Stopped || seen.StopSeen
+		s.Latest = &AnswerStatus{MessageID: ex.Turn.MessageID, Prompt: preview(ex.Prompt), Preview: seen.Preview, Characters: seen.Characters, Error: ex.Error}
+		if site.IsLimitNotice(ex.Short) {
+			s.Latest.Error = ex.Short
+		}
+		s.Latest.Phase = s.answerPhase()
+	}
+	if view.Route.Place == SignIn {
+		s.Blocker = &BlockerStatus{Code: tasks.CodeSignInRequired, What: "the sign-in page"}
+	}
+	s.Phase = s.pagePhase()
+	return s, nil
+}
+
+// wake has a tab that is behind another draw what it has been holding back.
+func (t *Tab) wake(ctx context.Context) error {
+	if _, err := send(ctx, t, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
+		return err
+	}
+	t.drawing = true
+	_, err := t.Screenshot(ctx) // it returns once there has been a frame
+	return err
+}
+
+func (s *Status) answerPhase() Phase {
+	switch ex := s.View.Last(); {
+	case s.Generating:
+		return PhaseGenerating
+	case s.ConversationID != "" && !s.View.Shows(s.ConversationID):
+		return PhaseLoading
+	case s.Latest.Error != "":
+		return PhaseError
+	case ex.Stopped || s.View.CutOff:
+		return PhaseInterrupted
+	case ex.Finished && s.Latest.Characters+s.Artifacts.Images > 0:
+		return PhaseFinished
+	}
+	return PhaseUnanswered
+}
+
+func (s *Status) pagePhase() Phase {
+	switch {
+	case s.Blocker != nil:
+		return PhaseBlocked
+	case s.View.Route.Place < NewChat && !s.Composer.Present:
+		return PhaseAway
+	case s.Generating:
+		return PhaseGenerating
+	case !s.View.Drawn():
+		return PhaseLoading
+	case s.Latest == nil:
+		return PhaseEmpty
+	}
+	return s.Latest.Phase
+}
+
+// ShownURL is an address as it may be printed. Off the site, as at sign-in, its query can carry secrets.
+func ShownURL(address string, route Route) string {
+	if end := strings.IndexAny(address, "?#"); end >= 0 && !route.Place.OnSite() {
+		return address[:end]
+	}
+	return address
+}
+
+func preview(text string) string {
+	const shown = 200
+	start := []rune(strings.Join(strings.Fields(text[:min(len(text), 8*shown)]), " "))
+	return string(start[:min(len(start), shown)])
+}
+
+// Escape presses Escape if the profile says that this closes the dialog in view, and reports whether it did.
+func (t *Tab) Escape(ctx context.Context) (pressed bool, err error) {
+	err = t.act(ctx, "escape", nil, &pressed)
+	return pressed, err
+}

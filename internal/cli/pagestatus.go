@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cbq/browser"
+)
+
+func (a *app) pageStatusCommand() *cobra.Command {
+	var o pageOptions
+	return o.command("status", "Show the page's composer, answer, artifacts and blockers; changes nothing", func(ctx context.Context) error {
+		return a.printPageStatus(ctx, &o)
+	})
+}
+
+func (a *app) printPageStatus(ctx context.Context, o *pageOptions) error {
+	status, err := a.pageStatus(ctx, o)
+	switch {
+	case err != nil:
+		return err
+	case a.json:
+		return a.writeJSON(status)
+	}
+	return a.printf("%s", describeStatus(status))
+}
+
+func (a *app) pageStatus(ctx context.Context, o *pageOptions) (*browser.Status, error) {
+	p, err := a.readPage(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	defer p.browser.Close()
+	tab, err := p.choose(ctx)
+	if errors.Is(err, errNotShown) {
+		read, err := p.readAside(ctx, p.options.conversation, nil)
+		return read.Status, err
+	}
+	if err != nil {
+		return nil, err
+	}
+	return p.status(ctx, tab, false)
+}
+
+func describeStatus(s *browser.Status) string {
+	var text strings.Builder
+	line := func(label, value string) {
+		if value != "" {
+			fmt.Fprintf(&text, "%-14s%s\n", label, excerpt(value))
+		}
+	}
+	line("Phase", string(s.Phase))
+	line("Title", s.Title)
+	fmt.Fprintf(&text, "%-14s%s\n", "URL", s.URL)
+	line("Conversation", s.ConversationID)
+	line("Blocker", describeBlocker(s.Blocker))
+	composer := "empty"
+	if !s.Composer.Present {
+		composer = "none"
+	} else if s.Composer.Characters > 0 {
+		composer = fmt.Sprintf("%d characters: %s", s.Composer.Characters, s.Composer.Draft)
+	}
+	line("Composer", composer)
+	line("Attachments", strings.Join(s.Composer.Attachments, ", "))
+	line("Voice", strings.Join(s.VoiceControls, ", "))
+	line("Turns", fmt.Sprint(s.Turns))
+	if latest := s.Latest; latest != nil {
+		line("Prompt", latest.Prompt)
+		line("Answer", latest.Preview)
+		line("Error", latest.Error)
+		line("Artifacts", fmt.Sprintf("code blocks %d, links %d, images %d, downloads %d", s.Artifacts.CodeBlocks, s.Artifacts.Links, s.Artifacts.Images, s.Artifacts.Downloads))
+	}
+	return text.String()
+}
+
+func describeBlocker(b *browser.BlockerStatus) string {
+	if b == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s (%s)", b.What, b.Code)
+}

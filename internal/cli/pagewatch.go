@@ -1,0 +1,215 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cbq/browser"
+	"cbq/tasks"
+)
+
+// The phases that only a watch has.
+const (
+	phaseReady   browser.Phase = "ready"
+	phaseNotOpen browser.Phase = "not_open"
+)
+
+// watchRest spaces out the looks at a page that is redrawn many times a second.
+const watchRest = 50 * time.Millisecond
+
+type watchOptions struct {
+	pageOptions
+	waitReady bool
+	timeout   time.Duration
+	jsonLines bool
+}
+
+func (a *app) pageWatchCommand() *cobra.Command {
+	var o watchOptions
+	var cmd *cobra.Command
+	cmd = o.command("watch", "Print each change of the page's state; changes nothing", func(ctx context.Context) error {
+		o.jsonLines = a.json || !a.outTTY && !cmd.Flag("json").Changed
+		return a.watchPage(ctx, &o)
+	})
+	cmd.Long = `Print the page's state, and then each change of it: as JSON lines, or on a terminal as text.
+The phase "ready" means that an answer has been finished since the watch began.`
+	cmd.Flags().BoolVar(&o.waitReady, "wait-ready", false, "end once a new answer is ready")
+	cmd.Flags().DurationVar(&o.timeout, "timeout", 0, "end after this long; with --wait-ready, with exit code 5")
+	return cmd
+}
+
+// watchEvent is one line of a watch.
+type watchEvent struct {
+	Time  time.Time `json:"time"`
+	Ready bool      `json:"ready"`
+	browser.Status
+}
+
+// watcher tells a new answer from one that was there before.
+type watcher struct {
+	*pageReader
+	tab    *browser.Tab
+	cursor string // how far the journal has been read
+
+	previous browser.Turn   // the last turn at the look before
+	awaited  browser.Turn   // the turn that was seen to be asked or answered during the watch
+	proved   []browser.Turn // those whose jobs were done during it
+	still    steadiness
+}
+
+var errWatchOver = errors.New("the watch is over")
+
+func (a *app) watchPage(ctx context.Context, o *watchOptions) error {
+	if o.timeout < 0 {
+		return usagef("the timeout is negative")
+	}
+	p, err := a.readPage(ctx, &o.pageOptions)
+	if err != nil {
+		return err
+	}
+	defer p.browser.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if o.timeout > 0 {
+		ctx, cancel = context.WithTimeoutCause(ctx, o.timeout, errWatchOver)
+		defer cancel()
+	}
+	err = (&watcher{pageReader: p}).watch(ctx, o)
+	switch {
+	case err == nil || !errors.Is(context.Cause(ctx), errWatchOver):
+		return err
+	case o.waitReady:
+		return &exitError{exitUnfinished, fmt.Errorf("no new answer was ready after %s", o.timeout)}
+	}
+	return nil
+}
+
+func (w *watcher) watch(ctx context.Context, o *watchOptions) (err error) {
+	var changed <-chan struct{}
+	if w.ledger != nil {
+		changed = w.ledger.Watch(ctx, w.options.lane)
+		if w.cursor, err = w.ledger.JournalEnd(ctx); err != nil {
+			return err
+		}
+	}
+	for said := ""; ; {
+		status, err := w.look(ctx)
+		if err != nil {
+			return err
+		}
+		event := watchEvent{Time: time.Now(), Status: *status}
+		over, wait := w.weigh(status)
+		if event.Ready = over && status.Latest.Phase == browser.PhaseFinished; event.Ready {
+			event.Phase = phaseReady
+		}
+		if state := stateOf(event.Status); state != said {
+			if said, err = state, w.print(&event, o.jsonLines); err != nil {
+				return err
+			}
+		}
+		if over && o.waitReady {
+			return whyUnfinished(status)
+		}
+		if status.Generating {
+			_ = awaitChange(ctx, nil, changed, watchRest) // the next wait reports an end
+		}
+		if err := awaitChange(ctx, w.tab, changed, wait); err != nil {
+			return err
+		}
+	}
+}
+
+// look reads the page. It stays with one tab, unless that closes or leaves the conversation that was asked for.
+func (w *watcher) look(ctx context.Context) (status *browser.Status, err error) {
+	if err := w.readJournal(ctx); err != nil {
+		return nil, err
+	}
+	for tries := 0; ; tries++ {
+		if w.tab == nil || w.options.conversation != "" {
+			w.tab, err = w.choose(ctx)
+		}
+		if err == nil {
+			status, err = w.status(ctx, w.tab, false)
+		}
+		switch {
+		case errors.Is(err, errNotShown):
+			return &browser.Status{Phase: phaseNotOpen, View: &browser.View{}}, nil
+		case w.browser.Lost():
+			return nil, troubleExit(tasks.CodeBrowserUnreachable, "The connection to the browser has ended.")
+		case !errors.Is(err, browser.ErrChanged) || tries == 3:
+			return status, err
+		}
+		w.tab = nil
+	}
+}
+
+func (w *watcher) readJournal(ctx context.Context) error {
+	if w.ledger == nil {
+		return nil
+	}
+	for event, err := range w.ledger.Journal(ctx, w.cursor, false) {
+		if err != nil {
+			return err
+		}
+		if w.cursor = event.Cursor; event.Type != "job_done" || event.Lane != w.options.lane {
+			continue
+		}
+		if job, err := w.ledger.Peek(ctx, event.JobID); err == nil && job.Kind == tasks.KindPrompt {
+			w.proved = append(w.proved[max(0, len(w.proved)-100):], browser.Turn(job.Attempt.Turn))
+		}
+	}
+	return nil
+}
+
+// weigh reports whether a new answer has come to an end of any kind, and otherwise how soon to look again.
+func (w *watcher) weigh(status *browser.Status) (over bool, wait time.Duration) {
+	view, stood := status.View, w.still.since(status)
+	ex := view.Last()
+	if ex == nil {
+		return false, time.Second
+	}
+	follows := len(view.Exchanges) > 1 && view.Exchanges[0].Turn.Is(w.previous)
+	if follows || status.Latest.Phase == browser.PhaseGenerating || view.Route.Place == browser.Provisional {
+		w.awaited = ex.Turn
+	}
+	w.previous = ex.Turn
+	switch phase := status.Latest.Phase; {
+	case phase == browser.PhaseFinished && slices.ContainsFunc(w.proved, ex.Turn.Is):
+		return true, time.Second
+	case !ex.Turn.Is(w.awaited), phase != browser.PhaseFinished && phase != browser.PhaseInterrupted && phase != browser.PhaseError:
+		return false, time.Second
+	}
+	if wait = w.site.Timing().Steady - stood; wait > 0 {
+		return false, wait
+	}
+	return true, time.Second
+}
+
+// stateOf is a status without the texts that change with every word.
+func stateOf(s browser.Status) string {
+	s.Composer.Characters, s.Composer.Draft = min(s.Composer.Characters, 1), ""
+	if s.Latest != nil {
+		latest := *s.Latest
+		latest.Characters, latest.Preview = min(latest.Characters, 1), ""
+		s.Latest = &latest
+	}
+	state, _ := json.Marshal(s) // it has only plain fields
+	return string(state)
+}
+
+func (w *watcher) print(event *watchEvent, asJSON bool) error {
+	if asJSON {
+		return w.writeJSON(event)
+	}
+	detail := describeBlocker(event.Blocker)
+	if detail == "" && event.Latest != nil {
+		detail = excerpt(event.Latest.Error + event.Latest.Preview)
+	}
+	return w.printf("%s  %-11s  %s  %s\n", event.Time.Format(time.TimeOnly), event.Phase, event.URL, detail)
+}

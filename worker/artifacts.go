@@ -1,0 +1,167 @@
+package worker
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"cbq/browser"
+	"cbq/internal/artifact"
+	"cbq/internal/ledger"
+	"cbq/tasks"
+)
+
+// maxArtifactBytes limits one download, which Redis holds in memory.
+const maxArtifactBytes = 200 << 20
+
+// finish stores an answer, with its artifacts if the job asks for them.
+func (r *run) finish(ctx context.Context, answer ledger.Answer, ex *browser.Exchange) (err error) {
+	if r.job.CollectArtifacts {
+		about := artifact.Manifest{JobID: r.job.ID, ConversationID: r.job.OpenRound().ConversationID}
+		if answer.Artifacts, err = r.gatherArtifacts(ctx, about, ex.Turn, answer.Text); err != nil {
+			return err
+		}
+	}
+	return r.ledger.Finish(ctx, r.job, answer)
+}
+
+// pictured reports whether the answer to a turn shows an image.
+func (r *run) pictured(ctx context.Context, turn browser.Turn) bool {
+	held, err := r.page.Holdings(ctx, turn)
+	return err == nil && len(held.Images) > 0
+}
+
+// pageArtifacts stores the artifacts of a page's latest answer.
+func (r *run) pageArtifacts(busy *run, ctx context.Context) (any, error) {
+	args, err := arguments[struct{ Tab string }](r)
+	if err != nil {
+		return nil, err
+	}
+	return r.onPage(ctx, busy, args.Tab, func() (any, error) {
+		status, text, err := r.latestAnswer(ctx)
+		switch {
+		case err != nil:
+			return nil, err
+		case status.Latest == nil && status.View.Blocker != nil:
+			return nil, status.View.Blocker.Trouble()
+		case status.Generating:
+			return nil, holdf(tasks.CodeTabBusy, "The app is still writing the answer.")
+		case busy != nil && r.page == busy.page:
+			return nil, laneBusy(busy.job)
+		case status.Latest == nil || status.Latest.Phase == browser.PhaseUnanswered || status.Latest.Phase == browser.PhaseError:
+			return nil, holdf(tasks.CodeAnswerMissing, "The page shows no answer.")
+		case status.Latest.Phase != browser.PhaseFinished:
+			return nil, holdf(tasks.CodeAnswerInterrupted, "The latest answer did not come to its end, so its artifacts may not be whole.")
+		}
+		return r.gatherArtifacts(ctx, artifact.Manifest{ConversationID: status.ConversationID}, status.View.Last().Turn, text)
+	})
+}
+
+// harvest is the artifacts of one answer as they are being stored.
+type harvest struct {
+	artifact.Manifest
+	r *run
+}
+
+// gatherArtifacts stores what an answer holds, and last a manifest. What the page will not give up is listed
+// there as missing, so that it never costs the answer.
+func (r *run) gatherArtifacts(ctx context.Context, about artifact.Manifest, turn browser.Turn, markdown string) ([]tasks.File, error) {
+	h := harvest{about, r}
+	h.MessageID, h.CollectedAt = turn.MessageID, time.Now().UTC()
+	h.Files, h.Links, h.Missing = []artifact.File{}, []artifact.Link{}, []artifact.Missing{}
+	for i, code := range artifact.CodeBlocks(markdown) {
+		file := artifact.File{Kind: artifact.KindCode, Label: code.Name, Language: code.Language}
+		if err := h.put(ctx, file, h.Name(code.Name, fmt.Sprintf("code-block-%d.txt", i+1)), strings.NewReader(code.Text)); err != nil {
+			return nil, err
+		}
+	}
+	held, err := r.page.Holdings(ctx, turn)
+	if h.note("", "links, images and downloads", err); err == nil {
+		for i, image := range held.Images {
+			h.note(artifact.KindImage, image.Label, h.image(ctx, i, image))
+		}
+		for i, label := range held.Downloads {
+			h.note(artifact.KindDownload, label, h.download(ctx, turn, i, label))
+		}
+		if err := h.links(ctx, held.Links); err != nil {
+			return nil, err
+		}
+	}
+
+	encoded, err := json.MarshalIndent(h.Manifest, "", "  ")
+	if err == nil {
+		err = h.put(ctx, artifact.File{}, artifact.ManifestName, bytes.NewReader(append(encoded, '\n')))
+	}
+	files := make([]tasks.File, len(h.Files))
+	for i, file := range h.Files {
+		files[i] = file.File
+	}
+	return files, err
+}
+
+func (h *harvest) put(ctx context.Context, file artifact.File, name string, content io.Reader) (err error) {
+	if file.File, err = h.r.ledger.Put(ctx, name, content); err == nil {
+		h.Files = append(h.Files, file)
+	}
+	return err
+}
+
+func (h *harvest) note(kind artifact.Kind, label string, err error) {
+	if err != nil {
+		h.Missing = append(h.Missing, artifact.Missing{Kind: kind, Label: label, Reason: err.Error()})
+	}
+}
+
+func (h *harvest) image(ctx context.Context, index int, image browser.Image) error {
+	content, err := h.r.page.ImageBytes(ctx, image)
+	if err != nil {
+		return err
+	}
+	format, isImage := strings.CutPrefix(http.DetectContentType(content), "image/")
+	switch {
+	case isImage:
+	case bytes.Contains(content[:min(len(content), 1024)], []byte("<svg")):
+		format = "svg"
+	case bytes.Contains(content[:min(len(content), 32)], []byte("ftypavif")):
+		format = "avif"
+	default:
+		return errors.New("what the page loaded for it is not an image")
+	}
+	name := h.Name("", fmt.Sprintf("image-%d.%s", index+1, format))
+	return h.put(ctx, artifact.File{Kind: artifact.KindImage, Label: image.Label}, name, bytes.NewReader(content))
+}
+
+func (h *harvest) download(ctx context.Context, turn browser.Turn, index int, label string) error {
+	return h.r.page.Download(ctx, turn, index, func(name string, content io.Reader) error {
+		if name == "" {
+			name = label
+		}
+		limited := http.MaxBytesReader(nil, io.NopCloser(content), maxArtifactBytes)
+		err := h.put(ctx, artifact.File{Kind: artifact.KindDownload, Label: label}, h.Name(name, fmt.Sprintf("download-%d", index+1)), limited)
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+			return fmt.Errorf("it is larger than the limit of %d MiB", maxArtifactBytes>>20)
+		}
+		return err
+	})
+}
+
+func (h *harvest) links(ctx context.Context, links []browser.Link) error {
+	var list strings.Builder
+	for _, link := range links {
+		if !slices.Contains(h.Links, artifact.Link(link)) {
+			h.Links = append(h.Links, artifact.Link(link))
+			fmt.Fprintf(&list, "%s\t%s\n", strings.Join(strings.Fields(link.URL), "%20"), strings.Join(strings.Fields(link.Text), " "))
+		}
+	}
+	if len(h.Links) == 0 {
+		return nil
+	}
+	return h.put(ctx, artifact.File{Kind: artifact.KindLinks}, h.Name("", "links.txt"), strings.NewReader(list.String()))
+}
