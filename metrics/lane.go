@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -18,6 +19,11 @@ type exporter struct {
 
 func (e exporter) export(now time.Time) {
 	e.state(now)
+	if ledger.IsPool(e.lane.Name) {
+		return // its jobs only wait here; the lane that takes one counts the rest
+	}
+	e.gauge("browser_present", "1 if the lane has a worker, and its browser answers.", oneIf(e.lane.BrowserPresent()), nil)
+	e.gauge("uncertain_rounds", "Rounds of which nobody knows whether the prompt was sent.", float64(e.lane.Uncertain), nil)
 	e.holds(now)
 	e.counters()
 	e.histogram("queue_wait_seconds", "Time from enqueue to a job's first round.", ledger.TimeQueueWait)
@@ -31,12 +37,10 @@ func (e exporter) state(now time.Time) {
 	}
 	var age time.Duration
 	if job := e.lane.OldestPending; job != nil {
-		age = max(0, now.Sub(job.CreatedAt))
+		age = max(0, min(now.Sub(job.CreatedAt), now.Sub(*cmp.Or(job.NotBefore, &job.CreatedAt))))
 	}
-	e.gauge("oldest_pending_age_seconds", "Time since the oldest pending job was enqueued, or 0.", age.Seconds(), nil)
-	e.gauge("uncertain_rounds", "Rounds of which nobody knows whether the prompt was sent.", float64(e.lane.Uncertain), nil)
+	e.gauge("oldest_pending_age_seconds", "Time for which the oldest pending job has been due, or 0.", age.Seconds(), nil)
 	e.gauge("worker_present", "1 if a worker holds the lane's lease.", oneIf(e.lane.Worker != ""), nil)
-	e.gauge("browser_present", "1 if the lane has a worker, and its browser answers.", oneIf(e.lane.BrowserPresent()), nil)
 	e.gauge("lane_paused", "1 if an operator has paused the lane.", oneIf(e.lane.Paused), nil)
 }
 
@@ -50,7 +54,7 @@ func (e exporter) holds(now time.Time) {
 	var age time.Duration
 	for _, job := range e.lane.Holds {
 		held[job.Code]++
-		if job.HeldAt != nil {
+		if job.HeldAt != nil && job.Code != tasks.CodePaced { // the lane's own pace is nothing to be paged for
 			age = max(age, now.Sub(*job.HeldAt))
 		}
 	}
@@ -59,7 +63,7 @@ func (e exporter) holds(now time.Time) {
 		e.gauge("held_jobs", "Jobs that are waiting, need recovery or have failed.", count, labels)
 		e.counter("holds_total", "Holds and failures that jobs have met.", ledger.CountHolds, string(code), labels)
 	}
-	e.gauge("oldest_hold_age_seconds", "How long the oldest hold has had its present code, or 0.", age.Seconds(), nil)
+	e.gauge("oldest_hold_age_seconds", "How long the oldest hold has had its present code, or 0. PACED does not count.", age.Seconds(), nil)
 }
 
 func (e exporter) counters() {

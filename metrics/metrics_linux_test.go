@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
@@ -126,6 +127,24 @@ func TestEveryNumberComesFromTheLedger(t *testing.T) {
 	f.server.Kill()
 	if code := f.scrape().Code; code != http.StatusServiceUnavailable {
 		t.Errorf("without Redis a scrape gives %d", code)
+	}
+}
+
+func TestPoolsDelaysAndPaceRaiseNoAlarm(t *testing.T) {
+	f := newFixture(t)
+	for _, request := range []enqueue.Request{{Prompt: "later", NotBefore: time.Now().Add(time.Hour)}, {Prompt: "anywhere", Pool: "p"}} {
+		_, err := f.client.Enqueue(f.ctx, request)
+		f.must(err)
+	}
+	f.must(f.Hold(f.ctx, f.add(), ledger.Hold{Code: tasks.CodePaced}))
+	text := f.want(`cbq_held_jobs{code="PACED",$L} 1`, `cbq_oldest_hold_age_seconds{$L} 0`, `cbq_oldest_pending_age_seconds{$L} 0`,
+		`cbq_jobs{lane="pool:p",status="pending"} 1`, `cbq_worker_present{lane="pool:p"} 0`)
+	if strings.Contains(text, `cbq_browser_present{lane="pool:p"}`) {
+		t.Error("a pool has a browser")
+	}
+	f.add()
+	if strings.Contains(f.want(), "cbq_oldest_pending_age_seconds{lane=\"default\"} 0\n") {
+		t.Error("a job that is due has no age behind one that is not")
 	}
 }
 

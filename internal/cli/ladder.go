@@ -159,7 +159,9 @@ func (a *app) finishBranchCommand() *cobra.Command {
 		Use:   "finish-branch ID",
 		Short: "Complete a stranded branch by reading alone; ID is the branch's, the incident's or the job's",
 		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return a.finishBranch(cmd.Context(), &o, args[0], child) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return a.finishBranch(cmd.Context(), &o, args[0], child)
+		},
 	}
 	o.register(cmd.Flags())
 	cmd.Flags().StringVar(&child, "child", "", "the `id` or URL of the new conversation, if you know it; it is still attested")

@@ -42,6 +42,7 @@ type laneReport struct {
 	Counts    map[tasks.Status]int64 `json:"counts"`
 	Uncertain int64                  `json:"uncertain_rounds"`
 	Holds     []tasks.Job            `json:"holds"`
+	Members   []string               `json:"members,omitempty"` // of a pool
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -116,7 +117,7 @@ func (r redisReport) String() string {
 }
 
 func newLaneReport(s *ledger.Survey) laneReport {
-	lane := laneReport{Name: s.Name, Worker: s.Worker, Browser: "unknown", Paused: s.Paused, Counts: s.Counts, Uncertain: s.Uncertain, Holds: []tasks.Job{}}
+	lane := laneReport{Name: s.Name, Worker: s.Worker, Browser: "unknown", Paused: s.Paused, Counts: s.Counts, Uncertain: s.Uncertain, Holds: []tasks.Job{}, Members: s.Members}
 	if s.BrowserPresent() {
 		lane.Browser = "present"
 	} else if s.Worker != "" {
@@ -147,7 +148,12 @@ func (l laneReport) String() string {
 			counts = append(counts, strconv.FormatInt(n, 10)+" "+string(status))
 		}
 	}
-	fmt.Fprintf(&text, "Lane %s\n", l.Name)
+	if pool, is := strings.CutPrefix(l.Name, ledger.PoolLane("")); is {
+		fmt.Fprintf(&text, "Pool %s\n", pool)
+		line("lanes:", "%s", cmp.Or(strings.Join(l.Members, ", "), "none"))
+	} else {
+		fmt.Fprintf(&text, "Lane %s\n", l.Name)
+	}
 	line("jobs:", "%s", cmp.Or(strings.Join(counts, ", "), "none"))
 	line("worker:", "%s", cmp.Or(l.Worker, "none; start one: "+workerCommandFor(l.Name)))
 	if l.Worker != "" {

@@ -23,6 +23,9 @@ func (l *Ledger) Draw(ctx context.Context, lane, pool string) (bool, error) {
 	var moved []*Record
 	err := l.step(ctx, "draw", func(t *tx) error {
 		moved = nil
+		if state, err := l.Lane(ctx, PoolLane(pool)); state.Paused || err != nil {
+			return err
+		}
 		head, err := l.Head(ctx, PoolLane(pool))
 		if head == nil || err != nil {
 			return err

@@ -19,7 +19,9 @@ type Survey struct {
 	Counts        map[tasks.Status]int64
 	Uncertain     int64
 	Holds         []*Record // oldest job first
-	OldestPending *Record
+	Delayed       int64     // jobs whose time has yet to come
+	OldestPending *Record   // of those that are due
+	Members       []string  // of a pool, the lanes that draw from it
 	Tally         Tally
 }
 
@@ -33,7 +35,25 @@ func (l *Ledger) Survey(ctx context.Context) ([]*Survey, error) {
 	for i := 0; i < len(names) && err == nil; i++ {
 		surveys[i], err = l.survey(ctx, names[i])
 	}
-	return surveys, err
+	if err != nil {
+		return nil, err
+	}
+	for _, pool := range surveys {
+		if IsPool(pool.Name) {
+			pool.gather(surveys)
+		}
+	}
+	return surveys, nil
+}
+
+// gather gives a pool its lanes. It has a browser if any of them does.
+func (s *Survey) gather(lanes []*Survey) {
+	s.BrowserAway = true
+	for _, lane := range lanes {
+		if PoolLane(lane.Policy.Pool) == s.Name {
+			s.Members, s.BrowserAway = append(s.Members, lane.Name), s.BrowserAway && !lane.BrowserPresent()
+		}
+	}
 }
 
 func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error) {
@@ -43,10 +63,11 @@ func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error)
 		counts[status] = pipe.ZCard(ctx, keys.LaneStatus(name, string(status)))
 	}
 	uncertain, tally := pipe.ZCard(ctx, keys.LaneUncertain(name)), pipe.HGetAll(ctx, keys.LaneTally(name))
+	delayed := pipe.ZCard(ctx, keys.LaneDelayed(name))
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, fmt.Errorf("count a lane's jobs: %w", err)
 	}
-	s = &Survey{Name: name, Counts: map[tasks.Status]int64{}, Uncertain: uncertain.Val(), Tally: Tally{}}
+	s = &Survey{Name: name, Counts: map[tasks.Status]int64{}, Uncertain: uncertain.Val(), Delayed: delayed.Val(), Tally: Tally{}}
 	var holding []tasks.Status
 	for status, count := range counts {
 		if s.Counts[status] = count.Val(); status.Holds() {
@@ -64,7 +85,7 @@ func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error)
 			s.Holds = append(s.Holds, r)
 		}
 	}
-	if s.OldestPending, err = l.first(ctx, keys.LaneStatus(name, string(tasks.StatusPending))); err != nil {
+	if s.OldestPending, err = l.oldestDue(ctx, name, s.Counts[tasks.StatusRunning]+int64(len(s.Holds))); err != nil {
 		return nil, err
 	}
 	if s.Lane, err = l.Lane(ctx, name); err != nil {
@@ -72,6 +93,21 @@ func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error)
 	}
 	s.Worker, err = l.Worker(ctx, name)
 	return s, err
+}
+
+// oldestDue returns a lane's oldest pending job that is due. Of its ready jobs, at most others are not pending.
+func (l *Ledger) oldestDue(ctx context.Context, lane string, others int64) (*Record, error) {
+	ids, err := l.rdb.ZRange(ctx, keys.LaneReady(lane), 0, others).Result()
+	if err != nil {
+		return nil, fmt.Errorf("read a lane: %w", err)
+	}
+	records, err := l.records(ctx, ids)
+	for _, r := range records {
+		if r.Status == tasks.StatusPending {
+			return r, nil
+		}
+	}
+	return nil, err
 }
 
 // SetBrowserAway records whether a lane's worker finds its browser.

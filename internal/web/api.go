@@ -37,6 +37,9 @@ func (s *server) routes() map[string]http.HandlerFunc {
 		"POST /jobs/{id}/skip":          answer(s.verb((*enqueue.Client).Skip)),
 		"POST /jobs/{id}/amend":         answer(s.amend),
 		"POST /jobs/{id}/resolve":       answer(s.resolve),
+
+		"POST /jobs/{id}/recover":         answer(s.verb((*enqueue.Client).RecoverJob)),
+		"POST /jobs/{id}/retry-in-branch": answer(s.verb((*enqueue.Client).RetryInBranch)),
 	}
 }
 

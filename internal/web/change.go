@@ -24,6 +24,15 @@ type enqueueBody struct {
 	TimeoutMS        int32  `json:"timeout_ms"`
 	NeedsApproval    bool   `json:"needs_approval"`
 	CollectArtifacts bool   `json:"collect_artifacts"`
+
+	Pool           string    `json:"pool"`
+	NotBefore      time.Time `json:"not_before"`
+	Project        string    `json:"project"`
+	Model          string    `json:"model"`
+	StrictModel    bool      `json:"strict_model"`
+	AllowDowngrade bool      `json:"allow_downgrade"`
+	NewTab         bool      `json:"new_tab"`
+	AutoRecover    bool      `json:"auto_recover"`
 }
 
 func (s *server) enqueue(r *http.Request) (any, error) {
@@ -34,6 +43,8 @@ func (s *server) enqueue(r *http.Request) (any, error) {
 	request := enqueue.Request{
 		Prompt: body.Prompt, Conversation: body.Conversation, Alias: body.Alias, Lane: body.Lane, Key: body.Key,
 		Timeout: time.Duration(body.TimeoutMS) * time.Millisecond, NeedsApproval: body.NeedsApproval, CollectArtifacts: body.CollectArtifacts,
+		Pool: body.Pool, NotBefore: body.NotBefore, Project: body.Project, NewTab: body.NewTab, AutoRecover: body.AutoRecover,
+		Model: body.Model, StrictModel: body.StrictModel, AllowDowngrade: body.AllowDowngrade,
 	}
 	if err := request.Check(); err != nil {
 		return nil, malformed(err)

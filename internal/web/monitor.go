@@ -11,6 +11,8 @@ import (
 
 	"github.com/hibiken/asynqmon"
 	"github.com/redis/go-redis/v9"
+
+	"cbq/enqueue"
 )
 
 const monitorRoot = "/asynqmon"
@@ -34,6 +36,9 @@ func (s *server) monitor() http.Handler {
 		return policy
 	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.pauseForMonitor(w, r) {
+			return
+		}
 		w.Header().Set("Content-Security-Policy", policy())
 		// One task that has lost its hash fails every view of its queue. If mending fails too, asynqmon says why.
 		if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, monitorRoot+"/api/queues") {
@@ -41,4 +46,21 @@ func (s *server) monitor() http.Handler {
 		}
 		monitor.ServeHTTP(w, r)
 	})
+}
+
+// pauseForMonitor makes asynqmon's Pause and Resume act on the lane, and reports whether the request was one
+// of them. The worker sets asynq's own pause from the ledger, so that alone would last two seconds.
+func (s *server) pauseForMonitor(w http.ResponseWriter, r *http.Request) bool {
+	lane, action, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, monitorRoot+"/api/queues/"), ":")
+	verb := map[string]clientVerb{"pause": (*enqueue.Client).Pause, "resume": (*enqueue.Client).Resume}[action]
+	if r.Method != http.MethodPost || verb == nil || s.knownLane(r, lane) != nil {
+		return false
+	}
+	if err := verb(s.Client, r.Context(), lane); err != nil {
+		http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		return true
+	}
+	s.Ledger.SetQueuePause(lane, action == "pause")
+	w.WriteHeader(http.StatusNoContent)
+	return true
 }

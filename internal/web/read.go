@@ -23,12 +23,13 @@ type jobSummary struct {
 	tasks.Job
 	Excerpt string       `json:"excerpt"` // the start of its prompt
 	Verbs   []tasks.Verb `json:"verbs"`
+	Aside   bool         `json:"aside"` // its hold is of its conversation only
 }
 
 func summarise(records ...*ledger.Record) []jobSummary {
 	summaries := make([]jobSummary, len(records))
 	for i, r := range records {
-		summaries[i] = jobSummary{r.Job, r.Prompt, r.Verbs()}
+		summaries[i] = jobSummary{r.Job, r.Prompt, r.Verbs(), r.Aside}
 		summaries[i].Prompt = ""
 	}
 	return summaries
@@ -126,7 +127,9 @@ type laneView struct {
 	Paused    bool                   `json:"paused"`
 	Counts    map[tasks.Status]int64 `json:"counts"`
 	Uncertain int64                  `json:"uncertain"`
-	Active    []jobSummary           `json:"active"` // the jobs that run or hold it, oldest first
+	Delayed   int64                  `json:"delayed"`
+	Members   []string               `json:"members,omitempty"` // of a pool
+	Active    []jobSummary           `json:"active"`            // the jobs that run or hold it, oldest first
 }
 
 func (s *server) lanes(r *http.Request) (any, error) {
@@ -146,7 +149,7 @@ func (s *server) laneViews(ctx context.Context) ([]laneView, error) {
 		if err != nil {
 			return nil, err
 		}
-		views[i] = laneView{lane.Name, lane.Worker, lane.BrowserPresent(), lane.Paused, lane.Counts, lane.Uncertain, summarise(page.Records...)}
+		views[i] = laneView{lane.Name, lane.Worker, lane.BrowserPresent(), lane.Paused, lane.Counts, lane.Uncertain, lane.Delayed, lane.Members, summarise(page.Records...)}
 	}
 	return views, nil
 }

@@ -77,15 +77,28 @@ function resolve(job) {
     apply(job, "resolve", { verdict, conversation: verdict === "sent" ? conversation?.trim() : "" }));
 }
 
+/** @param {Job} job */
+function recover(job) {
+  const steps = h("p", {}, "cbq edits the failed prompt in place. If the app fails that too, it sends the prompt again, and last it branches from the answer before.");
+  return openDialog("Recover the conversation?", "Recover", [steps], () => apply(job, "recover"));
+}
+
 /** @type {Record<string, (job: Job) => unknown>} */
-const guided = { retry, amend, resolve };
+const guided = { retry, amend, resolve, recover };
+
+/** The verbs of the recovery ladder that the job's next command names. @param {Job} job */
+function ladderVerbs(job) {
+  if (job.next.includes("--in-branch")) return ["retry-in-branch"];
+  return job.next.includes("recover auto") && job.kind === "prompt" && !job.incident ? ["recover"] : [];
+}
 
 /** A button for each verb that the server offers for the job. @param {Job} job @returns {Child[]} */
 export function verbButtons(job, verbs = job.verbs) {
   const doubtful = job.next.includes("resolve");
-  return verbs.filter((verb) => verb !== "resolve" || doubtful).map((verb) => {
-    const label = verb[0].toUpperCase() + verb.slice(1);
-    const primary = ["resolve", "approve", "unpark"].includes(verb) || (verb === "retry" && job.status === "failed");
+  const offered = verbs === job.verbs ? [...ladderVerbs(job), ...verbs] : verbs;
+  return offered.filter((verb) => verb !== "resolve" || doubtful).map((verb, index) => {
+    const label = verb[0].toUpperCase() + verb.slice(1).replaceAll("-", " ");
+    const primary = index === 0 && (["resolve", "approve", "unpark", "recover", "retry-in-branch"].includes(verb) || job.status === "failed");
     return button(label, job.id, () => (guided[verb] ? guided[verb](job) : apply(job, verb)), primary && verbs === job.verbs);
   });
 }
@@ -111,7 +124,8 @@ export function enqueue(conversation = "") {
   const fields = [
     promptField(),
     h("div.fields", {},
-      field("Conversation", "conversation", "a new one", conversation), field("Alias", "alias", "none"), field("Lane", "lane", "automatic")),
+      field("Conversation", "conversation", "a new one", conversation), field("Alias", "alias", "none"), field("Model", "model", "as it is"),
+      field("Lane", "lane", "automatic"), field("Pool", "pool", "none")),
     choice("checkbox", "needs_approval", "yes", "Needs approval", "It is not sent until somebody approves it."),
   ];
   openDialog("New prompt", "Enqueue", fields, async (values) => {

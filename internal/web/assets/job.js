@@ -4,7 +4,7 @@ import { jobPath, root } from "./api.js";
 import { toast } from "./dialog.js";
 import { byId, draw, h } from "./dom.js";
 import { explanation } from "./lanes.js";
-import { conversationName, jobHref, listHref, size, spaced, statusPill, tones } from "./words.js";
+import { conversationName, dueAt, jobHref, listHref, localTime, poolOf, size, spaced, statusPill, tones } from "./words.js";
 
 /** What has come of the answer that is being written. */
 let live = "";
@@ -49,19 +49,27 @@ function fileSection(job, name, files) {
   return files && section(name, h("ul.files", {}, files.map(item)));
 }
 
+/** What a round was, by its stage of recovery. */
+const stages = ["", "edit: ", "resend: ", "branch: "];
+
 /** @param {JobDetail} job */
 function facts(job) {
   const conversation = conversationName(job);
   const rows = {
-    Lane: job.lane,
+    Lane: !poolOf(job.lane) && job.lane,
+    Pool: job.pool,
     Conversation: conversation && h("a", { href: listHref({ conversation }) }, conversation),
     "Its id": job.alias && job.conversation_id,
     Task: job.action,
     Key: job.key,
     Model: job.model_observed || job.model_requested,
     Proof: job.proof,
-    Rounds: job.rounds.map((round) => spaced(round.state)).join(", "),
-    Enqueued: new Date(job.created_at).toLocaleString(),
+    Rounds: job.rounds.length > 0 && job.rounds.map((round) =>
+      h("p", {}, `${stages[round.stage ?? 0]}${spaced(round.state)} `, round.code && h("span.code.muted", {}, round.code))),
+    Incident: job.incident?.id,
+    Recovery: job.incident && spaced(job.incident.state),
+    Branch: job.incident?.branch?.child_id,
+    Enqueued: localTime(job.created_at),
   };
   return section("Details", h("dl", {}, Object.entries(rows).map(([name, value]) => value && [h("dt.muted", {}, name), h("dd", {}, value)])));
 }
@@ -80,10 +88,13 @@ function timeline(job) {
 /** Why a pending job does not start, if that is not just its turn. @param {JobDetail} job @param {Lane} [lane] @returns {Child} */
 function obstacle(job, lane) {
   if (job.status !== "pending" || !lane) return null;
-  const hold = lane.active.find((other) => other.code);
-  if (hold) return ["Its lane is held by ", h("a", { href: jobHref(hold) }, `job ${hold.id}`), ` (${hold.code}).`];
-  if (lane.paused) return "Its lane is paused.";
-  return !lane.worker && "No worker serves its lane.";
+  const due = dueAt(job);
+  if (due) return `It is not sent before ${due}.`;
+  const place = poolOf(lane.name) ? "pool" : "lane";
+  const hold = lane.active.find((other) => other.code && (!other.aside || conversationName(other) && conversationName(other) === conversationName(job)));
+  if (hold) return [`Its ${hold.aside ? "conversation" : "lane"} is held by `, h("a", { href: jobHref(hold) }, `job ${hold.id}`), ` (${hold.code}).`];
+  if (lane.paused) return `Its ${place} is paused.`;
+  return !lane.worker && `No worker serves its ${place}.`;
 }
 
 /** @param {JobDetail} job @param {Lane[]} lanes */
@@ -91,7 +102,7 @@ export function drawJob(job, lanes) {
   const conversation = conversationName(job);
   const blocked = obstacle(job, lanes.find((lane) => lane.name === job.lane));
   const earlier = job.amendments?.toReversed().map((amendment) =>
-    h("details", {}, h("summary", {}, `Before the amendment of ${new Date(amendment.at).toLocaleString()}`), h("pre", {}, amendment.old_prompt)));
+    h("details", {}, h("summary", {}, `Before the amendment of ${localTime(amendment.at)}`), h("pre", {}, amendment.old_prompt)));
   draw(byId("job"),
     h("div.line.heading", { "data-key": job.id },
       h("a", { href: "#/" }, "← All jobs"),
@@ -102,7 +113,8 @@ export function drawJob(job, lanes) {
     blocked && h("p.notice.amber", {}, blocked),
     h("div.columns", { "data-key": `columns ${job.id}` },
       h("div", {},
-        job.prompt && section("Prompt", h("p.text", { tabindex: "0" }, job.prompt), earlier),
+        job.prompt && section("Prompt", h("p.text", { tabindex: "0" }, job.prompt), earlier,
+          job.sent_prompt && h("details", {}, h("summary", {}, "As recovery sent it"), h("pre", {}, job.sent_prompt))),
         answerSection(job),
         fileSection(job, "Attachments", job.attachments),
         fileSection(job, "Artifacts", job.artifacts),

@@ -2,7 +2,7 @@
 import { verbButtons } from "./actions.js";
 import { call } from "./api.js";
 import { byId, draw, h } from "./dom.js";
-import { ago, conversationName, count, jobCount, jobHref, listHref, spaced, statusPill, title, tones } from "./words.js";
+import { ago, conversationName, count, dueAt, jobCount, jobHref, listHref, spaced, statusPill, title, tones } from "./words.js";
 
 const pageSize = 50;
 /** How many requests a search makes before it shows what it has. */
@@ -58,11 +58,13 @@ export async function readJobs() {
 /** @param {Job} job */
 function row(job) {
   const conversation = conversationName(job);
+  const due = dueAt(job);
+  const note = job.code || (due ? `not before ${due}` : job.incident && `recovery: ${spaced(job.incident.state)}`);
   return h("tr", { "data-key": job.id },
     h("td.status", {}, statusPill(job.status)),
-    h("td.prompt", {}, h("a.clip", { href: jobHref(job) }, title(job)), job.code && h("span.code.muted.clip", {}, job.code)),
+    h("td.prompt", {}, h("a.clip", { href: jobHref(job) }, title(job)), note && h("span.code.muted.clip", {}, note)),
     h("td.conversation", {}, conversation && h("a.clip", { href: listHref({ conversation }) }, conversation)),
-    h("td.lane-name.muted", {}, h("span.clip", {}, job.lane)),
+    h("td.lane-name.muted", {}, h("span.clip", { title: job.lane }, job.lane)),
     h("td.age.muted", {}, ago(job.created_at)),
     h("td.act", {}, verbButtons(job, job.verbs.filter((verb) => verb === "approve" || verb === "unpark"))));
 }

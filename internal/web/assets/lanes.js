@@ -1,24 +1,26 @@
 /** @import { Failures, Job, Lane } from "./types" */
 import { pauseButton, skipFailedButton, verbButtons } from "./actions.js";
 import { byId, draw, h } from "./dom.js";
-import { ago, count, jobHref, listHref, spaced, statusPill, title, tones } from "./words.js";
+import { ago, count, jobHref, listHref, localTime, poolOf, spaced, statusPill, title, tones } from "./words.js";
 
 /** @param {Lane} lane */
 export const needsPerson = (lane) => lane.counts.needs_recovery + lane.counts.failed > 0;
 
 /** @param {Lane} lane @returns {[string, string]} its state, and the colour of that */
 function stateOf(lane) {
-  if (needsPerson(lane)) return ["held", "red"];
+  if (lane.active.some((job) => tones[job.status] === "red" && !job.aside)) return ["held", "red"];
+  if (needsPerson(lane)) return ["conversation held", "red"];
   if (lane.paused) return ["paused", "violet"];
   if (!lane.worker) return ["no worker", "amber"];
   if (lane.counts.waiting > 0) return ["waiting", "amber"];
-  return lane.counts.running + lane.counts.pending > 0 ? ["working", "blue"] : ["idle", "green"];
+  return lane.counts.running + lane.counts.pending > lane.delayed ? ["working", "blue"] : ["idle", "green"];
 }
 
 /** Why a job is held or has ended, and what can be done about it. @param {Job} job */
 export function explanation(job) {
   return [
-    h("p", {}, h("strong.code", {}, job.code), job.held_at && h("span.muted", {}, " · held ", ago(job.held_at))),
+    h("p", {}, h("strong.code", {}, job.code), job.held_at && h("span.muted", {}, " · held ", ago(job.held_at)),
+      job.resume_at && h("span.muted", {}, ` · goes on by itself at ${localTime(job.resume_at)}`)),
     h("p", {}, job.message),
     job.next && h("p.muted", {}, "In a terminal: ", h("code", {}, job.next)),
   ];
@@ -34,17 +36,23 @@ function activeJob(job) {
 }
 
 /** @param {Lane} lane */
+function served(lane) {
+  if (poolOf(lane.name)) return lane.members ? `Shared by ${lane.members.join(", ")}` : "No lane draws from this pool";
+  return lane.worker ? `Worker up, browser ${lane.browser ? "connected" : "away"}` : "No worker serves this lane";
+}
+
+/** @param {Lane} lane */
 function laneCard(lane) {
   const [state, tone] = stateOf(lane);
   const counts = Object.keys(tones).filter((status) => lane.counts[status] > 0).map((status) =>
     h("a", { href: listHref({ lane: lane.name, status }), "data-key": status }, h("strong", {}, count(lane.counts[status])), ` ${spaced(status)}`));
-  const served = lane.worker ? `Worker up, browser ${lane.browser ? "connected" : "away"}` : "No worker serves this lane";
+  const pool = poolOf(lane.name);
   return h("div.card.lane", { "data-key": lane.name },
     h("div.line", {},
-      h("h2", {}, h("span.muted", {}, "Lane "), lane.name),
+      h("h2", {}, h("span.muted", {}, pool ? "Pool " : "Lane "), pool ?? lane.name),
       h(`span.pill.${tone}`, {}, state),
       lane.paused && state !== "paused" && h("span.pill.violet", {}, "paused"),
-      h("span.muted.served", { title: lane.worker }, served),
+      h("span.muted.served", { title: lane.worker }, served(lane)),
       h("span.counts", {}, counts),
       pauseButton(lane)),
     lane.active.map(activeJob));

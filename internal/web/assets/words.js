@@ -16,7 +16,16 @@ export const tones = {
 };
 
 /** @param {string} name */
-export const spaced = (name) => name.replaceAll("_", " ");
+export const spaced = (name) => name.replaceAll("_", " ").replace(/stage(\d)/, "stage $1");
+
+/** The pool that a lane's name stands for, if it does. @param {string} lane */
+export const poolOf = (lane) => /^pool:(.*)/.exec(lane)?.[1];
+
+/** @param {string} time */
+export const localTime = (time) => new Date(time).toLocaleString();
+
+/** When a job that is not due yet will be. @param {Job} job */
+export const dueAt = (job) => job.status === "pending" && job.not_before && Date.parse(job.not_before) > Date.now() && localTime(job.not_before);
 
 /** @param {number} n */
 export const count = (n) => n.toLocaleString("en");
@@ -46,7 +55,7 @@ export function ago(time) {
   const units = [[86400, "d"], [3600, "h"], [60, "min"]];
   const unit = units.find(([length]) => seconds >= length);
   const text = unit ? `${Math.floor(seconds / unit[0])} ${unit[1]} ago` : "just now";
-  return h("time", { datetime: time, title: new Date(time).toLocaleString() }, text);
+  return h("time", { datetime: time, title: localTime(time) }, text);
 }
 
 /** @param {number} bytes */
