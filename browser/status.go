@@ -42,6 +42,8 @@ type Status struct {
 	Title          string         `json:"title"`
 	ConversationID string         `json:"conversation_id"`
 	Generating     bool           `json:"generating"`
+	ModelSelection string         `json:"model_selection"`        // what the closed picker says
+	ModelConfig    *Offer         `json:"model_config,omitempty"` // only if the picker was opened
 	Composer       ComposerStatus `json:"composer"`
 	Turns          int            `json:"turns"` // prompts that are mounted
 	Latest         *AnswerStatus  `json:"latest"`
@@ -120,7 +122,7 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 	view := seen.View
 	view.Route = site.Route(view.URL)
 	s := &Status{
-		Tab: t.id, URL: ShownURL(view.URL, view.Route), Title: view.Title, ConversationID: view.Route.ID, Generating: view.Generating,
+		Tab: t.id, URL: ShownURL(view.URL, view.Route), Title: view.Title, ConversationID: view.Route.ID, Generating: view.Generating, ModelSelection: view.Picker,
 		Composer: ComposerStatus{
 			Present: view.Composers > 0, Characters: utf8.RuneCountInString(view.Draft), Draft: preview(view.Draft),
 			Attachments: append([]string{}, seen.Attachments...), SendEnabled: view.SendEnabled,

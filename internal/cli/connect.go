@@ -24,13 +24,13 @@ func (a *app) connect(ctx context.Context) error { return a.open(ctx, privatered
 func (a *app) connectExisting(ctx context.Context) error {
 	err := a.open(ctx, privateredis.Existing)
 	if errors.Is(err, privateredis.ErrNone) {
-		return &exitError{exitUsage, fmt.Errorf("%w in %s: nothing has been enqueued there. Is --redis or --data-dir missing?", errNoLedger, a.dataDir)} //nolint:staticcheck // a question ends with its mark
+		return &exitError{exitUsage, fmt.Errorf("%w in %s: nothing has been enqueued there. Is --redis or --data-dir missing?", errNoLedger, a.dataDir)}
 	}
 	return err
 }
 
 // list runs a command for which no ledger is the same as an empty one.
-func (a *app) list(ctx context.Context, print func() error) error {
+func (a *app) list(ctx context.Context, show func() error) error {
 	err := a.connectExisting(ctx)
 	if exit, ok := errors.AsType[*exitError](err); ok && errors.Is(exit.cause, errNoLedger) {
 		a.notef("%v", err)
@@ -39,7 +39,7 @@ func (a *app) list(ctx context.Context, print func() error) error {
 	if err != nil {
 		return err
 	}
-	return print()
+	return show()
 }
 
 func (a *app) open(ctx context.Context, private func(context.Context, string) (string, error)) (err error) {

@@ -17,6 +17,8 @@ func (a *app) pageCommand() *cobra.Command {
 		a.pageStatusCommand(),
 		a.pageWatchCommand(),
 		a.pageLatestCommand(),
+		a.pageModelsCommand(),
+		a.pageModelCommand(),
 		a.pageArtifactsCommand(),
 		a.pageSearchCommand(),
 		a.pageStopCommand(),

@@ -13,13 +13,20 @@ import (
 
 func (a *app) pageStatusCommand() *cobra.Command {
 	var o pageOptions
-	return o.command("status", "Show the page's composer, answer, artifacts and blockers; changes nothing", func(ctx context.Context) error {
-		return a.printPageStatus(ctx, &o)
+	var deep bool
+	cmd := o.command("status", "Show the page's composer, model, answer, artifacts and blockers; changes nothing", func(ctx context.Context) error {
+		return a.printPageStatus(ctx, &o, deep)
 	})
+	cmd.Flags().BoolVar(&deep, "deep", false, "also open the model picker, and list what it offers")
+	return cmd
 }
 
-func (a *app) printPageStatus(ctx context.Context, o *pageOptions) error {
+func (a *app) printPageStatus(ctx context.Context, o *pageOptions, deep bool) error {
 	status, err := a.pageStatus(ctx, o)
+	if err == nil && deep {
+		status.ModelConfig = &browser.Offer{}
+		*status.ModelConfig, err = a.readModels(ctx, &o.taskOptions)
+	}
 	switch {
 	case err != nil:
 		return err
@@ -66,6 +73,7 @@ func describeStatus(s *browser.Status) string {
 	}
 	line("Composer", composer)
 	line("Attachments", strings.Join(s.Composer.Attachments, ", "))
+	line("Model", s.ModelSelection)
 	line("Voice", strings.Join(s.VoiceControls, ", "))
 	line("Turns", fmt.Sprint(s.Turns))
 	if latest := s.Latest; latest != nil {
@@ -73,6 +81,9 @@ func describeStatus(s *browser.Status) string {
 		line("Answer", latest.Preview)
 		line("Error", latest.Error)
 		line("Artifacts", fmt.Sprintf("code blocks %d, links %d, images %d, downloads %d", s.Artifacts.CodeBlocks, s.Artifacts.Links, s.Artifacts.Images, s.Artifacts.Downloads))
+	}
+	if s.ModelConfig != nil {
+		text.WriteString(describeOffer(*s.ModelConfig))
 	}
 	return text.String()
 }
