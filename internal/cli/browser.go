@@ -97,6 +97,17 @@ func (a *app) watchBrowser(ctx context.Context, o *browserOptions, lane string) 
 	return browser.Connect(ctx, setup.CDP, site)
 }
 
+var errNoneOpen = usagef("no tab of the browser has a conversation open")
+
+// openThread is the address of the conversation that is open, or empty if none is.
+func (a *app) openThread(ctx context.Context, o *browserOptions, lane string) (string, error) {
+	address, err := a.resolveCurrent(ctx, o, lane, "current")
+	if errors.Is(err, errNoneOpen) {
+		return "", nil
+	}
+	return address, err
+}
+
 // resolveCurrent turns the conversation "current" into the address of the one that is open.
 func (a *app) resolveCurrent(ctx context.Context, o *browserOptions, lane, conversation string) (string, error) {
 	if conversation != "current" {
@@ -122,7 +133,7 @@ func (a *app) resolveCurrent(ctx context.Context, o *browserOptions, lane, conve
 		}
 	}
 	if open == nil {
-		return "", usagef("no tab of the browser has a conversation open")
+		return "", errNoneOpen
 	}
 	return open.URL, nil
 }

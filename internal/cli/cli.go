@@ -28,6 +28,7 @@ type app struct {
 	json                          bool
 
 	artifacts artifactOptions
+	original  originalHabits
 
 	ledger *ledger.Ledger
 	client *enqueue.Client
@@ -47,6 +48,10 @@ func Main(args []string) int {
 
 func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.root()
+	args, err := a.translate(root, args)
+	if err != nil {
+		return a.exit(ctx, err)
+	}
 	root.SetArgs(args)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
@@ -98,6 +103,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 	group("Send prompts",
 		a.enqueueCommand(),
 		a.askCommand(),
+		a.chatCommand(),
 		a.waitCommand(),
 		a.resultCommand(),
 	)

@@ -8,9 +8,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"cbq/enqueue"
 	"cbq/internal/ledger"
@@ -115,7 +112,12 @@ func (a *app) submitPrompt(cmd *cobra.Command, o *promptOptions, args []string) 
 	if err := a.connect(ctx); err != nil {
 		return job, err
 	}
-	if request.Conversation, err = a.resolveCurrent(ctx, &o.browser, request.Lane, request.Conversation); err != nil {
+	if a.original.openThread {
+		request.Conversation, err = a.openThread(ctx, &o.browser, request.Lane)
+	} else {
+		request.Conversation, err = a.resolveCurrent(ctx, &o.browser, request.Lane, request.Conversation)
+	}
+	if err != nil {
 		return job, err
 	}
 	job, err = a.client.Enqueue(ctx, request)
@@ -137,8 +139,7 @@ func (a *app) readPrompt(args []string) (string, error) {
 	if len(args) == 0 && a.inTTY {
 		return "", usagef("no prompt: give it as an argument, or on standard input")
 	}
-	text := transform.NewReader(a.in, unicode.BOMOverride(encoding.Nop.NewDecoder()))
-	prompt, err := io.ReadAll(io.LimitReader(text, enqueue.MaxPromptBytes+1))
+	prompt, err := io.ReadAll(io.LimitReader(decoded(a.in), enqueue.MaxPromptBytes+1))
 	if err != nil {
 		return "", usagef("read the prompt: %w", err)
 	}

@@ -50,6 +50,12 @@ func (a *app) writeText(text string) error {
 
 // writeJSON writes one object on one line.
 func (a *app) writeJSON(v any) error {
+	if a.original.camelCase {
+		var err error
+		if v, err = camelCased(v); err != nil {
+			return err
+		}
+	}
 	var line strings.Builder
 	encoder := json.NewEncoder(&line)
 	encoder.SetEscapeHTML(false)
