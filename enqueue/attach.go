@@ -2,6 +2,8 @@ package enqueue
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"io"
 	"os"
 	"path/filepath"
@@ -53,6 +55,18 @@ func openAttachment(path string) (*os.File, error) {
 
 func tooLarge(path string) error {
 	return refusef("cannot attach %q: it is larger than the limit of %d MiB", path, MaxAttachmentBytes>>20)
+}
+
+// describeAttachment is what store would make of a file.
+func describeAttachment(path string) (tasks.File, error) {
+	source, err := openAttachment(path)
+	if err != nil {
+		return tasks.File{}, err
+	}
+	defer func() { _ = source.Close() }() // it was only read
+	hash := sha256.New()
+	size, err := io.Copy(hash, source)
+	return tasks.File{Name: filepath.Base(path), Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
 }
 
 // store copies files into the ledger, so that later edits and the worker's own disk make no difference.

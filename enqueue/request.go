@@ -63,7 +63,8 @@ type Request struct {
 }
 
 // Enqueue adds a job and returns it, or returns the job that already has the request's key. With
-// ErrUnknownOutcome the job has only the id under which it may have been added.
+// ErrUnknownOutcome the job has only the id under which it may have been added, and with ErrPruned the
+// id that it had.
 func (c *Client) Enqueue(ctx context.Context, req Request) (tasks.Job, error) {
 	spec, err := req.spec()
 	if err == nil {
@@ -91,6 +92,8 @@ func (c *Client) add(ctx context.Context, spec ledger.Spec) (tasks.Job, error) {
 	}
 	if job, err := c.Job(ctx, ids[0]); err == nil {
 		return job, nil
+	} else if errors.Is(err, ErrNotFound) {
+		return tasks.Job{ID: ids[0], Key: spec.Key}, ErrPruned
 	}
 	// The ledger has the job, so the request has succeeded whatever became of Redis since.
 	spec.ID, spec.Status = ids[0], cmp.Or(spec.Status, tasks.StatusPending)

@@ -22,6 +22,7 @@ const (
 type Job struct {
 	ID     string `json:"id"`
 	Key    string `json:"key"`
+	Batch  string `json:"batch,omitempty"`
 	Lane   string `json:"lane"`
 	Kind   Kind   `json:"kind"`
 	Action string `json:"action,omitempty"` // which recovery, sync or page task this is

@@ -18,7 +18,7 @@ type Code struct{ Name, Language, Text string }
 func CodeBlocks(markdown string) []Code {
 	source := []byte(markdown)
 	var blocks []Code
-	before := "" // the last line of the block before
+	before := ""                                                                                                                   // the last line of the block before
 	_ = ast.Walk(goldmark.DefaultParser().Parse(text.NewReader(source)), func(n ast.Node, entering bool) (ast.WalkStatus, error) { // it fails only if this does
 		if !entering || n.Type() != ast.TypeBlock || n.Lines().Len() == 0 {
 			return ast.WalkContinue, nil

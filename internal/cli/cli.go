@@ -106,6 +106,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 		a.chatCommand(),
 		a.waitCommand(),
 		a.resultCommand(),
+		a.resultsCommand(),
 	)
 	group("Look at the queue",
 		a.jobsCommand(),
@@ -142,6 +143,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 		a.workerCommand(),
 		a.dashboardCommand(),
 		a.browserCommand(),
+		a.pruneCommand(),
 		a.demoCommand(),
 		a.versionCommand(),
 	)

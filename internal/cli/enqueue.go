@@ -52,13 +52,15 @@ func (a *app) enqueueCommand() *cobra.Command {
 	var o promptOptions
 	var wait bool
 	var kind string
+	var rows batchOptions
 	cmd := &cobra.Command{
 		Use:   "enqueue [PROMPT | -]",
 		Short: "Queue a prompt and print its job id, or with --wait its answer",
-		Long:  fmt.Sprintf("Queue a prompt, given as the argument or on standard input, of at most %d MiB.", enqueue.MaxPromptBytes>>20),
+		Long:  fmt.Sprintf("Queue a prompt, given as the argument or on standard input, of at most %d MiB; or with --file a batch of them.", enqueue.MaxPromptBytes>>20),
 		Example: `  cbq enqueue --new-conversation --alias report "Outline a report on tides"
   cbq enqueue --conversation report --wait "Write the first section"
-  cbq enqueue --key row-17 < prompt.txt`,
+  cbq enqueue --key row-17 < prompt.txt
+  cbq enqueue --file questions.csv --wait > answers.jsonl`,
 		Args: onePrompt,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("wait-timeout") && !wait {
@@ -67,7 +69,19 @@ func (a *app) enqueueCommand() *cobra.Command {
 			if a.artifacts.show && !wait {
 				return usagef("--show-artifacts needs --wait")
 			}
+			switch isBatch, err := rows.wanted(cmd); {
+			case err != nil:
+				return err
+			case isBatch && len(args) > 0:
+				return usagef("--file takes its prompts from the file; to build them from its columns, use --template")
+			case isBatch:
+				return a.enqueueBatch(cmd, &rows, &o, wait)
+			}
 			job, err := a.submitKind(cmd, kind, &o, args)
+			if errors.Is(err, enqueue.ErrPruned) && !wait {
+				a.notef("warning: %v", err)
+				return a.printAdded(job)
+			}
 			if err != nil {
 				return err
 			}
@@ -86,6 +100,7 @@ func (a *app) enqueueCommand() *cobra.Command {
 	registerDelay(cmd.Flags(), &o.request.NotBefore)
 	cmd.MarkFlagsMutuallyExclusive("at", "after")
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "wait for the answer and print it")
+	rows.register(cmd)
 	return cmd
 }
 

@@ -21,18 +21,25 @@ func (a *app) verbCommand(name, short string, verb func(*enqueue.Client, context
 			if err := a.requireJobs(ctx, ids); err != nil {
 				return err
 			}
-			var codes []int
-			for _, id := range ids {
-				err := verb(a.client, ctx, id)
-				if err == nil {
-					err = a.printStatus(ctx, id)
-				}
-				a.report(err)
-				codes = append(codes, codeOf(err))
-			}
-			return gravest(codes...)
+			return a.applyVerb(ctx, ids, verb)
 		},
 	}
+}
+
+func (a *app) applyVerb(ctx context.Context, ids []string, verb func(*enqueue.Client, context.Context, string) error) error {
+	var codes []int
+	for _, id := range ids {
+		err := verb(a.client, ctx, id)
+		if err == nil {
+			err = a.printStatus(ctx, id)
+		}
+		if ctx.Err() != nil {
+			return err
+		}
+		a.report(err)
+		codes = append(codes, codeOf(err))
+	}
+	return gravest(codes...)
 }
 
 func (a *app) printStatus(ctx context.Context, id string) error {
@@ -55,6 +62,7 @@ func (a *app) retryCommand() *cobra.Command {
 		return c.Retry(ctx, id)
 	})
 	cmd.Flags().BoolVar(&inBranch, "in-branch", false, "send it in the branch that its recovery made, and move the alias there")
+	a.withBatch(cmd, tasks.VerbRetry, (*enqueue.Client).Retry).MarkFlagsMutuallyExclusive("batch", "in-branch")
 	return cmd
 }
 
@@ -63,7 +71,8 @@ func (a *app) skipCommand() *cobra.Command {
 }
 
 func (a *app) cancelCommand() *cobra.Command {
-	return a.verbCommand("cancel", "Withdraw jobs, stopping an answer that is being written", (*enqueue.Client).Cancel)
+	cmd := a.verbCommand("cancel", "Withdraw jobs, stopping an answer that is being written", (*enqueue.Client).Cancel)
+	return a.withBatch(cmd, tasks.VerbCancel, (*enqueue.Client).Cancel)
 }
 
 func (a *app) skipFailedCommand() *cobra.Command {

@@ -30,7 +30,9 @@ type paged struct {
 	Labels, Annotations map[string]string
 }
 
-func deployed(r *rig.Rig, name string) string { return filepath.Join(testkit.Root(r.T), "deploy", name) }
+func deployed(r *rig.Rig, name string) string {
+	return filepath.Join(testkit.Root(r.T), "deploy", name)
+}
 
 func readDeployed(r *rig.Rig, name string) string {
 	content, err := os.ReadFile(deployed(r, name))

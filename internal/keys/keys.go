@@ -17,6 +17,7 @@ const (
 	Conversations   = prefix + "conversations"    // sorted set: conversation keys by sequence
 	Aliases         = prefix + "aliases"          // hash: alias -> conversation key
 	ConversationIDs = prefix + "conversation-ids" // hash: the app's id -> conversation key
+	Batches         = prefix + "batches"          // set: batch names
 	Claims          = prefix + "claims"           // hash: job id -> its open round in a chat that has no id yet
 	Barrier         = prefix + "barrier"          // string: written to give WAIT something to wait for
 	LeaseTokens     = prefix + "lease-tokens"     // counter: the latest fencing token
@@ -99,6 +100,12 @@ func LaneDelayed(lane string) string { return prefix + "lane-delayed:" + lane }
 
 // LaneSends is a list of the microseconds at which a lane has sent, newest first.
 func LaneSends(lane string) string { return prefix + "lane-sends:" + lane }
+
+// BatchRows is a hash: a row's key -> its job, its id and its input.
+func BatchRows(name string) string { return prefix + "batch-rows:" + name }
+
+// BatchOrder is a sorted set of a batch's row keys, in the order of its input.
+func BatchOrder(name string) string { return prefix + "batch-order:" + name }
 
 // Incident is a hash: job -> the job that works on it, and each stage that has run -> its job. A branch has one too.
 func Incident(id string) string { return prefix + "incident:" + id }

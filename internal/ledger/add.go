@@ -26,6 +26,7 @@ type Target struct {
 type Spec struct {
 	Record
 	Target Target
+	Row    *Row // its place in Record.Batch
 }
 
 // keyUse is what an idempotency key was first used for.
@@ -42,18 +43,20 @@ type keyUse struct {
 // Add enters jobs in one step, all or none, and issues their tasks. It returns each job's id, which is
 // that of an earlier job where the key has been used before.
 func (l *Ledger) Add(ctx context.Context, specs ...Spec) ([]string, error) {
-	var ids []string
-	var added []*Record
-	err := l.step(ctx, "add", func(t *tx) error {
-		ids, added = nil, nil
-		for _, spec := range specs {
-			id, err := t.add(spec)
-			if err != nil {
-				return err
-			}
-			ids = append(ids, id)
-			if id == spec.ID {
-				added = append(added, t.jobByID[id].Record)
+	ids, added, err := l.enter(ctx, specs)
+	l.issueAll(ctx, added)
+	return ids, err
+}
+
+func (l *Ledger) enter(ctx context.Context, specs []Spec) (ids []string, added []*Record, err error) {
+	err = l.step(ctx, "add", func(t *tx) (err error) {
+		if ids, err = t.addAll(specs); err != nil {
+			return err
+		}
+		added = nil
+		for i, spec := range specs {
+			if ids[i] == spec.ID {
+				added = append(added, t.jobByID[spec.ID].Record)
 			}
 		}
 		if len(added) > 0 {
@@ -62,9 +65,24 @@ func (l *Ledger) Add(ctx context.Context, specs ...Spec) ([]string, error) {
 		return nil
 	})
 	if err != nil {
+		return nil, nil, err
+	}
+	return ids, added, nil
+}
+
+// addAll returns an id for each spec before the one that it refuses.
+func (t *tx) addAll(specs []Spec) (ids []string, err error) {
+	if err := t.prefetch(specs); err != nil {
 		return nil, err
 	}
-	l.issueAll(ctx, added)
+	for _, spec := range specs {
+		id, err := t.add(spec)
+		if err != nil {
+			return ids, err
+		}
+		ids = append(ids, id)
+	}
+	t.listRows(specs, ids)
 	return ids, nil
 }
 

@@ -63,15 +63,20 @@ type tx struct {
 	changedLanes  map[string]bool
 }
 
+func (l *Ledger) begin(ctx context.Context) *tx {
+	t := &tx{
+		ctx: ctx, l: l, now: time.Now().UTC().Truncate(time.Microsecond),
+		index: map[string]int{}, jobByID: map[string]*loadedJob{}, convByKey: map[string]*loadedConversation{},
+		lanes: map[string]*loadedLane{}, fields: map[[2]string]string{}, changedLanes: map[string]bool{},
+	}
+	t.key(keys.Step(NewID()))
+	return t
+}
+
 // step runs decide and takes the step that it gathers, deciding afresh whenever another writer came between.
 func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) error {
 	for {
-		t := &tx{
-			ctx: ctx, l: l, now: time.Now().UTC().Truncate(time.Microsecond),
-			index: map[string]int{}, jobByID: map[string]*loadedJob{}, convByKey: map[string]*loadedConversation{},
-			lanes: map[string]*loadedLane{}, fields: map[[2]string]string{}, changedLanes: map[string]bool{},
-		}
-		t.key(keys.Step(NewID()))
+		t := l.begin(ctx)
 		if err := decide(t); err != nil {
 			return err
 		}
@@ -137,6 +142,24 @@ func (t *tx) field(key, field string) (string, error) {
 	t.guard(key, field, value)
 	t.fields[[2]string{key, field}] = value
 	return value, nil
+}
+
+// readFields does the reading for many calls of field at once.
+func (t *tx) readFields(key string, fields []string) error {
+	if len(fields) == 0 {
+		return nil
+	}
+	values, err := t.l.rdb.HMGet(t.ctx, key, fields...).Result()
+	if err != nil {
+		return fmt.Errorf("read the ledger: %w", err)
+	}
+	for i, field := range fields {
+		if _, known := t.fields[[2]string{key, field}]; !known {
+			t.guard(key, field, text(values[i]))
+			t.fields[[2]string{key, field}] = text(values[i])
+		}
+	}
+	return nil
 }
 
 func (t *tx) setField(key, field, value string) {

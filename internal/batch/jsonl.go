@@ -1,0 +1,108 @@
+package batch
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+)
+
+// jsonRecords reads objects one after the other, or an array of them, however they are spread over lines.
+func jsonRecords(text []byte) iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		decoder := json.NewDecoder(bytes.NewReader(text))
+		line, counted := 1, 0
+		nextLine := func() int {
+			start := len(text) - len(bytes.TrimLeft(text[decoder.InputOffset():], ", \t\n"))
+			line, counted = line+bytes.Count(text[counted:start], []byte("\n")), start
+			return line
+		}
+		inArray := bytes.TrimSpace(text)[0] == '['
+		if inArray {
+			_, _ = decoder.Token() // the bracket
+		}
+		for decoder.More() {
+			rec := record{line: nextLine(), json: true}
+			var object json.RawMessage
+			err := decoder.Decode(&object)
+			if err != nil {
+				err = fmt.Errorf("this row is not well-formed JSON: %w", err)
+			} else {
+				rec.cells, err = parseObject(object)
+			}
+			if err != nil {
+				yield(rec, lineErrorf(rec.line, "%w", err))
+				return
+			}
+			if len(rec.cells) > 0 && !yield(rec, nil) {
+				return
+			}
+		}
+		if rest := string(bytes.TrimSpace(text[decoder.InputOffset():])); rest != map[bool]string{true: "]"}[inArray] {
+			yield(record{}, lineErrorf(nextLine(), "the JSON does not end properly"))
+		}
+	}
+}
+
+// message is one of a request to the OpenAI API.
+type message struct {
+	Role    string
+	Content json.RawMessage
+}
+
+// apiPrompt makes one prompt of the body of a request in an OpenAI batch.
+func apiPrompt(raw json.RawMessage) (string, error) {
+	var body struct {
+		Instructions  string
+		Messages      []message
+		Input, Prompt json.RawMessage
+	}
+	if err := json.Unmarshal(raw, &body); err != nil {
+		return "", fmt.Errorf("the body is not a request with messages: %w", err)
+	}
+	if body.Input == nil {
+		body.Input = body.Prompt
+	}
+	if body.Input != nil && json.Unmarshal(body.Input, &body.Messages) != nil {
+		body.Messages = []message{{"user", body.Input}}
+	}
+	var parts []string
+	if body.Instructions != "" {
+		parts = append(parts, body.Instructions)
+	}
+	asked := false
+	for _, m := range body.Messages {
+		if m.Role != "user" && m.Role != "system" && m.Role != "developer" {
+			return "", fmt.Errorf("a message has the role %q, and a chat page takes only the user's words; use rows with an alias and a conversation for several turns", m.Role)
+		}
+		texts, err := m.texts()
+		if err != nil {
+			return "", err
+		}
+		parts, asked = append(parts, texts...), asked || m.Role == "user"
+	}
+	if !asked {
+		return "", errors.New("the body has no message from the user")
+	}
+	return strings.Join(parts, "\n\n"), nil
+}
+
+func (m message) texts() (texts []string, err error) {
+	var whole string
+	if json.Unmarshal(m.Content, &whole) == nil {
+		return []string{whole}, nil
+	}
+	var parts []struct{ Type, Text string }
+	if err := json.Unmarshal(m.Content, &parts); err != nil {
+		return nil, errors.New("a message's content is neither text nor a list of parts")
+	}
+	for _, part := range parts {
+		if part.Type != "text" && part.Type != "input_text" {
+			return nil, fmt.Errorf("a message has a part of type %q; save it as a file, and name that in \"attach\"", part.Type)
+		}
+		texts = append(texts, part.Text)
+	}
+	return texts, nil
+}

@@ -1,0 +1,171 @@
+package batch
+
+import (
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+	"strings"
+
+	"cbq/enqueue"
+	"cbq/tasks"
+)
+
+// Formats are those that Write knows.
+var Formats = []string{"jsonl", "csv", "tsv", "openai"}
+
+const statusPruned = "pruned"
+
+// Write writes a batch's results. For a table it goes through them twice.
+func Write(w io.Writer, format string, results iter.Seq2[enqueue.Result, error]) error {
+	if format == "csv" || format == "tsv" {
+		return writeTable(w, format, results)
+	}
+	for result, err := range results {
+		var line json.RawMessage
+		if err == nil && format == "openai" {
+			line = quote(asAPIOutput(result))
+		} else if err == nil {
+			var input cells
+			input, err = inputOf(result)
+			line = append(input, outcome(result)...).object()
+		}
+		if err == nil {
+			_, err = w.Write(append(line, '\n'))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func outcome(r enqueue.Result) cells {
+	status := string(r.Job.Status)
+	if r.Pruned {
+		status = statusPruned
+	}
+	return cells{
+		{"status", quote(status)}, {"answer", quote(r.Job.Answer)}, {"code", quote(r.Job.Code)}, {"message", quote(r.Job.Message)},
+		{"model_observed", quote(r.Job.ModelObserved)}, {"conversation_id", quote(r.Job.ConversationID)}, {"job_id", quote(r.Job.ID)},
+	}
+}
+
+// inputOf is a row's own cells. One that has the name of a result, or of an earlier cell, gets input_ before it.
+func inputOf(r enqueue.Result) (input cells, err error) {
+	if r.Input == nil {
+		for _, c := range (cells{{"id", quote(r.ID)}, {"prompt", quote(r.Job.Prompt)}}) {
+			if c.text() != "" {
+				input = append(input, c)
+			}
+		}
+		return input, nil
+	}
+	taken := map[string]bool{}
+	for _, c := range outcome(enqueue.Result{}) {
+		taken[c.name] = true
+	}
+	input, err = parseObject(r.Input)
+	for i := range input {
+		for taken[strings.ToLower(input[i].name)] {
+			input[i].name = "input_" + input[i].name
+		}
+		taken[strings.ToLower(input[i].name)] = true
+	}
+	return input, err
+}
+
+func writeTable(w io.Writer, format string, results iter.Seq2[enqueue.Result, error]) error {
+	var names []string
+	column := map[string]int{}
+	place := func(cs cells) {
+		for _, c := range cs {
+			if _, placed := column[c.name]; !placed {
+				column[c.name], names = len(names), append(names, inert(c.name))
+			}
+		}
+	}
+	for result, err := range results {
+		input, bad := inputOf(result)
+		if err := cmp.Or(err, bad); err != nil {
+			return err
+		}
+		place(input)
+	}
+	place(outcome(enqueue.Result{}))
+
+	table := csv.NewWriter(w)
+	if format == "tsv" {
+		table.Comma = '\t'
+	}
+	_ = table.Write(names) // the writer keeps its error
+	for result, err := range results {
+		input, bad := inputOf(result)
+		if err := cmp.Or(err, bad, table.Error()); err != nil {
+			return err
+		}
+		row := make([]string, len(names))
+		for _, c := range append(input, outcome(result)...) {
+			at, placed := column[c.name]
+			if !placed {
+				return errors.New("the batch gained a column while it was read; run the command again")
+			}
+			row[at] = inert(c.text())
+		}
+		_ = table.Write(row)
+	}
+	table.Flush()
+	return table.Error()
+}
+
+var (
+	formula = regexp.MustCompile(`^([\t\r]|[\s\p{Z}]*[-=+@＝＋－＠])`)
+	number  = regexp.MustCompile(`^[-+]\d+([.,]\d+)?$`)
+)
+
+// inert puts an apostrophe before what a spreadsheet would run.
+func inert(text string) string {
+	if formula.MatchString(text) && !number.MatchString(text) {
+		return "'" + text
+	}
+	return text
+}
+
+// apiOutput is a line of the output of an OpenAI batch.
+type apiOutput struct {
+	ID       string `json:"id"`
+	CustomID string `json:"custom_id"`
+	Response any    `json:"response"`
+	Error    any    `json:"error"`
+}
+
+type object = map[string]any
+
+func asAPIOutput(r enqueue.Result) apiOutput {
+	job := r.Job
+	out := apiOutput{ID: "batch_req_" + job.ID, CustomID: cmp.Or(r.ID, job.ID)}
+	if r.Pruned {
+		job.Status = statusPruned
+	}
+	if job.Status != tasks.StatusDone {
+		out.Error = object{"code": cmp.Or(string(job.Code), string(job.Status)), "message": cmp.Or(job.Message, fmt.Sprintf("The job is %s.", job.Status))}
+		return out
+	}
+	var request struct{ URL string }
+	_ = json.Unmarshal(r.Input, &request) // a row of another kind has none
+	body := object{"id": job.ID, "model": cmp.Or(job.ModelObserved, job.ModelSelected)}
+	if request.URL == "/v1/responses" {
+		content := []object{{"type": "output_text", "text": job.Answer, "annotations": []any{}}}
+		body["object"], body["created_at"], body["status"] = "response", job.FinishedAt.Unix(), "completed"
+		body["output"] = []object{{"type": "message", "role": "assistant", "status": "completed", "content": content}}
+	} else {
+		body["object"], body["created"] = "chat.completion", job.FinishedAt.Unix()
+		body["choices"] = []object{{"index": 0, "message": object{"role": "assistant", "content": job.Answer}, "finish_reason": "stop"}}
+	}
+	out.Response = object{"status_code": 200, "request_id": job.ID, "body": body}
+	return out
+}

@@ -1,0 +1,181 @@
+package batch
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"cbq/enqueue"
+)
+
+// rowMaker turns records into requests.
+type rowMaker struct {
+	Source
+	template template
+	unused   map[string]bool // the names of cells that only ride along
+	apiModel bool            // a row was a request to the OpenAI API
+}
+
+// synonyms are other names of fields. "key" and "body" mean something only in JSON.
+var synonyms = map[string]string{"custom_id": "id", "conversation_id": "conversation", "attachments": "attach", "attachment": "attach", "at": "not_before"}
+
+func (m *rowMaker) make(rec record) (row enqueue.Row, err error) {
+	row.Request, row.Input = m.Defaults, rec.cells.object()
+	_, api := rec.cells.find("custom_id")
+	api = api && rec.json && m.Template == ""
+	own, err := m.fields(rec, api)
+	if err != nil {
+		return row, err
+	}
+	prompt, has := own["prompt"]
+	body, hasBody := own["body"]
+	switch {
+	case m.Template != "":
+		row.Prompt, err = m.template.fill(rec.cells)
+	case hasBody && !has:
+		row.Prompt, err = apiPrompt(body.value)
+		m.apiModel = true
+	case !has && rec.json:
+		err = errors.New(`the row has no "prompt"; to build one from its fields, use --template`)
+	case has && prompt.value[0] != '"':
+		err = errors.New(`the "prompt" is not a string`)
+	default:
+		row.Prompt = prompt.text()
+	}
+	if err != nil {
+		return row, err
+	}
+	return row, m.set(&row, own)
+}
+
+// fields picks out the cells that mean something to cbq, and are not empty.
+func (m *rowMaker) fields(rec record, api bool) (map[string]cell, error) {
+	own := map[string]cell{}
+	for _, c := range rec.cells {
+		plain := plainName(c.name)
+		name := cmp.Or(synonyms[plain], plain)
+		if _, hasID := rec.cells.find("id"); name == "key" && rec.json && !hasID && !api {
+			name = "id"
+		}
+		known := name == "id" || name == "prompt" && m.Template == "" || name == "body" && api || setters[name] != nil
+		switch earlier, twice := own[name]; {
+		case name != "id" && slices.Contains(m.template.columns, plain), api && (name == "method" || name == "url"):
+		case !known:
+			m.unused[c.name] = true
+		case strings.TrimSpace(c.text()) == "" && (name != "prompt" || twice):
+		case twice && earlier.text() != c.text():
+			return nil, fmt.Errorf("%q and %q both give the row's %s, and differ", earlier.name, c.name, name)
+		default:
+			own[name] = c
+		}
+	}
+	return own, nil
+}
+
+func (m *rowMaker) set(row *enqueue.Row, own map[string]cell) error {
+	has := func(name string) bool { return own[name].value != nil }
+	if has("conversation") || has("lane") || has("pool") {
+		row.Lane, row.Pool = "", ""
+	}
+	if has("conversation") {
+		row.Project = ""
+	}
+	row.ID = strings.TrimSpace(own["id"].text())
+	for name, c := range own {
+		if set := setters[name]; set != nil {
+			if err := set(row, c); err != nil {
+				return fmt.Errorf("%q: %w", c.name, err)
+			}
+		}
+	}
+	if fresh, _ := yes(own["new_conversation"]); fresh && has("conversation") {
+		return errors.New("the row asks for a new conversation, and names an old one")
+	} else if fresh {
+		row.Conversation = ""
+	}
+	if has("conversation") && row.Conversation == "current" {
+		return errors.New(`a row cannot follow up in "current"; give --conversation current for the whole file`)
+	}
+	for _, name := range []string{"conversation", "alias", "model", "attach"} {
+		if has(name) {
+			row.Variant += name + "=" + strings.TrimSpace(own[name].text()) + "\n"
+		}
+	}
+	for i := len(m.Defaults.Attachments); i < len(row.Attachments); i++ {
+		if !filepath.IsAbs(row.Attachments[i]) {
+			row.Attachments[i] = filepath.Join(filepath.Dir(m.Path), row.Attachments[i])
+		}
+	}
+	return nil
+}
+
+type setter func(*enqueue.Row, cell) error
+
+var setters = map[string]setter{
+	"conversation":     word(func(r *enqueue.Row) *string { return &r.Conversation }),
+	"alias":            word(func(r *enqueue.Row) *string { return &r.Alias }),
+	"lane":             word(func(r *enqueue.Row) *string { return &r.Lane }),
+	"pool":             word(func(r *enqueue.Row) *string { return &r.Pool }),
+	"model":            word(func(r *enqueue.Row) *string { return &r.Model }),
+	"project":          word(func(r *enqueue.Row) *string { return &r.Project }),
+	"strict_model":     toggle(func(r *enqueue.Row) *bool { return &r.StrictModel }),
+	"allow_downgrade":  toggle(func(r *enqueue.Row) *bool { return &r.AllowDowngrade }),
+	"auto_recover":     toggle(func(r *enqueue.Row) *bool { return &r.AutoRecover }),
+	"new_tab":          toggle(func(r *enqueue.Row) *bool { return &r.NewTab }),
+	"needs_approval":   toggle(func(r *enqueue.Row) *bool { return &r.NeedsApproval }),
+	"new_conversation": toggle(func(*enqueue.Row) *bool { return new(bool) }),
+	"attach": func(r *enqueue.Row, c cell) error {
+		var paths []string
+		if json.Unmarshal(c.value, &paths) != nil {
+			paths = strings.Split(strings.TrimSpace(c.text()), "\n")
+		}
+		r.Attachments = slices.Concat(r.Attachments, paths)
+		return nil
+	},
+	"timeout": func(r *enqueue.Row, c cell) (err error) {
+		r.Timeout, err = time.ParseDuration(strings.TrimSpace(c.text()))
+		return err
+	},
+	"timeout_ms": func(r *enqueue.Row, c cell) (err error) {
+		r.Timeout, err = time.ParseDuration(strings.TrimSpace(c.text()) + "ms")
+		return err
+	},
+	"not_before": func(r *enqueue.Row, c cell) (err error) {
+		text := strings.TrimSpace(c.text())
+		for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
+			if r.NotBefore, err = time.ParseInLocation(layout, text, time.Local); err == nil {
+				return nil
+			}
+		}
+		return fmt.Errorf("write %q with the year first, as in 2027-01-31 06:00", text)
+	},
+}
+
+func word(field func(*enqueue.Row) *string) setter {
+	return func(r *enqueue.Row, c cell) error {
+		*field(r) = strings.TrimSpace(c.text())
+		return nil
+	}
+}
+
+func toggle(field func(*enqueue.Row) *bool) setter {
+	return func(r *enqueue.Row, c cell) (err error) {
+		*field(r), err = yes(c)
+		return err
+	}
+}
+
+func yes(c cell) (bool, error) {
+	switch plainName(c.text()) {
+	case "true", "yes", "y", "1":
+		return true, nil
+	case "false", "no", "n", "0":
+		return false, nil
+	}
+	return false, fmt.Errorf("%q is neither true nor false", c.text())
+}

@@ -1,0 +1,161 @@
+package batch
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	headerSearch = 30 // lines
+	// noSeparator reads a file of one column, in which a comma is just a comma.
+	noSeparator = '\x1f'
+)
+
+// header is the line of a table that names its columns.
+type header struct {
+	line, end int // its number, and the offset after it
+	separator rune
+	names     []string
+	spaced    bool // a space follows each separator
+}
+
+func (h *header) reader(text []byte) *csv.Reader {
+	r := csv.NewReader(bytes.NewReader(text))
+	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace = h.separator, -1, h.spaced
+	return r
+}
+
+func filled(fields []string) (n int) {
+	for _, field := range fields {
+		if strings.TrimSpace(field) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// asHeader returns nil unless the line names every column that is needed.
+func asHeader(line []byte, needed []string) *header {
+	for _, separator := range []rune{noSeparator, '\t', ',', ';', '|'} {
+		h := &header{separator: separator, spaced: separator != '\t' && bytes.ContainsRune(line, separator) && bytes.Contains(line, []byte(string(separator)+" "))}
+		h.names, _ = h.reader(line).Read() // a line that cannot be read names nothing
+		missing := func(need string) bool {
+			return !slices.ContainsFunc(h.names, func(name string) bool { return plainName(name) == need })
+		}
+		if !slices.ContainsFunc(needed, missing) {
+			return h
+		}
+	}
+	return nil
+}
+
+func findHeader(text []byte, needed []string) (*header, error) {
+	var found *header
+	number, end, first := 0, 0, ""
+	for line := range bytes.Lines(text) {
+		if number, end = number+1, end+len(line); number > headerSearch {
+			break
+		}
+		if first == "" {
+			first = string(bytes.TrimSpace(line[:min(len(line), 200)]))
+		}
+		switch h := asHeader(line, needed); {
+		case h == nil:
+		case found == nil:
+			found, h.line, h.end = h, number, end
+		case filled(found.names) == 1 && filled(h.names) > 1:
+			return nil, lineErrorf(found.line, "both this line and line %d could be the header; remove the title, or put that row in quotes", number)
+		}
+	}
+	if found == nil {
+		hint := "check the names in --template"
+		if slices.Equal(needed, []string{"prompt"}) {
+			hint = "add a header, or build prompts from other columns with --template"
+		}
+		return nil, fmt.Errorf("none of the first %d lines is a header with the columns %q (the file starts %q); %s", headerSearch, needed, first, hint)
+	}
+	return found, nil
+}
+
+// tableRecords reads CSV, TSV and their kin, from the header on.
+func tableRecords(text []byte, needed []string) iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		h, err := findHeader(text, needed)
+		if err != nil {
+			yield(record{}, err)
+			return
+		}
+		body := text[h.end:]
+		for r := h.reader(body); ; {
+			from := r.InputOffset()
+			fields, err := r.Read()
+			if errors.Is(err, io.EOF) {
+				return
+			}
+			var rec record
+			if bad, is := errors.AsType[*csv.ParseError](err); is {
+				rec.line = h.line + bad.StartLine
+				fields, err = h.reread(body[from:r.InputOffset()], bad)
+			} else {
+				line, _ := r.FieldPos(0)
+				rec.line = h.line + line
+			}
+			if err == nil && (filled(fields) == 0 || filled(fields) > 1 && slices.Equal(fields, h.names)) {
+				continue // an empty row, or the header of a second file that was appended
+			}
+			if err == nil {
+				rec.cells, err = h.name(fields)
+			}
+			if err != nil {
+				yield(rec, lineErrorf(rec.line, "%w", err))
+				return
+			}
+			if !yield(rec, nil) {
+				return
+			}
+		}
+	}
+}
+
+// reread lets a quotation mark stand inside a cell that does not start with one, as people type it.
+func (h *header) reread(row []byte, bad *csv.ParseError) ([]string, error) {
+	if errors.Is(bad, csv.ErrBareQuote) && bad.StartLine == bad.Line {
+		r := h.reader(append(bytes.Clone(bytes.Trim(row, "\n")), '\n'))
+		r.LazyQuotes = true
+		if fields, err := r.Read(); err == nil && !strings.HasSuffix(fields[len(fields)-1], "\n") {
+			return fields, nil
+		}
+	}
+	return nil, errors.New(`the quotation marks do not pair up; put the whole cell in quotes, and double those inside it: "say ""hi"""`)
+}
+
+func (h *header) name(fields []string) (cs cells, err error) {
+	if len(fields) > len(h.names) && filled(fields[len(h.names):]) > 0 {
+		return nil, fmt.Errorf("the row has %d cells and the header %d; put a cell that has a %q in quotes", len(fields), len(h.names), h.separator)
+	}
+	for i, name := range h.names {
+		value := ""
+		if i < len(fields) {
+			value = fields[i]
+		}
+		if !strings.Contains(value, "\n") { // the indentation of several lines is meant
+			value = strings.TrimSpace(value)
+		}
+		if name = strings.TrimSpace(name); name == "" && value == "" {
+			continue
+		} else if name == "" && i > 0 && filled(h.names[i:]) == 0 {
+			return nil, fmt.Errorf("cell %d has no name in the header; name it, or put a cell that has a %q in quotes", i+1, h.separator)
+		} else if name == "" {
+			name = "column_" + strconv.Itoa(i+1)
+		}
+		cs = append(cs, cell{name, quote(value)})
+	}
+	return cs, nil
+}
