@@ -107,6 +107,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 		a.waitCommand(),
 		a.resultCommand(),
 		a.resultsCommand(),
+		a.mcpCommand(),
 	)
 	group("Look at the queue",
 		a.jobsCommand(),
