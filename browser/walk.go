@@ -80,6 +80,7 @@ type walker struct {
 	since    time.Time
 	stride   float64
 	overshot bool
+	nudged   bool
 	idle     time.Time // since when the page has shown nothing new at this position
 	folded   time.Time // since when it has been asked to unfold
 }
@@ -97,6 +98,7 @@ type window struct {
 
 func (w *walker) advanced() {
 	w.since, w.stride, w.overshot, w.idle, w.folded = time.Now(), firstStride, false, time.Time{}, time.Time{}
+	w.nudged = false
 }
 
 func (w *walker) anchor() map[string]any {
@@ -172,6 +174,9 @@ func (w *walker) seek(ctx context.Context, seen window) (done bool, err error) {
 	case !seen.Anchored || seen.More:
 		w.idle = time.Now().Add(-w.grace)
 		return false, w.Pause(w.timing.Load)
+	case seen.Scrolls && !w.nudged: // a page loads older turns as the top is reached, and may have missed that
+		w.nudged, w.idle = true, time.Time{}
+		return false, w.tab.act(ctx, "scrollThread", map[string]any{"screens": leastStride}, nil)
 	case seen.Scrolls && idle < w.timing.Steady:
 		return false, w.Pause(w.timing.Steady - idle) // older turns may be on their way, with no sign of it
 	}

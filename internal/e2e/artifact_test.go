@@ -40,9 +40,9 @@ func TestArtifactsAreSavedWholeInTheirFolder(t *testing.T) {
 			"files": {
 				Text: block("FILE: main.go", "package main") + block("FILE: main.go", "second") + block("FILE: ../../escape.txt", "out") +
 					block("FILE: manifest.json", "mine") + "See [the tables](https://example.org/t) and " + standin.FileLink("data.csv"),
-				Files: []standin.File{{Name: "data.csv", Content: []byte("a,b\n1,2\n")}},
+				Files: []standin.File{{Name: "data.csv", Data: []byte("a,b\n1,2\n")}},
 			},
-			"draw": {Images: []standin.File{{Name: "cat.png", Content: picture}}},
+			"draw": {Images: []standin.File{{Name: "cat.png", Data: picture}}},
 		})
 		r.Worker()
 		var job struct {

@@ -38,7 +38,8 @@ func (w *webTour) pressOnTask(state, id, button string) {
 	w.open(w.worker.url + "/asynqmon/queues/default?status=" + state)
 	w.point("tbody tr", id)
 	w.point("tbody tr:hover td:last-child", "")
-	w.click("tbody tr:hover button[title="+button+"]", "")
+	// A button loses its title while its tooltip shows, and the pointer is on the only one of an active task.
+	w.click("tbody tr:hover td:last-child button:is([title="+button+"], :only-of-type:hover)", "")
 	testkit.Eventually(w.t, "the task to leave "+state, func() bool {
 		task, err := w.inspector().GetTaskInfo(tasks.DefaultLane, id)
 		return errors.Is(err, asynq.ErrTaskNotFound) || err == nil && task.State.String() != state

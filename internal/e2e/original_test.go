@@ -15,7 +15,7 @@ func TestCommandLinesOfTheOriginalSendAndRead(t *testing.T) {
 	cdp := r.Browser.Endpoint
 	script(r, map[string]standin.Reply{
 		"Give me a small JS example": {Text: "```js\nlet x\n```"},
-		"Generate a square image":    {Images: []standin.File{{Name: "a.png", Content: standin.SampleImage(2)}}},
+		"Generate a square image":    {Images: []standin.File{{Name: "a.png", Data: standin.SampleImage(2)}}},
 	})
 	wantContains(t, r.OK(), "Send prompts:")
 	wantEqual(t, "the old flags in the help", strings.Contains(r.OK("--help"), "--message"), false)

@@ -93,7 +93,7 @@ func TestPageStopAndDismiss(t *testing.T) {
 		r.Reach(gate)
 		r.Accepted(id)
 		wantContains(t, r.OK("page", "stop"), id)
-		wantEqual(t, "the answer of a stopped job", r.Held(id, tasks.CodeInterrupted).Answer, "")
+		wantEqual(t, "the answer of a stopped job", r.Held(id, tasks.CodeAnswerInterrupted).Answer, "")
 		r.WantSends("slow")
 	})
 }

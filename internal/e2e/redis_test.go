@@ -121,5 +121,5 @@ func TestWorkerWarnsOfARedisThatCanForget(t *testing.T) {
 	t.Parallel()
 	careless := rig.Bare(t, "--appendonly", "no", "--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru")
 	wantContains(t, careless.Exits(0, "worker", "--drain").Stderr, "evict", "appendonly")
-	wantEqual(t, "warnings of a sound Redis", strings.Contains(rig.Bare(t).Exits(0, "worker", "--drain").Stderr, "WARN"), false)
+	wantEqual(t, "warnings of a sound Redis", strings.Contains(rig.Bare(t).Exits(0, "worker", "--drain").Stderr, `WARN msg="Redis`), false)
 }

@@ -20,7 +20,7 @@ import (
 // Patience bounds every wait. It is meant to be reached only by a failing test.
 const Patience = 2 * time.Minute
 
-// impatience shortens Context's bound for somebody who expects a test to fail.
+// impatience shortens it for somebody who expects a test to fail.
 var impatience, _ = time.ParseDuration(os.Getenv("CBQ_TEST_PATIENCE"))
 
 // Context returns a context that ends after Patience, or with the test.
@@ -34,7 +34,7 @@ func Context(t testing.TB) context.Context {
 // event. It fails the test, naming what it waited for, after Patience.
 func Eventually(t testing.TB, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(Patience); !done(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(cmp.Or(impatience, Patience)); !done(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}

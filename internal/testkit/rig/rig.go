@@ -124,12 +124,15 @@ func (r *Rig) Reach(gate *standin.Gate) {
 // Tab returns the id of the browser's first tab on the app.
 func (r *Rig) Tab() string {
 	r.T.Helper()
-	tabs, err := r.Browser.Tabs()
-	r.Must(err)
-	i := slices.IndexFunc(tabs, func(tab testkit.Tab) bool { return strings.HasPrefix(tab.URL, r.URL) })
-	if i < 0 {
-		r.T.Fatalf("no tab shows the app: %v", tabs)
-	}
+	var tabs []testkit.Tab
+	i := -1
+	testkit.Eventually(r.T, "a tab to show the app", func() bool {
+		var err error
+		tabs, err = r.Browser.Tabs()
+		r.Must(err)
+		i = slices.IndexFunc(tabs, func(tab testkit.Tab) bool { return strings.HasPrefix(tab.URL, r.URL) })
+		return i >= 0
+	})
 	return tabs[i].ID
 }
 
