@@ -36,7 +36,7 @@ func TestDashboardShowsPoolsIncidentsAndLimits(t *testing.T) {
 	w.sees(".lane .pill", "conversation held")
 	w.click(".active button", "Recover")
 	w.doubleClick("dialog button", "Recover")
-	r.Until(id, "branched, with evidence", func(job tasks.Job) bool { return job.Code == tasks.CodeBranched && len(job.Evidence) > 0 })
+	r.Held(id, tasks.CodeBranched)
 	w.showJob(id)
 	w.sees("dd", "resend: accepted APP_ERROR")
 	w.sees("dd", "completed stage 3 bound")

@@ -100,6 +100,9 @@ func (h *Holder) Release(ctx context.Context, leases ...string) {
 		}
 	}
 	h.mu.Unlock()
+	// A holder that is being stopped has the most reason to be heard.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
 	_, _ = h.expire(ctx, gone, 0)
 }
 

@@ -27,7 +27,7 @@ const drawn = true
 
 type check struct {
 	Key   int    `json:"key"`
-	Field string `json:"field,omitempty"`
+	Field string `json:"field"`
 	Value string `json:"value"`
 }
 
