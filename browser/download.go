@@ -13,6 +13,7 @@ import (
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/input"
 	cdpio "github.com/chromedp/cdproto/io"
 	"github.com/chromedp/cdproto/network"
 )
@@ -31,6 +32,12 @@ func (t *Tab) Download(ctx context.Context, turn Turn, index int, keep func(name
 		return err
 	}
 	defer func() { _, _ = send(context.WithoutCancel(ctx), t, fetch.Disable, cdp.Empty{}) }() // else it ends with the session
+	// A click from a script is no input, and the browser lets a page start one download for each input.
+	for _, stroke := range []input.DispatchKeyEventType{input.DispatchKeyEventTypeRawKeyDown, input.DispatchKeyEventTypeKeyUp} {
+		if _, err := send(ctx, t, input.DispatchKeyEvent, input.DispatchKeyEventParams{Type: stroke, Key: "Shift", Code: "ShiftLeft", WindowsVirtualKeyCode: 16}); err != nil {
+			return err
+		}
+	}
 	if err := t.effect(ctx, "download", map[string]any{"turn": turn, "index": index}); err != nil {
 		return err
 	}

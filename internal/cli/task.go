@@ -65,11 +65,14 @@ func (a *app) finishTask(ctx context.Context, o *browserOptions, task tasks.Job,
 	return json.Unmarshal(done.Result, result)
 }
 
+// stopGrace is how long a command that serves a cancelled job stays to press Stop.
+const stopGrace = 5 * time.Second
+
 // serveIfUnserved serves one job, in the background, whenever its lane has no worker and its turn has come.
 // The returned function stops that, and gives the lane back.
 func (a *app) serveIfUnserved(ctx context.Context, o *browserOptions, job tasks.Job) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
-	stopped := make(chan struct{})
+	ending, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
 		changed, said := a.ledger.Watch(ctx, job.Lane), ""
@@ -81,13 +84,19 @@ func (a *app) serveIfUnserved(ctx context.Context, o *browserOptions, job tasks.
 			select {
 			case <-changed:
 			case <-time.After(time.Second): // a lease that expires announces nothing
-			case <-ctx.Done():
+			case <-ending:
 				return
 			}
 		}
 	}()
 	return func() {
-		cancel()
+		defer cancel()
+		close(ending)
+		grace := time.Duration(0)
+		if record, err := a.ledger.Peek(ctx, job.ID); err == nil && record.Status == tasks.StatusCancelled {
+			grace = stopGrace
+		}
+		defer time.AfterFunc(grace, cancel).Stop()
 		<-stopped
 	}
 }

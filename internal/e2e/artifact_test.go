@@ -39,8 +39,8 @@ func TestArtifactsAreSavedWholeInTheirFolder(t *testing.T) {
 		script(r, map[string]standin.Reply{
 			"files": {
 				Text: block("FILE: main.go", "package main") + block("FILE: main.go", "second") + block("FILE: ../../escape.txt", "out") +
-					block("FILE: manifest.json", "mine") + "See [the tables](https://example.org/t) and " + standin.FileLink("data.csv"),
-				Files: []standin.File{{Name: "data.csv", Data: []byte("a,b\n1,2\n")}},
+					block("FILE: manifest.json", "mine") + "See [the tables](https://example.org/t) and " + standin.FileLink("data.csv") + " and " + standin.FileLink("more.txt"),
+				Files: []standin.File{{Name: "data.csv", Data: []byte("a,b\n1,2\n")}, {Name: "more.txt", Data: []byte("more")}},
 			},
 			"draw": {Images: []standin.File{{Name: "cat.png", Data: picture}}},
 		})
@@ -55,7 +55,7 @@ func TestArtifactsAreSavedWholeInTheirFolder(t *testing.T) {
 			all += strings.TrimSpace(content) + "\x00"
 		}
 		wantEqual(t, "the named block", strings.TrimSpace(files["main.go"]), "package main")
-		wantEqual(t, "the download", files["data.csv"], "a,b\n1,2\n")
+		wantEqual(t, "the download", files["data.csv"]+files["more.txt"], "a,b\n1,2\nmore")
 		wantContains(t, all, "\x00second\x00", "\x00out\x00", "\x00mine\x00", "https://example.org/t")
 
 		var again savedFolder

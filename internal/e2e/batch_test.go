@@ -130,7 +130,7 @@ func TestBatchGrowsFailsIsRetriedAndPruned(t *testing.T) {
 	rows := "prompt;alias;conversation;status;attach\nstart;a;;@new;n.txt\ncontinue;;a;;\nbad;b;;;\ncontinue;;a;;\n"
 	file := r.WriteFile("work.csv", rows)
 	r.Worker()
-	stuck := r.Exits(4, "enqueue", "--file", file, "--wait")
+	stuck := r.Exits(3, "enqueue", "--file", file, "--wait")
 	wantContains(t, stuck.Stderr, "2 of 4 done", "APP_ERROR", "next: cbq")
 	wantEqual(t, "partial results", len(jsonLines(r, stuck.Stdout)), 4)
 	wantEqual(t, "the attachment", r.App.Sends()[0].Attachments[0].Name, "n.txt")
@@ -193,7 +193,7 @@ func TestRecipesOfThePipelinesPage(t *testing.T) {
 	run(shell)
 	r.WantSends("What causes tides?", "Why is the sea salty, in one line?", "Translate into French: Good morning", "Translate into German: Thank you",
 		"Outline an essay on tides", "Write the first section", "Be brief.\n\nName a sea.")
-	for name, prompt := range map[string]string{"answers.jsonl": "What causes tides?", "translated.csv": "Thank you", "output.jsonl": "Name a sea."} {
+	for name, prompt := range map[string]string{"answers.jsonl": "What causes tides?", "translated.csv": "Thank you", "output.jsonl": `"status_code":200`} {
 		content, err := os.ReadFile(filepath.Join(r.Home, name))
 		r.Must(err)
 		wantContains(t, string(content), prompt)

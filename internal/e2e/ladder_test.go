@@ -104,7 +104,7 @@ func TestTheWholeLadder(t *testing.T) {
 		wantContains(t, strings.Join(strings.Fields(r.OK("conversations")), " "), "a "+child+" default 3")
 		wantContains(t, r.OK("conversations", "--json"), `"parent_id":"`+parent)
 		r.OK("sync", "-c", child)
-		wantEqual(t, "the child's transcript has its parent's turns", strings.Contains(r.OK("export", child), "good"), false)
+		wantEqual(t, "the first turn of the child's transcript", exported(r, child).Turns[0].Prompt, "fails 3 times")
 	})
 }
 
