@@ -38,9 +38,9 @@ lint-go:
 	@unformatted=$$(gofmt -l $(call sources,.,-name '*.go')); \
 		test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
-	go vet -tags crashpoints,chaos ./...
+	go vet -tags crashpoints ./...
 	.tools/bin/golangci-lint run
-	.tools/bin/golangci-lint run --build-tags crashpoints,chaos
+	.tools/bin/golangci-lint run --build-tags crashpoints
 
 lint-js:
 	@.ci/install npm

@@ -15,7 +15,7 @@ type action struct {
 	// do carries the action out, and returns the job's result.
 	do func(r *run, ctx context.Context) (any, error)
 	// during, if set, answers a control job that arrives while another job's run has the tab.
-	during func(r, busy *run, ctx context.Context) (any, error)
+	during func(r *run, ctx context.Context, busy *run) (any, error)
 }
 
 // actionFor returns the action with this name. Names are stored in jobs, so they never change.
@@ -125,7 +125,7 @@ func (r *run) interject(ctx context.Context) error {
 			if during == nil {
 				return nil, laneBusy(r.job)
 			}
-			return during(guest, r, ctx)
+			return during(guest, ctx, r)
 		})
 		if h := asHold(err); h != nil {
 			err = guest.record(ctx, h.Hold)

@@ -39,7 +39,7 @@ func (r *run) pictured(ctx context.Context, turn browser.Turn) bool {
 }
 
 // pageArtifacts stores the artifacts of a page's latest answer.
-func (r *run) pageArtifacts(busy *run, ctx context.Context) (any, error) {
+func (r *run) pageArtifacts(ctx context.Context, busy *run) (any, error) {
 	args, err := arguments[struct{ Tab string }](r)
 	if err != nil {
 		return nil, err

@@ -12,8 +12,8 @@ import (
 )
 
 // anytime is an action that also works in the middle of another job's run. Otherwise its busy is nil.
-func anytime(do func(r, busy *run, ctx context.Context) (any, error)) action {
-	return action{do: func(r *run, ctx context.Context) (any, error) { return do(r, nil, ctx) }, during: do}
+func anytime(do func(r *run, ctx context.Context, busy *run) (any, error)) action {
+	return action{do: func(r *run, ctx context.Context) (any, error) { return do(r, ctx, nil) }, during: do}
 }
 
 // unsettled returns the lane's job that has an open round, or nil.
@@ -115,7 +115,7 @@ func (r *run) latestAnswer(ctx context.Context) (*browser.Status, string, error)
 }
 
 // pageRead reads a conversation for a passive command that cannot do so by itself.
-func (r *run) pageRead(busy *run, ctx context.Context) (any, error) {
+func (r *run) pageRead(ctx context.Context, busy *run) (any, error) {
 	args, err := arguments[struct{ Answer, Screenshot bool }](r)
 	if err == nil {
 		_, err = r.choice(ctx, "")

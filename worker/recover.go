@@ -49,7 +49,7 @@ func (r *run) recoverQueue(ctx context.Context) (any, error) {
 }
 
 // reportRunning is "recover queue" while a job runs: the worker is settling the head already.
-func (r *run) reportRunning(busy *run, _ context.Context) (any, error) {
+func (r *run) reportRunning(_ context.Context, busy *run) (any, error) {
 	return queueReport{Settled: []string{}, InDoubt: []string{}, Lost: []string{}, Generating: busy.view != nil && busy.view.Generating}, nil
 }
 

@@ -60,7 +60,7 @@ type search struct {
 }
 
 // pageSearch searches the conversations. While the lane's tab is in use it does so in a tab of cbq's own.
-func (r *run) pageSearch(busy *run, ctx context.Context) (any, error) {
+func (r *run) pageSearch(ctx context.Context, busy *run) (any, error) {
 	args, err := arguments[searchArgs](r)
 	if err != nil {
 		return nil, err

@@ -17,7 +17,7 @@ type stopReport struct {
 
 // pageStop presses Stop on the one answer that is being written. The page notes the click, so that the
 // answer's job is held as interrupted by whoever follows it.
-func (r *run) pageStop(_ *run, ctx context.Context) (any, error) {
+func (r *run) pageStop(ctx context.Context, _ *run) (any, error) {
 	// Job was under way when the person asked. If it has ended since, they did not mean its successor.
 	args, err := arguments[struct{ Tab, Job string }](r)
 	if err != nil {
@@ -104,7 +104,7 @@ type dismissReport struct {
 }
 
 // pageDismiss closes one blocker, if the profile says that its Close control or Escape does so safely.
-func (r *run) pageDismiss(_ *run, ctx context.Context) (any, error) {
+func (r *run) pageDismiss(ctx context.Context, _ *run) (any, error) {
 	args, err := arguments[struct{ Tab string }](r)
 	if err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -62,7 +63,7 @@ func TestChaos(t *testing.T) {
 	})
 
 	jobs := allJobs(w.Ctx, w.Rig)
-	v := judge(w.orders, w.App.Sends(), jobs)
+	v := judge(w.orders, w.App.Sends(), w.App.Branches(), jobs)
 	t.Log(w.report(jobs, v, time.Since(began)))
 	for kind, found := range v {
 		t.Errorf("%s: %s", kind, strings.Join(found[:min(len(found), 10)], "; "))
@@ -89,10 +90,30 @@ func (w *world) reply(send standin.Send) standin.Reply {
 	w.App.Configure(func(o *standin.Options) {
 		o.Layout, o.OpaqueStream = pick(dice, standin.Classic, standin.September), dice.IntN(5) == 0
 	})
+	if w.fails(send) {
+		return standin.Reply{Error: "Something went wrong"}
+	}
 	return standin.Reply{
 		Text: answerTo(send), Delay: time.Duration(10+dice.IntN(40)) * time.Millisecond,
 		Transport: pick(dice, standin.Direct, standin.Direct, standin.WebSocketHandoff, standin.ResumeHandoff),
 	}
+}
+
+var failureMark = regexp.MustCompile(`fails (\d)`)
+
+// fails reports whether the model fails a send: a marked prompt fails that many times.
+func (w *world) fails(send standin.Send) bool {
+	mark := failureMark.FindStringSubmatch(send.Prompt)
+	if mark == nil {
+		return false
+	}
+	prompt, tries := strings.TrimRight(send.Prompt[strings.Index(send.Prompt, "Prompt"):], "."), 0
+	for _, earlier := range w.App.Sends()[:send.Index] {
+		if strings.Contains(earlier.Prompt, prompt) {
+			tries++
+		}
+	}
+	return tries < int(mark[1][0]-'0')
 }
 
 func pick[T any](dice *rand.Rand, choices ...T) T { return choices[dice.IntN(len(choices))] }
@@ -111,6 +132,11 @@ func (w *world) report(jobs map[string]tasks.Job, v verdict, took time.Duration)
 		roundCount += len(job.Rounds)
 	}
 	fmt.Fprintf(&text, "\nseed %d: %d jobs, %d rounds, %d sends, proofs %v, in %s\n", *seed, len(jobs), roundCount, len(w.App.Sends()), proofs, took.Round(time.Second))
+	ladders := map[int]int{}
+	for _, order := range w.orders {
+		ladders[order.Fails]++
+	}
+	fmt.Fprintf(&text, "failed turns rescued by an edit: %d, a resend: %d, a branch: %d\n", ladders[1], ladders[2], ladders[3])
 	fmt.Fprintf(&text, "%-28s %6s %10s %16s\n", "fault", "fired", "mid-round", "needed a person")
 	var all count
 	for _, name := range slices.Sorted(maps.Keys(w.tally)) {

@@ -25,6 +25,15 @@ const personSays = "A person says"
 type ordered struct {
 	ID, Lane, Alias, Prompt string
 	First                   bool // it starts its conversation
+	Fails                   int  // how many of the prompt, its edit and its resend the model fails
+}
+
+// attempts are the texts that the server should get for a job, in order.
+func (o ordered) attempts(job tasks.Job) []string {
+	if o.Fails == 0 || job.Incident == nil {
+		return []string{o.Prompt}
+	}
+	return []string{o.Prompt, o.Prompt + ".", fmt.Sprintf("[Recovery Stage 2: %s] %s", job.Incident.ID, o.Prompt), o.Prompt}[:o.Fails+1]
 }
 
 // verdict lists the violations of each kind.
@@ -37,7 +46,7 @@ func (v verdict) add(kind, format string, args ...any) {
 // judge sees only what was ordered, what the chat server received, and what cbq's public API says of each
 // job. Every answer of the server is different, so a done job's answer says which send was its own, even
 // among prompts that are the same on purpose.
-func judge(orders []ordered, sends []standin.Send, jobs map[string]tasks.Job) verdict {
+func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jobs map[string]tasks.Job) verdict {
 	v := verdict{}
 	byAnswer := map[string]standin.Send{}
 	for _, send := range sends {
@@ -55,11 +64,23 @@ func judge(orders []ordered, sends []standin.Send, jobs map[string]tasks.Job) ve
 			continue
 		}
 		send, whole := byAnswer[job.Answer]
-		if !whole || send.Prompt != order.Prompt || owner[send.Index] != "" {
+		attempts := order.attempts(job)
+		if !whole || send.Prompt != attempts[len(attempts)-1] || owner[send.Index] != "" {
 			v.add(wrongAnswer, "%s asked %q and has %q", order.ID, order.Prompt, job.Answer)
 			continue
 		}
 		owner[send.Index] = order.ID
+		for _, text := range attempts[:len(attempts)-1] { // any beyond the first of each is left without an owner
+			if i := slices.IndexFunc(sends, func(s standin.Send) bool { return s.Prompt == text && s.ConversationID == conversations[order.Alias] }); i >= 0 {
+				owner[i] = order.ID
+			} else {
+				v.add(misdirected, "%s never sent %q to %s", order.ID, text, conversations[order.Alias])
+			}
+		}
+		if i := slices.IndexFunc(branches, func(b standin.Branch) bool { return b.ParentID == conversations[order.Alias] }); i >= 0 && order.Fails == 3 {
+			conversations[order.Alias] = branches[i].ChildID
+			branches = slices.Delete(branches, i, i+1)
+		}
 		if order.First {
 			conversations[order.Alias] = send.ConversationID
 		}
@@ -75,6 +96,9 @@ func judge(orders []ordered, sends []standin.Send, jobs map[string]tasks.Job) ve
 		if owner[send.Index] == "" && !strings.HasPrefix(send.Prompt, personSays) {
 			v.add(duplicate, "send %d, %q, in %s", send.Index, send.Prompt, send.ConversationID)
 		}
+	}
+	for _, branch := range branches {
+		v.add(duplicate, "branch %s of %s", branch.ChildID, branch.ParentID)
 	}
 	for id := range jobs {
 		if !slices.ContainsFunc(orders, func(order ordered) bool { return order.ID == id }) {

@@ -39,6 +39,7 @@ type lane struct {
 	aliases []string
 	ordered int
 	fault   string // the latest
+	ladders int
 }
 
 func newLane(w *world, index int) *lane {
@@ -72,6 +73,9 @@ func (l *lane) drive(t *testing.T, jobs int) {
 		l.staff()
 
 		b := &batch{lane: l}
+		if f.mustHeal && l.dice.IntN(2) == 0 { // where a person comes between, a ladder rightly stops
+			b.fails, l.ladders = 1+l.ladders%3, l.ladders+1
+		}
 		if f.play(b) {
 			l.count(f.name, func(c *count) {
 				if c.fired++; b.midRound {
@@ -165,7 +169,11 @@ func (l *lane) see(id string) error {
 	ctx, cancel := context.WithTimeout(l.Ctx, 2*testkit.Patience)
 	defer cancel()
 	for verdicts := 0; ctx.Err() == nil; {
-		job, err := l.Client.Wait(ctx, id, enqueue.WaitOptions{HoldGrace: healLimit})
+		job, err := l.Client.Wait(ctx, id, enqueue.WaitOptions{HoldGrace: healLimit, OnChange: func(job tasks.Job) {
+			if job.Code == tasks.CodeBranched { // the ladder leaves this step to a person by design
+				l.notef("retry in the branch: %v", l.Client.RetryInBranch(ctx, job.ID))
+			}
+		}})
 		notDone, held := errors.AsType[*enqueue.NotDoneError](err)
 		switch {
 		case err == nil:
@@ -207,12 +215,20 @@ type batch struct {
 	*lane
 	ids      []string
 	midRound bool
+	fails    int // how often the model fails the last job
 }
 
 // queue fills the batch.
 func (b *batch) queue() {
 	for len(b.ids) < jobsPerFault {
-		b.ids = append(b.ids, b.produce(b.next()))
+		order, args := b.next()
+		if len(b.ids) == jobsPerFault-1 && b.fails > 0 && !order.First {
+			order.Fails, order.Prompt = b.fails, fmt.Sprintf("Prompt %d of %s fails %d times", b.ordered, b.name, b.fails)
+			args = append(args[:len(args)-1], "--auto-recover", order.Prompt)
+		} else if len(b.ids) == jobsPerFault-1 {
+			b.fails = 0
+		}
+		b.ids = append(b.ids, b.produce(order, args))
 	}
 }
 
@@ -222,6 +238,9 @@ func (b *batch) moment() {
 	jitter := time.Duration(b.dice.IntN(4)*b.dice.IntN(20)) * time.Millisecond
 	since := fmt.Sprint(time.Now().UnixMilli())
 	b.queue()
+	if b.fails > 0 {
+		step = fmt.Sprintf("recovery_stage%d_started", 1+b.dice.IntN(b.fails))
+	}
 	b.redis.RLock()
 	defer b.redis.RUnlock()
 	ctx, cancel := context.WithTimeout(b.Ctx, healLimit)

@@ -79,7 +79,7 @@ func TestJudgeCatchesEachSafeguardSwitchedOff(t *testing.T) {
 					return orders[len(orders)-1].ID
 				})
 
-				v := judge(orders, r.App.Sends(), allJobs(r.Ctx, r))
+				v := judge(orders, r.App.Sends(), r.App.Branches(), allJobs(r.Ctx, r))
 				if off == "" && len(v) > 0 || off != "" && len(v[c.violation]) == 0 {
 					t.Fatalf("the judge found %v", v)
 				}
@@ -89,7 +89,7 @@ func TestJudgeCatchesEachSafeguardSwitchedOff(t *testing.T) {
 }
 
 func TestJudgeNamesEachKindOfViolation(t *testing.T) {
-	orders := []ordered{{"j0", "l", "a", "p", true}, {"j1", "l", "b", "p", true}, {"j2", "l", "a", "q", false}}
+	orders := []ordered{{"j0", "l", "a", "p", true, 0}, {"j1", "l", "b", "p", true, 0}, {"j2", "l", "a", "q", false, 0}}
 	for want, spoil := range map[string]func([]standin.Send, map[string]tasks.Job) []standin.Send{
 		"": func(s []standin.Send, _ map[string]tasks.Job) []standin.Send { return s },
 		duplicate: func(s []standin.Send, _ map[string]tasks.Job) []standin.Send {
@@ -107,8 +107,28 @@ func TestJudgeNamesEachKindOfViolation(t *testing.T) {
 			send.Answer = answerTo(send)
 			sends, jobs[order.ID] = append(sends, send), tasks.Job{Status: tasks.StatusDone, Answer: send.Answer, ConversationID: send.ConversationID}
 		}
-		if v := judge(orders, spoil(sends, jobs), jobs); want == "" && len(v) > 0 || want != "" && len(v[want]) != 1 {
+		if v := judge(orders, spoil(sends, jobs), nil, jobs); want == "" && len(v) > 0 || want != "" && len(v[want]) != 1 {
 			t.Errorf("want %q, and the judge found %v", want, v)
 		}
+	}
+}
+
+func TestJudgeSeesAStageThatRanTwice(t *testing.T) {
+	orders := []ordered{{ID: "1", Alias: "a", Prompt: "p", First: true}, {ID: "2", Alias: "a", Prompt: "q", Fails: 1}}
+	sends := []standin.Send{
+		{Index: 0, Prompt: "p", ConversationID: "c", New: true, Answer: "P", Ending: standin.Finished},
+		{Index: 1, Prompt: "q", ConversationID: "c"},
+		{Index: 2, Prompt: "q.", ConversationID: "c", Answer: "Q", Ending: standin.Finished},
+		{Index: 3, Prompt: "q.", ConversationID: "c"},
+	}
+	jobs := map[string]tasks.Job{
+		"1": {Status: tasks.StatusDone, ConversationID: "c", Answer: "P"},
+		"2": {Status: tasks.StatusDone, ConversationID: "c", Answer: "Q", Incident: &tasks.Incident{}},
+	}
+	if v := judge(orders, sends[:3], nil, jobs); len(v) > 0 {
+		t.Errorf("a clean edit: %v", v)
+	}
+	if v := judge(orders, sends, []standin.Branch{{ParentID: "c"}}, jobs); len(v[duplicate]) != 2 {
+		t.Errorf("a second edit and a stray branch: %v", v)
 	}
 }

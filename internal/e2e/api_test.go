@@ -108,7 +108,7 @@ func TestAPIChangesAndRefusals(t *testing.T) {
 		{409, "POST " + path + "/approve", seen}, {409, "POST " + path + "/unpark", ""}, {409, "POST " + path + "/resolve", `{"verdict": "not_sent"}`},
 		{409, "POST /jobs", `{"prompt": "other", "key": "k"}`},
 		{400, "POST /jobs", ""}, {400, "POST /jobs", "{"}, {400, "POST /jobs", `{"prompt": "x"} {}`}, {400, "POST /jobs", "{\"prompt\": \"\xff\"}"},
-		{400, "POST /jobs", `{"prompt": "x", "converstion": "a"}`}, {400, "POST /jobs", `{"prompt": "x", "lane": "a b"}`},
+		{400, "POST /jobs", `{"prompt": "x", "thread": "a"}`}, {400, "POST /jobs", `{"prompt": "x", "lane": "a b"}`},
 		{400, "POST " + path + "/amend", `{"prompt": " "}`}, {400, "POST " + path + "/resolve", `{"verdict": "maybe"}`},
 		{400, "GET /jobs?limit=501", ""}, {400, "GET /jobs?cursor=x", ""}, {400, "GET /jobs?status=x", ""}, {400, "GET /jobs?state=done", ""},
 		{400, "GET /journal?cursor=x", ""}, {400, "POST /skip-failed?lane=spare", ""},

@@ -34,7 +34,7 @@ func TestChatWithPipedInput(t *testing.T) {
 	wantEqual(t, "conversations", fmt.Sprint(s[0].ConversationID == open, s[1].ConversationID == open, s[2].ConversationID == other, s[3].New, s[4].ConversationID == s[3].ConversationID), "true true true true true")
 	wantEqual(t, "model and files", fmt.Sprint(s[1].ModelLabel, s[1].Effort, len(s[1].Attachments), len(s[2].Attachments)), "GPT-5.5High1 0")
 
-	wantEqual(t, "exit at an unknown command", r.RunWith("/modle 5\nnever\n", "chat").Code, 2)
+	wantEqual(t, "exit at an unknown command", r.RunWith("/mood 5\nnever\n", "chat").Code, 2)
 	wantEqual(t, "exit at a failure", r.RunWith("bad\nnever\n", "chat").Code, 3)
 	wantEqual(t, "the last prompt", lastSend(r).Prompt, "bad")
 }

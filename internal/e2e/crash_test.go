@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"cbq/enqueue"
 	"cbq/internal/standin"
@@ -112,6 +113,18 @@ func TestKillAtEveryPointOfAFollowUp(t *testing.T) {
 		wantEqual(t, "conversation", wantSentOnce(r, id).ConversationID, conversation)
 		wantEqual(t, "the person's draft", evidence(r, id, "draft-1.txt"), "draft before "+tag)
 	})
+}
+
+func TestKillAtEveryPointOfAPooledJobWithAFile(t *testing.T) {
+	r, _ := crashRig(t, standin.Options{})
+	file := r.WriteFile("notes.txt", "notes")
+	killAtEveryPoint(r, []string{"release", "draw", "page-workPicker", "page-attach"}, func(tag string) {
+		model := []string{"High", "Instant"}[len(r.App.Sends())%2]
+		send := wantSentOnce(r, put(r, enqueue.Request{
+			Prompt: tag, Pool: "p", Model: model, Attachments: []string{file}, NotBefore: time.Now().Add(100 * time.Millisecond),
+		}))
+		wantEqual(t, "effort and files", fmt.Sprint(send.Effort, len(send.Attachments)), model+"1")
+	}, "--pool", "p")
 }
 
 func TestKillAtEveryPointOfAHold(t *testing.T) {

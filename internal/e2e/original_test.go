@@ -65,7 +65,7 @@ func TestCommandLinesOfTheOriginalSendAndRead(t *testing.T) {
 	wantContains(t, r.Exits(0, "CHATBOT_PLAYWRIGHT_PACKAGE=x", "--queue-status").Stderr, "CHATBOT_PLAYWRIGHT_PACKAGE is unused")
 	for _, bad := range [][]string{
 		{"--recovery-resend", "--new-conversation", "--message", "x"}, {"--recovery-resend", "--schedule", "--message", "x"},
-		{"--message", "two", "words"}, {"--message", "x", "--timeout", "5s"}, {"--status", "--models"}, {"--schedule"}, {"--message", "x", "--modle", "y"},
+		{"--message", "two", "words"}, {"--message", "x", "--timeout", "5s"}, {"--status", "--models"}, {"--schedule"}, {"--message", "x", "--mood", "y"},
 	} {
 		r.Exits(2, bad...)
 	}

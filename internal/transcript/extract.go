@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -98,7 +99,7 @@ func (x *extractor) references(text string) {
 }
 
 func isProduct(name string) bool {
-	return strings.Contains(" Node.js Next.js Nuxt.js Vue.js React.js Express.js Three.js D3.js ", " "+name+" ")
+	return slices.Contains(strings.Fields("Node.js Next.js Nuxt.js Vue.js React.js Express.js Three.js D3.js"), name)
 }
 
 // statements collects the lines of an answer that stand under a telling heading, or have a telling phrase.

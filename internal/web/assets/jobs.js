@@ -29,8 +29,8 @@ function hrefWith(changes) {
 const trail = () => filters().get("pages")?.split("-") ?? [];
 
 let typing = 0;
-form.onsubmit = (event) => event.preventDefault();
-form.oninput = (event) => {
+form.onsubmit = (/** @type {Event} */ event) => event.preventDefault();
+form.oninput = (/** @type {Event} */ event) => {
   const apply = () => location.replace(hrefWith({ q: filterField("q").value, lane: filterField("lane").value, status: filterField("status").value }));
   clearTimeout(typing);
   if (event.target === filterField("q")) typing = setTimeout(apply, 200);
