@@ -55,7 +55,7 @@ linters:
           deny:
             - { pkg: github.com/chromedp, desc: only browser/ works a tab }
         cobra:
-          files: ["!${config-path}/internal/cli/**"]
+          files: ["!${config-path}/internal/cli/**", "!${config-path}/internal/release/**"]
           deny:
             - { pkg: github.com/spf13/cobra, desc: only internal/cli parses commands }
             - { pkg: github.com/spf13/pflag, desc: only internal/cli parses commands }

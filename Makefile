@@ -5,6 +5,7 @@ RACE_FLAG := $(if $(or $(CI),$(filter 1,$(RACE))),-race)
 FUZZTIME ?= 10s
 SEED ?= 1
 ROUNDS ?= 2000
+BENCH ?= .
 NPM_BIN := .ci/node_modules/.bin
 
 # Files in the tree that match a find(1) test, outside dot folders and node_modules.
@@ -13,7 +14,7 @@ PAGE_JS = $(call sources,browser,-name '*.js' -not -path '*/testdata/*')
 MODULE_JS = $(call sources,internal,-name '*.js' -not -path '*/testdata/*')
 LUA = $(call sources,.,-name '*.lua')
 
-.PHONY: build demo test test-tools lint lint-go lint-js lint-lua bench chaos fuzz
+.PHONY: build demo test test-tools lint lint-go lint-js lint-lua bench bench-oracle chaos soak fuzz release-test
 
 build:
 	go build -o bin/cbq ./cmd/cbq
@@ -24,7 +25,7 @@ demo:
 	bin/cbq demo
 
 test-tools:
-	@.ci/install browser redis xvfb npm llama monitoring $(if $(RACE_FLAG),cc)
+	@.ci/install browser redis xvfb npm llama valkey netns monitoring $(if $(RACE_FLAG),cc)
 
 # Two packages at a time: most of them run a browser. No cached results, since
 # Go cannot see that the browser or the built binary has changed.
@@ -53,7 +54,21 @@ lint-lua:
 	$(if $(LUA),luacheck --quiet --config .ci/luacheckrc $(LUA))
 
 bench: test-tools
-	go test -p 1 -run '^$$' -bench . ./...
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./internal/bench
+
+# ORACLE is the path of oracle's command. It runs in a network that has only loopback.
+bench-oracle: test-tools
+	go test -exec "unshare --map-root-user --net sh -c 'ip link set lo up && exec \"\$$@\"' sh" \
+		-run '^$$' -bench WholeCommand -benchtime 1x -timeout 0 ./internal/bench -oracle '$(ORACLE)'
+
+soak: test-tools
+	go test -count=1 -timeout 0 -v -run '^TestBatchOverAPool' ./internal/e2e -rows 1000
+
+# Builds every archive and package into dist/, and tries the Debian one.
+release-test:
+	@.ci/install browser redis goreleaser
+	goreleaser release --snapshot --clean
+	go test -count=1 -v -run '^TestInstalled' ./internal/release -dist $(CURDIR)/dist
 
 # Real processes under random faults; see docs/reliability.md.
 chaos: test-tools

@@ -1,13 +1,16 @@
 // Package metrics exports the ledger, and asynq's queues, to Prometheus. It keeps no number of its own, so
-// every worker on one Redis gives the same answer.
+// every worker on one Redis gives the same answer, but for the figures of its Go runtime.
 package metrics
 
 import (
 	"context"
 	"net/http"
+	"regexp"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"cbq/internal/ledger"
@@ -35,13 +38,18 @@ func read(ctx context.Context, l *ledger.Ledger) (prometheus.Gatherer, error) {
 		return nil, err
 	}
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(unchecked(func(out chan<- prometheus.Metric) {
+	registry.MustRegister(goRuntime(), unchecked(func(out chan<- prometheus.Metric) {
 		for _, lane := range lanes {
 			exporter{lane, out}.export(time.Now())
 		}
 	}))
 	return prometheus.Gatherers{registry, queues(l)}, nil
 }
+
+var goRuntime = sync.OnceValue(func() prometheus.Collector {
+	liveHeap := collectors.GoRuntimeMetricsRule{Matcher: regexp.MustCompile("^/gc/heap/live:bytes$")}
+	return collectors.NewGoCollector(collectors.WithGoCollectorMemStatsMetricsDisabled(), collectors.WithGoCollectorRuntimeMetrics(liveHeap))
+})
 
 // unchecked is a collector that does not describe itself beforehand, which would take a second reading.
 type unchecked func(chan<- prometheus.Metric)

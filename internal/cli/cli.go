@@ -46,6 +46,9 @@ func Main(args []string) int {
 	return a.execute(ctx, args)
 }
 
+// Commands returns the tree of commands, for describing them.
+func Commands() *cobra.Command { return (&app{}).root() }
+
 func (a *app) execute(ctx context.Context, args []string) int {
 	root := a.root()
 	args, err := a.translate(root, args)

@@ -76,7 +76,7 @@ func TestDeployFilesPassTheirOwnTools(t *testing.T) {
 	r := rig.Bare(t)
 	var units []string
 	for _, name := range []string{"cbq-worker.service", "cbq-browser.service"} {
-		units = append(units, r.WriteFile(name, strings.ReplaceAll(readDeployed(r, "systemd/"+name), "/usr/local/bin/cbq", testkit.Binary(t, r.Tags...))))
+		units = append(units, r.WriteFile(name, strings.ReplaceAll(readDeployed(r, "systemd/"+name), "ExecStart=cbq", "ExecStart="+testkit.Binary(t, r.Tags...))))
 	}
 	for _, command := range [][]string{
 		{"promtool", "check", "config", deployed(r, "prometheus/prometheus.yml")},

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 	"testing"
@@ -126,21 +125,4 @@ func TestAPIChangesAndRefusals(t *testing.T) {
 	wantEqual(t, "the conversation's jobs", fmt.Sprint(page.Jobs), "[{"+job.ID+" two}]")
 	l.api(&job, "POST "+path+"/approve", fmt.Sprintf(`{"updated_at": %q}`, job.UpdatedAt.Format(time.RFC3339Nano)))
 	wantEqual(t, "status", job.Status, tasks.StatusPending)
-}
-
-func BenchmarkAPIWith100000Jobs(b *testing.B) {
-	r := rig.Bare(b)
-	ids := fillLane(r, 100_000)
-	l := listeningWorker(r)
-	for name, path := range map[string]string{
-		"first page": "/jobs", "middle page": "/jobs?cursor=50000", "filtered": "/jobs?lane=spare&status=awaiting_approval",
-		"search": "/jobs?q=nowhere", "job": "/jobs/" + ids[0], "lanes": "/lanes", "failures": "/failures",
-	} {
-		b.Run(name, func(b *testing.B) {
-			r.Renew()
-			for b.Loop() {
-				l.want(http.StatusOK, "GET /api/v1"+path, "")
-			}
-		})
-	}
 }

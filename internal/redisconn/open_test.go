@@ -3,14 +3,10 @@ package redisconn_test
 import (
 	"context"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"net/http/httptest"
 	"net/url"
 	"os"
-	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -39,18 +35,10 @@ func open(t *testing.T, address string) redis.UniversalClient {
 
 func TestTLSWithPassword(t *testing.T) {
 	t.Parallel()
-	lender := httptest.NewTLSServer(nil) // It has a certificate for 127.0.0.1.
-	lender.Close()
-	der, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	must(t, err)
-	cert, key := filepath.Join(t.TempDir(), "cert"), filepath.Join(t.TempDir(), "key")
-	must(t, os.WriteFile(cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), 0o600))
-	must(t, os.WriteFile(key, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
-	port := strconv.Itoa(testkit.FreePort(t))
-	testkit.Redis(t, "--tls-port", port, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no", "--requirepass", "p/w")
+	addr, cert := testkit.RedisWithTLS(t, "p/w")
 
 	ping := func(password, options string) error {
-		return open(t, "rediss://:"+password+"@127.0.0.1:"+port+options).Ping(testkit.Context(t)).Err()
+		return open(t, "rediss://:"+password+"@"+addr+options).Ping(testkit.Context(t)).Err()
 	}
 	ca := "?ca=" + url.QueryEscape(cert)
 	must(t, ping("p%2Fw", ca))
@@ -79,16 +67,8 @@ func TestSentinelFindsThePrimaryPastADeadSentinel(t *testing.T) {
 func TestClusterReachesEveryNodeFromOne(t *testing.T) {
 	t.Parallel()
 	ctx := testkit.Context(t)
-	bus := strconv.Itoa(testkit.FreePort(t))
-	low := testkit.Redis(t, "--cluster-enabled", "yes", "--cluster-port", bus)
-	high := testkit.Redis(t, "--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(testkit.FreePort(t)), "--appendonly", "no")
+	low, high := testkit.Cluster(t, "--appendonly", "no")
 	a, b := low.Client(), high.Client()
-	must(t, a.ClusterAddSlotsRange(ctx, 0, 8191).Err())
-	must(t, b.ClusterAddSlotsRange(ctx, 8192, 16383).Err())
-	must(t, b.Do(ctx, "cluster", "meet", "127.0.0.1", strings.TrimPrefix(low.Addr, "127.0.0.1:"), bus).Err())
-	testkit.Eventually(t, "the cluster to form", func() bool {
-		return strings.Count(a.ClusterInfo(ctx).Val()+b.ClusterInfo(ctx).Val(), "cluster_state:ok") == 2
-	})
 
 	client := open(t, "redis-cluster://"+low.Addr)
 	must(t, client.Set(ctx, "a", 1, 0).Err()) // Slot 15495.

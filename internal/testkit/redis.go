@@ -1,11 +1,15 @@
 package testkit
 
 import (
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -21,6 +25,7 @@ type RedisServer struct {
 	Dir  string // Where it keeps its data.
 
 	t       testing.TB
+	program string
 	args    []string
 	ready   string
 	process *child.Process
@@ -30,7 +35,13 @@ type RedisServer struct {
 // "--appendonly", "no", override its settings.
 func Redis(t testing.TB, extraArgs ...string) *RedisServer {
 	t.Helper()
-	s, listen := newRedisServer(t, `(?i)ready to accept connections`)
+	return RedisOf(t, "redis-server", extraArgs...)
+}
+
+// RedisOf is Redis with another program, such as valkey-server.
+func RedisOf(t testing.TB, program string, extraArgs ...string) *RedisServer {
+	t.Helper()
+	s, listen := newRedisServer(t, program, `(?i)ready to accept connections`)
 	s.args = append(listen, "--save", "", "--appendonly", "yes", "--appendfsync", "always",
 		"--auto-aof-rewrite-percentage", "0") // No rewrite, so Backup can copy the files at any time.
 	s.args = append(s.args, extraArgs...)
@@ -42,8 +53,8 @@ func Redis(t testing.TB, extraArgs ...string) *RedisServer {
 // Each of config is a further line of its configuration file.
 func Sentinel(t testing.TB, name string, primary *RedisServer, config ...string) *RedisServer {
 	t.Helper()
-	s, listen := newRedisServer(t, `\+monitor`)
-	text := fmt.Sprintf("sentinel monitor %s 127.0.0.1 %s 1\n", name, primary.Addr[len("127.0.0.1:"):])
+	s, listen := newRedisServer(t, "redis-server", `\+monitor`)
+	text := fmt.Sprintf("sentinel monitor %s 127.0.0.1 %s 1\n", name, primary.Port())
 	for _, line := range config {
 		text += line + "\n"
 	}
@@ -54,9 +65,42 @@ func Sentinel(t testing.TB, name string, primary *RedisServer, config ...string)
 	return s
 }
 
-func newRedisServer(t testing.TB, ready string) (s *RedisServer, listen []string) {
+// Cluster starts two primaries that share the slots in halves. extraArgs are for the second.
+func Cluster(t testing.TB, extraArgs ...string) (low, high *RedisServer) {
+	t.Helper()
+	ctx, bus := Context(t), strconv.Itoa(FreePort(t))
+	low = Redis(t, "--cluster-enabled", "yes", "--cluster-port", bus)
+	high = Redis(t, append([]string{"--cluster-enabled", "yes", "--cluster-port", strconv.Itoa(FreePort(t))}, extraArgs...)...)
+	a, b := low.Client(), high.Client()
+	must(t, a.ClusterAddSlotsRange(ctx, 0, 8191).Err())
+	must(t, b.ClusterAddSlotsRange(ctx, 8192, 16383).Err())
+	must(t, b.Do(ctx, "cluster", "meet", "127.0.0.1", low.Port(), bus).Err())
+	Eventually(t, "the cluster to form", func() bool {
+		return strings.Count(a.ClusterInfo(ctx).Val()+b.ClusterInfo(ctx).Val(), "cluster_state:ok") == 2
+	})
+	return low, high
+}
+
+// RedisWithTLS starts a server that wants a password. It returns its TLS address and its certificate's file.
+func RedisWithTLS(t testing.TB, password string) (addr, cert string) {
+	t.Helper()
+	lender := httptest.NewTLSServer(nil) // It has a certificate for 127.0.0.1.
+	lender.Close()
+	der, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	must(t, err)
+	cert, key, port := filepath.Join(t.TempDir(), "cert"), filepath.Join(t.TempDir(), "key"), FreePort(t)
+	must(t, os.WriteFile(cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: lender.Certificate().Raw}), 0o600))
+	must(t, os.WriteFile(key, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: der}), 0o600))
+	Redis(t, "--tls-port", strconv.Itoa(port), "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no", "--requirepass", password)
+	return loopback(port), cert
+}
+
+// Port is the server's port.
+func (s *RedisServer) Port() string { return strings.TrimPrefix(s.Addr, "127.0.0.1:") }
+
+func newRedisServer(t testing.TB, program, ready string) (s *RedisServer, listen []string) {
 	port := FreePort(t)
-	s = &RedisServer{URL: "redis://" + loopback(port), Addr: loopback(port), Dir: t.TempDir(), t: t, ready: ready}
+	s = &RedisServer{URL: "redis://" + loopback(port), Addr: loopback(port), Dir: t.TempDir(), t: t, program: program, ready: ready}
 	t.Cleanup(s.Kill)
 	return s, []string{"--bind", "127.0.0.1", "--port", strconv.Itoa(port)}
 }
@@ -81,7 +125,7 @@ func (s *RedisServer) Kill() {
 func (s *RedisServer) Restart() {
 	s.t.Helper()
 	s.Kill()
-	cmd := exec.Command("redis-server", s.args...)
+	cmd := exec.Command(s.program, s.args...)
 	cmd.Dir = s.Dir
 	cmd.Env = append(os.Environ(), "LC_ALL=C")
 	s.process, _ = Serve(s.t, cmd, s.ready)

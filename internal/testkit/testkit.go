@@ -73,6 +73,15 @@ func NodeModules(t testing.TB) string {
 	return path
 }
 
+// Lacks fails a test in CI for want of something that not every machine can have, and elsewhere skips it.
+func Lacks(t testing.TB, what string) {
+	t.Helper()
+	if os.Getenv("CI") != "" {
+		t.Fatal("missing: " + what)
+	}
+	t.Skip("left out for want of " + what)
+}
+
 var portsGiven sync.Map
 
 // FreePort returns a loopback port that nothing listens on. It lies below the

@@ -113,11 +113,7 @@ func find(t testing.TB) string {
 			return path
 		}
 	}
-	const missing = "llama-server is not installed; run `.ci/install llama` or set CBQ_LLAMA_SERVER"
-	if os.Getenv("CI") != "" {
-		t.Fatal(missing)
-	}
-	t.Skip("left out: " + missing)
+	testkit.Lacks(t, "llama-server; run `.ci/install llama` or set CBQ_LLAMA_SERVER")
 	return ""
 }
 

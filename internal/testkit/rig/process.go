@@ -35,6 +35,9 @@ type Process struct {
 // Command returns a cbq command in the rig's environment. Leading arguments of the form NAME=value add to that.
 func (r *Rig) Command(args ...string) *exec.Cmd {
 	cmd := exec.Command(testkit.Binary(r.T, r.Tags...))
+	if r.Program != nil {
+		cmd = exec.Command(r.Program[0], r.Program[1:]...)
+	}
 	cmd.Dir = r.Home
 	for name, value := range r.Env {
 		cmd.Env = append(cmd.Env, name+"="+value)

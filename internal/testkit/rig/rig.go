@@ -35,6 +35,8 @@ type Rig struct {
 	Env map[string]string
 	// Tags are the build tags of the binary.
 	Tags []string
+	// Program, if set, is the command line that stands for cbq in place of that binary.
+	Program []string
 }
 
 // Bare returns a rig with a Redis only. Its browser and app are at ports on which nothing listens.
@@ -85,6 +87,21 @@ func (r *Rig) Serve(options standin.Options) {
 func (r *Rig) Use(b *testkit.Browser) {
 	r.Browser, r.Env["CHATBOT_CDP_URL"] = b, b.Endpoint
 	r.T.Cleanup(r.keepScreenshots)
+}
+
+// UseRedis makes commands, and Client, reach the Redis at a URL.
+func (r *Rig) UseRedis(url string) {
+	r.T.Helper()
+	client, err := enqueue.Open(r.Ctx, url)
+	r.Must(err)
+	r.T.Cleanup(func() { _ = client.Close() })
+	r.Client, r.Env["CBQ_REDIS_URL"] = client, url
+}
+
+// UsePrivateRedis leaves commands to start a Redis of their own, which is stopped with the test.
+func (r *Rig) UsePrivateRedis() {
+	delete(r.Env, "CBQ_REDIS_URL")
+	r.T.Cleanup(func() { r.Must(r.Command("stop", "--all").Run()) })
 }
 
 // Profile gives later commands a site profile file, such as one that shortens a wait.
