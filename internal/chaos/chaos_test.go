@@ -107,7 +107,8 @@ func (w *world) fails(send standin.Send) bool {
 	if mark == nil {
 		return false
 	}
-	prompt, tries := strings.TrimRight(send.Prompt[strings.Index(send.Prompt, "Prompt"):], "."), 0
+	_, prompt, _ := strings.Cut(send.Prompt, "Prompt")
+	prompt, tries := "Prompt"+strings.TrimRight(prompt, "."), 0
 	for _, earlier := range w.App.Sends()[:send.Index] {
 		if strings.Contains(earlier.Prompt, prompt) {
 			tries++

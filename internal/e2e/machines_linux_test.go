@@ -89,7 +89,8 @@ func TestProducerRedisAndWorkersOnSeparateMachines(t *testing.T) {
 		return
 	}
 	shell(t, "mount -t tmpfs tmpfs /run; ip link set lo up; ip link add hub type bridge; ip address add %s/24 dev hub; ip link set hub up", hub)
-	r, add := crashRig(t, standin.Options{})
+	r := rig.New(t, standin.Options{})
+	add := script(r, nil)
 
 	// The debugging port is on the hub's loopback, so the workers reach it through a tunnel.
 	endpoint, err := url.Parse(r.Browser.Endpoint)

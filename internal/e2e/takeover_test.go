@@ -187,7 +187,7 @@ func TestC32HoldOutlivesAsynqsArchive(t *testing.T) {
 	}
 	archived, err := inspector.ArchiveAllPendingTasks(tasks.DefaultLane)
 	r.Must(err)
-	wantEqual(t, "archived", archived, 10_001)
+	wantEqual(t, "more were archived than asynq keeps", archived > 10_000, true) // the job's own may be among them
 
 	wantContains(t, r.OK("jobs", "--status", "needs_recovery"), id)
 	r.App.ClearDialog()

@@ -45,7 +45,7 @@ func playCore(r *rig.Rig, add func(string, standin.Reply)) {
 	batch := []string{"enqueue", "--file", r.WriteFile("rows.csv", "prompt\nbad\ngood\n"), "-c", "a", "--wait"}
 	r.Exits(3, batch...)
 	r.OK("skip-failed")
-	wantEqual(t, "rows with an answer", strings.Count(r.Exits(6, batch...).Stdout, "Its fingerprint"), 1)
+	wantEqual(t, "rows with an answer", strings.Count(r.Exits(6, batch...).Stdout, "The whole of answer"), 1)
 	wantEqual(t, "done jobs", strings.Count(r.OK("jobs", "--status", "done", "--json"), "\n"), 3)
 	wantContains(t, r.OK("export", "a"), "with a file", reply.Text)
 	r.OK("prune", "--older-than", "1ms")
