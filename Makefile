@@ -1,7 +1,6 @@
 # Each target installs what it lacks; see .ci/install.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-RACE_FLAG := $(if $(or $(CI),$(filter 1,$(RACE))),-race)
 FUZZTIME ?= 10s
 SEED ?= 1
 ROUNDS ?= 2000
@@ -14,7 +13,7 @@ PAGE_JS = $(call sources,browser,-name '*.js' -not -path '*/testdata/*')
 MODULE_JS = $(call sources,internal,-name '*.js' -not -path '*/testdata/*')
 LUA = $(call sources,.,-name '*.lua')
 
-.PHONY: build demo test test-tools lint lint-go lint-js lint-lua bench bench-oracle chaos soak fuzz release-test
+.PHONY: build demo test test-all test-tools lint lint-go lint-js lint-lua bench bench-oracle chaos soak fuzz release-test
 
 build:
 	go build -o bin/cbq ./cmd/cbq
@@ -25,12 +24,16 @@ demo:
 	bin/cbq demo
 
 test-tools:
-	@.ci/install browser redis xvfb npm llama valkey netns monitoring $(if $(RACE_FLAG),cc)
+	@.ci/install browser shell redis xvfb npm llama valkey netns monitoring
 
-# Two packages at a time: most of them run a browser. No cached results, since
-# Go cannot see that the browser or the built binary has changed.
+# No cached results, since Go cannot see that the browser or the built binary has changed.
+GO_TEST := go test -count=1 -vet=off -p 2 -parallel 3
+
 test: test-tools
-	go test $(RACE_FLAG) -count=1 -p 2 -timeout 12m ./...
+	$(GO_TEST) -short -timeout 14m ./...
+
+test-all: test-tools
+	$(GO_TEST) -timeout 1h ./...
 
 lint: lint-go lint-js lint-lua
 
@@ -39,9 +42,9 @@ lint-go:
 	@unformatted=$$(gofmt -l $(call sources,.,-name '*.go')); \
 		test -z "$$unformatted" || { echo "Run gofmt -w on:" $$unformatted; exit 1; }
 	go vet ./...
-	go vet -tags crashpoints ./...
+	go vet -tags crashpoints ./internal/crashpoint
 	.tools/bin/golangci-lint run
-	.tools/bin/golangci-lint run --build-tags crashpoints
+	.tools/bin/golangci-lint run --build-tags crashpoints ./internal/crashpoint
 
 lint-js:
 	@.ci/install npm

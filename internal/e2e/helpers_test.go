@@ -15,11 +15,11 @@ import (
 	"cbq/tasks"
 )
 
-// eachLayout runs a test on both layouts, side by side.
+// eachLayout runs a test on both layouts, side by side, or with -short on one.
 func eachLayout(t *testing.T, test func(*testing.T, standin.Layout)) {
 	t.Helper()
 	t.Parallel()
-	for _, layout := range []standin.Layout{standin.Classic, standin.September} {
+	for _, layout := range testkit.Variants(t, standin.Classic, standin.September) {
 		t.Run(string(layout), func(t *testing.T) {
 			t.Parallel()
 			test(t, layout)

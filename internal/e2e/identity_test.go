@@ -6,13 +6,16 @@ import (
 	"testing"
 
 	"cbq/internal/standin"
+	"cbq/internal/testkit"
 	"cbq/internal/testkit/rig"
 	"cbq/tasks"
 )
 
 func TestC06BackgroundTabGivesTheNewAnswer(t *testing.T) {
 	t.Parallel()
-	r := rig.New(t, standin.Options{OpaqueStream: true})
+	r := rig.Bare(t)
+	r.Serve(standin.Options{OpaqueStream: true})
+	r.Use(testkit.Chromium(t, r.URL))
 	r.Profile(quick)
 	script(r, map[string]standin.Reply{"say 115": {Text: "115"}, "say 119": {Text: "119"}})
 	chat := r.Tab()

@@ -13,6 +13,7 @@ import (
 	"cbq/browser"
 	"cbq/enqueue"
 	"cbq/internal/standin"
+	"cbq/internal/testkit"
 	"cbq/internal/testkit/rig"
 	"cbq/tasks"
 )
@@ -116,12 +117,14 @@ func TestNewTabLeavesThePersonsTabAlone(t *testing.T) {
 }
 
 func TestSearch(t *testing.T) {
-	for name, options := range map[string]standin.Options{
+	t.Parallel()
+	dialogs := map[string]standin.Options{
 		"september": {Layout: standin.September}, "classic": {Layout: standin.Classic}, "older": {Layout: standin.Classic, OlderSearch: true},
-	} {
+	}
+	for _, name := range testkit.Variants(t, "september", "classic", "older") {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := rig.New(t, options)
+			r := rig.New(t, dialogs[name])
 			var ids []string
 			for i := range 25 {
 				ids = append(ids, r.App.Seed(fmt.Sprintf(`Tide "table" <%02d>`, i), standin.Turn{Prompt: "p", Answer: "a"}))
@@ -145,7 +148,8 @@ func TestSearch(t *testing.T) {
 			r.Worker()
 			none, some, all := search("zebra"), search(`tide "table"`), search("tide", "--all")
 			wantEqual(t, "no results", fmt.Sprint(none.Phase, none.Count), "no_results0")
-			wantEqual(t, "the first page", fmt.Sprint(some.Count, some.Complete), "10 false")
+			// The page loads a second ten by itself if the first do not fill the dialog.
+			wantEqual(t, "without a scroll", (some.Count == 10 || some.Count == 20) && !some.Complete, true)
 			wantEqual(t, "one scroll", search("tide", "--scrolls", "1").Count >= 20, true)
 			wantEqual(t, "all", fmt.Sprint(all.Count, all.Complete, all.Truncated), "25 true false")
 			for _, found := range all.Results {

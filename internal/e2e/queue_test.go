@@ -16,17 +16,18 @@ import (
 )
 
 func TestHundredJobsOverTenConversations(t *testing.T) {
+	count := testkit.Size(100, 25)
 	eachLayout(t, func(t *testing.T, layout standin.Layout) {
 		r := rig.New(t, standin.Options{Layout: layout})
 		r.Profile("[timing]\nsteady = '100ms'")
 		r.App.Script(func(send standin.Send) standin.Reply {
-			if send.Index == 89 { // the last ten are proved by the page alone
+			if send.Index == count-11 { // the last ten are proved by the page alone
 				r.App.Configure(func(o *standin.Options) { o.OpaqueStream = true })
 			}
 			return standin.Reply{Text: fmt.Sprintf("# Answer to %s\n\n%s", send.Prompt, richAnswer), ChunkSize: 200}
 		})
 		var ids, prompts []string
-		for i := range 100 {
+		for i := range count {
 			alias, prompt := fmt.Sprint("c", i%10), fmt.Sprint("prompt ", i)
 			if prompts = append(prompts, prompt); i < 10 {
 				ids = append(ids, start(r, alias, prompt))

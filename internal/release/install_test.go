@@ -16,15 +16,13 @@ import (
 
 var dist = flag.String("dist", "", "the folder in which GoReleaser has left its packages")
 
-func run(t *testing.T, dir, program string, args ...string) string {
+func run(t *testing.T, dir, program string, args ...string) {
 	t.Helper()
 	cmd := exec.Command(program, args...)
 	cmd.Dir = dir
-	said, err := cmd.CombinedOutput()
-	if err != nil {
+	if said, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s %q: %v\n%s", program, args, err, said)
 	}
-	return string(said)
 }
 
 // mainJob follows the README with a program that is outside the checkout.
@@ -44,6 +42,9 @@ func mainJob(t *testing.T, program string) {
 }
 
 func TestInstalledFromAGitURL(t *testing.T) {
+	if testing.Short() {
+		t.Skip("left out: it compiles cbq afresh")
+	}
 	t.Parallel()
 	dir := t.TempDir()
 	clone, program := filepath.Join(dir, "clone"), filepath.Join(dir, "cbq")

@@ -44,6 +44,17 @@ func Chromium(t testing.TB, url string, args ...string) *Browser {
 	return newBrowser(t, launch.Options{URL: url, Args: args, Headless: true})
 }
 
+// LightChromium is Chromium for a test that is about the page alone. With -short it is Chromium's headless
+// shell, if that is installed, which has no windows and takes a third less of the processor.
+func LightChromium(t testing.TB, url string) *Browser {
+	t.Helper()
+	options := launch.Options{URL: url, Headless: true}
+	if testing.Short() && os.Getenv("CBQ_BROWSER") == "" {
+		options.Path, _ = exec.LookPath("chromium-headless-shell")
+	}
+	return newBrowser(t, options)
+}
+
 // VisibleChromium is Chromium with a real window, on an Xvfb display of its own.
 // Systems other than Linux have no Xvfb, and show the window on the desktop.
 func VisibleChromium(t testing.TB, url string, args ...string) *Browser {

@@ -6,6 +6,7 @@ package testkit
 import (
 	"cmp"
 	"context"
+	"hash/crc32"
 	"math/rand/v2"
 	"net"
 	"os"
@@ -80,6 +81,23 @@ func Lacks(t testing.TB, what string) {
 		t.Fatal("missing: " + what)
 	}
 	t.Skip("left out for want of " + what)
+}
+
+// Variants returns all that a test should be run with, or with -short the one that its name picks.
+func Variants[T any](t testing.TB, all ...T) []T {
+	if !testing.Short() {
+		return all
+	}
+	at := int(crc32.ChecksumIEEE([]byte(t.Name())) % uint32(len(all)))
+	return all[at : at+1]
+}
+
+// Size returns full, or with -short the smaller number.
+func Size(full, short int) int {
+	if testing.Short() {
+		return short
+	}
+	return full
 }
 
 var portsGiven sync.Map

@@ -47,6 +47,7 @@ func Bare(t testing.TB, redisArgs ...string) *Rig {
 	r.Ctx = testkit.Context(t)
 	r.Env = map[string]string{
 		"PATH": os.Getenv("PATH"), "HOME": r.Home, "TMPDIR": os.TempDir(), "CBQ_BROWSER": os.Getenv("CBQ_BROWSER"),
+		"GOGC":            os.Getenv("GOGC"),
 		"GORACE":          "atexit_sleep_ms=0",
 		"CBQ_DATA_DIR":    filepath.Join(r.Home, "data"),
 		"CBQ_REDIS_URL":   r.Redis.URL,
@@ -67,7 +68,7 @@ func New(t testing.TB, options standin.Options) *Rig {
 	t.Helper()
 	r := Bare(t)
 	r.Serve(options)
-	r.Use(testkit.Chromium(t, r.URL))
+	r.Use(testkit.LightChromium(t, r.URL))
 	return r
 }
 
