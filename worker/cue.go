@@ -12,9 +12,6 @@ import (
 	"cbq/tasks"
 )
 
-// taskCheckInterval is how often an idle asynq server asks for a task. It cannot be woken.
-const taskCheckInterval = 25 * time.Millisecond
-
 // cue is a delivered task. It allows the lane to start work; the ledger says which work.
 type cue struct {
 	jobID string
@@ -26,11 +23,12 @@ type cue struct {
 func (t *term) receiveCues(ctx context.Context) (stop func(), err error) {
 	cues := make(chan *cue)
 	t.cues = cues
-	server := asynq.NewServerFromRedisClient(t.Ledger.Redis(), asynq.Config{
+	t.poller = &poller{UniversalClient: t.Ledger.Redis(), firstQueue: tasks.ControlQueue(t.spec.Name), done: ctx.Done(), hurried: make(chan struct{}, 1)}
+	server := asynq.NewServerFromRedisClient(t.poller, asynq.Config{
 		Concurrency:       1,
 		Queues:            map[string]int{tasks.ControlQueue(t.spec.Name): 2, tasks.Queue(t.spec.Name): 1},
 		StrictPriority:    true,
-		TaskCheckInterval: taskCheckInterval,
+		TaskCheckInterval: time.Millisecond,
 		ShutdownTimeout:   time.Second,
 		LogLevel:          asynq.FatalLevel,
 	})
@@ -101,6 +99,9 @@ func (t *term) settleQueue(ctx context.Context, pause, upkeep bool) error {
 	if t.only != "" {
 		return nil
 	}
+	if !upkeep || pause != t.paused {
+		defer t.poller.hurry()
+	}
 	if upkeep || pause != t.paused {
 		t.ledger.SetQueuePause(t.spec.Name, pause)
 		upkeep, t.paused = true, pause
@@ -109,5 +110,9 @@ func (t *term) settleQueue(ctx context.Context, pause, upkeep bool) error {
 	if !upkeep {
 		return nil
 	}
-	return t.ledger.Reissue(ctx, t.spec.Name)
+	added, err := t.ledger.Reissue(ctx, t.spec.Name, &t.reissued)
+	if added {
+		t.poller.hurry()
+	}
+	return err
 }

@@ -32,9 +32,11 @@ type term struct {
 	changed  <-chan struct{}
 	scribe   *scribe
 
-	cues   <-chan *cue
-	cue    *cue // the task in hand
-	paused bool // as asynq was last told
+	poller   *poller
+	reissued int64 // how far the search for missing tasks has come
+	cues     <-chan *cue
+	cue      *cue // the task in hand
+	paused   bool // as asynq was last told
 
 	floor   int64    // a fencing token that the next must exceed
 	loads   backoff  // paces the page loads of a held job
@@ -189,6 +191,9 @@ func (t *term) pass(ctx context.Context, upkeep bool) (held bool, err error) {
 			stopped = pending > 0
 		}
 		if head == nil || stopped || unsent {
+			if unsent && !stopped {
+				defer t.poller.hurry()
+			}
 			return false, t.settleQueue(ctx, stopped, upkeep)
 		}
 

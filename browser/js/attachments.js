@@ -18,7 +18,7 @@ const PASTED_LEAST = 2000;
 let incoming = [];
 
 function chipElements() {
-  return outermost(all(document, site.attachments.chip));
+  return outermost(onPage(site.attachments.chip));
 }
 
 /** @param {Element} chip */

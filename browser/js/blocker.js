@@ -17,7 +17,7 @@ function sightingsOf({ code, what, css, text, title, close, escape }) {
     const shown = new RegExp(title, 'iu').test(document.title) && composers().length === 0;
     return shown ? [{ code, what, text: document.title }] : [];
   }
-  return all(document, css)
+  return onPage(css)
     .filter((element) => visible(element) && (!text || new RegExp(text, 'iu').test(gist(element))))
     .map((element) => ({ code, what, text: gist(element), element, close, escape }));
 }
@@ -25,7 +25,8 @@ function sightingsOf({ code, what, css, text, title, close, escape }) {
 /** @returns {Blocker | undefined} Whatever else would take a click meant for the composer or for Send. */
 function findCover() {
   const fields = composers().map(({ element }) => element);
-  const buttons = [...sendControls(), ...matchesOf(site.controls.voice)];
+  const sends = sendControls();
+  const buttons = sends.length > 0 ? sends : matchesOf(site.controls.voice).slice(-1); // which then has Send's place
   const cover = [...fields, ...buttons].map(coverOf).find(Boolean);
   if (!cover) return undefined;
   const dialog = all(document, site.dialog).findLast(visible);

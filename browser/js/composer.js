@@ -9,7 +9,7 @@ function composers() {
   /** @type {Map<Element, Composer>} */
   const found = new Map();
   for (const { css, insert } of Object.values(site.composers)) {
-    for (const element of all(document, css)) {
+    for (const element of onPage(css)) {
       if (element instanceof HTMLElement && visible(element)) found.set(element, { element, insert });
     }
   }

@@ -154,7 +154,7 @@ function outermost(elements) {
 
 /** The part of the document that shows the present route. Earlier pages may stay mounted beside it. */
 function activePage() {
-  return (site.active && document.querySelector(site.active)) || document;
+  return onPage(site.active)[0] ?? document;
 }
 
 /** @param {Element} element */
@@ -170,11 +170,11 @@ function labelOf(element) {
 /**
  * Every visible element that is this control.
  * @param {Control | undefined} control
- * @param {ParentNode} [root]
+ * @param {ParentNode} [root] By default the page without its older turns.
  */
-function matchesOf(control, root = document) {
+function matchesOf(control, root) {
   const found = (control ?? []).flatMap(({ css, label }) =>
-    all(root, css).filter((element) => !label || new RegExp(label, 'iu').test(labelOf(element))));
+    (root ? all(root, css) : onPage(css)).filter((element) => !label || new RegExp(label, 'iu').test(labelOf(element))));
   return [...new Set(found)].filter(visible);
 }
 

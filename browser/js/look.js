@@ -18,6 +18,7 @@ api.look = (query) => {
   if (query.disarm) shared.armed = null;
   shared.signalled = false;
 
+  const thread = readThread(query); // first, since it finds the older turns that the rest can pass over
   const fields = composers();
   const draftIsOurs = Boolean(query.draft) && holdsOurDraft(fields[0]);
   const sends = sendControls();
@@ -25,7 +26,7 @@ api.look = (query) => {
   const blocker = findBlocker();
   return {
     ...where,
-    ...readThread(query),
+    ...thread,
     document: shared.id,
     witness: shared.witness,
     touched: shared.touched,
@@ -36,15 +37,15 @@ api.look = (query) => {
     sends: sends.length,
     sendEnabled: sends.some(enabled),
     chips: query.draft ? readChips() : [],
-    alerts: query.draft ? all(document, site.attachments.alert).map(gist).filter(Boolean) : [],
+    alerts: query.draft ? onPage(site.attachments.alert).map(gist).filter(Boolean) : [],
     picker: pickerLabel(),
     editing: turnEditors().length > 0,
     branchedFrom: query.lineage ? branchedFrom() : '',
     utcOffset: new Date().getTimezoneOffset() * -60,
     generating: busy,
-    cutOff: !busy && matchesOf(site.controls.cut_off, activePage()).length > 0,
+    cutOff: !busy && matchesOf(site.controls.cut_off).some((control) => activePage().contains(control)),
     blocker: blocker && { code: blocker.code, what: blocker.what, text: blocker.text, closable: Boolean(blocker.close ?? blocker.escape) },
-    chats: query.chats ? all(document, site.chats).slice(0, CHATS_READ).map((link) => /** @type {HTMLAnchorElement} */ (link).href) : [],
+    chats: query.chats ? onPage(site.chats).slice(0, CHATS_READ).map((link) => /** @type {HTMLAnchorElement} */ (link).href) : [],
     latestCommit: query.fence && query.latestCommit ? commitsOf(query.fence).at(-1) : undefined,
   };
 };

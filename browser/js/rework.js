@@ -11,7 +11,7 @@
  */
 
 function turnEditors() {
-  return /** @type {HTMLElement[]} */ (all(activePage(), site.rework.editor).filter(visible));
+  return /** @type {HTMLElement[]} */ (onPage(site.rework.editor).filter((editor) => visible(editor) && activePage().contains(editor)));
 }
 
 /** @param {TurnRef} turn */

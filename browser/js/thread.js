@@ -11,11 +11,10 @@
  */
 function* groups() {
   const rules = site.thread;
-  const turns = all(activePage(), rules.turn);
-  const chains = rules.whole ? chainsOf(turns) : undefined;
+  const chains = rules.whole ? chainsOf(all(activePage(), rules.turn)) : undefined;
   /** @type {Element[]} */
   let pending = [];
-  for (const turn of turns.reverse()) {
+  for (const turn of turnsNewestFirst()) {
     if (turn.parentElement?.closest(rules.turn)) continue;
     pending.unshift(turn);
     const [user] = allWithSelf(turn, rules.user);

@@ -42,8 +42,8 @@ func BenchmarkHundredThousandJobs(b *testing.B) {
 	report(b, "enqueue-MB", float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6)
 
 	r.Worker("--listen", "127.0.0.1:0")
-	command(r, 40, "jobs", "--last", "100").report(b, "jobs-last")
-	command(r, 3, "jobs").report(b, "jobs-all")
+	command(r, 40, "jobs").report(b, "jobs")
+	command(r, 3, "jobs", "--all").report(b, "jobs-all")
 	command(r, 40, "status").report(b, "status")
 	get := listener(r)
 	sample(40, func(int) time.Duration { return timed(func() { get("/metrics") }) }).report(b, "metrics")

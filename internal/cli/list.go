@@ -13,10 +13,14 @@ import (
 	"cbq/tasks"
 )
 
+// tableRows is how many jobs a table shows unless more are asked for.
+const tableRows = 1000
+
 func (a *app) jobsCommand() *cobra.Command {
 	var filter enqueue.Filter
 	var statuses []string
 	var last int
+	var all bool
 	cmd := &cobra.Command{
 		Use:   "jobs",
 		Short: "List jobs, oldest first",
@@ -29,10 +33,14 @@ func (a *app) jobsCommand() *cobra.Command {
 				return usagef("--last is negative")
 			}
 			return a.list(cmd.Context(), func() error {
+				leftOut := func() {}
+				if last == 0 && !all && !a.json {
+					last, leftOut = tableRows, func() { a.notef("These are the newest %d jobs; --all or --json lists every one.", tableRows) }
+				}
 				filter.NewestFirst = last > 0
 				jobs := a.client.Jobs(cmd.Context(), filter)
 				if last > 0 {
-					jobs = firstReversed(jobs, last)
+					jobs = firstReversed(jobs, last, leftOut)
 				}
 				return writeList(a, jobs, "ID\tSTATUS\tLANE\tCONVERSATION\tENQUEUED\tCODE\n", func(job tasks.Job) []string {
 					return []string{job.ID, string(job.Status), job.Lane, cmp.Or(job.Alias, job.ConversationID), localTime(job.CreatedAt), string(job.Code)}
@@ -45,11 +53,13 @@ func (a *app) jobsCommand() *cobra.Command {
 	flags.StringSliceVar(&statuses, "status", nil, "only these `statuses`, separated by commas")
 	flags.StringVarP(&filter.Conversation, "conversation", "c", "", "only this conversation: an alias, `id` or URL")
 	flags.IntVar(&last, "last", 0, "only the newest `N`")
+	flags.BoolVar(&all, "all", false, "every job, though the table has more than "+strconv.Itoa(tableRows))
+	cmd.MarkFlagsMutuallyExclusive("last", "all")
 	return cmd
 }
 
-// firstReversed yields the first n items, last first.
-func firstReversed[T any](items iter.Seq2[T, error], n int) iter.Seq2[T, error] {
+// firstReversed yields the first n items, last first, and then calls leftOut if there were more.
+func firstReversed[T any](items iter.Seq2[T, error], n int, leftOut func()) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		var first []T
 		for item, err := range items {
@@ -57,9 +67,11 @@ func firstReversed[T any](items iter.Seq2[T, error], n int) iter.Seq2[T, error] 
 				yield(item, err)
 				return
 			}
-			if first = append(first, item); len(first) == n {
+			if len(first) == n {
+				defer leftOut()
 				break
 			}
+			first = append(first, item)
 		}
 		for _, item := range slices.Backward(first) {
 			if !yield(item, nil) {

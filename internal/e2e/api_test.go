@@ -40,6 +40,18 @@ func fillLane(r *rig.Rig, count int) (ids []string) {
 	return ids
 }
 
+func TestJobsSaysWhenItsTableLeavesSomeOut(t *testing.T) {
+	t.Parallel()
+	r := rig.Bare(t)
+	ids := fillLane(r, 1001)
+	table := r.Exits(0, "jobs")
+	wantContains(t, table.Stderr, "newest 1000", "--all")
+	wantEqual(t, "the oldest is shown", strings.Contains(table.Stdout, ids[0]), false)
+	wantContains(t, table.Stdout, ids[1], ids[1000])
+	wantEqual(t, "lines with --all", strings.Count(r.OK("jobs", "--all"), "\n"), 1002)
+	wantEqual(t, "lines with --json", strings.Count(r.OK("jobs", "--json"), "\n"), 1001)
+}
+
 func TestAPIPagesLeaveNothingOut(t *testing.T) {
 	t.Parallel()
 	r := rig.Bare(t)

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"cbq/internal/standin"
@@ -78,5 +79,28 @@ func TestC15NoticeInPlaceOfTheAnswerIsALimit(t *testing.T) {
 		wantContains(t, job.Message, "6:41 PM")
 		wantAnswer(t, job, "")
 		r.WantSends("quote", "limited")
+	})
+}
+
+// A look passes over the older turns of a long thread, and must miss nothing by that.
+func TestLongThreadHidesNoBlockerAndNoTurn(t *testing.T) {
+	eachLayout(t, func(t *testing.T, layout standin.Layout) {
+		r, turns := rig.New(t, standin.Options{Layout: layout, OpaqueStream: true}), make([]standin.Turn, 40)
+		r.Profile(quick)
+		for i := range turns {
+			turns[i] = standin.Turn{Prompt: "continue", Answer: "Earlier."}
+		}
+		script(r, map[string]standin.Reply{"long": {Text: "The start of it", CutOff: true}})
+		conversation := r.App.Seed("long", turns...)
+		r.Worker()
+		wantAnswer(t, r.Done(follow(r, conversation, "first")), standin.DefaultAnswer("first"))
+		wantEqual(t, "turns in the transcript", strings.Count(r.OK("export", conversation), "Earlier."), len(turns))
+
+		r.App.ShowDialog(standin.DialogSignIn)
+		id := follow(r, conversation, "long")
+		r.Held(id, tasks.CodeSignInRequired)
+		r.App.ClearDialog()
+		r.Held(id, tasks.CodeAnswerInterrupted)
+		r.WantSends("first", "long")
 	})
 }

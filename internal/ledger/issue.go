@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/crashpoint"
 	"cbq/tasks"
@@ -25,21 +26,50 @@ func queueOf(r *Record) string {
 // issueAll gives each pending job its task. A failure loses nothing, since the lane's worker reissues
 // what is missing.
 func (l *Ledger) issueAll(ctx context.Context, records []*Record) {
+	pipe := l.rdb.Pipeline()
+	together := asynq.NewClientFromRedisClient(pipelined{l.rdb, pipe})
+	known := map[string]bool{} // the queues whose server has been given asynq's script
 	for _, r := range records {
 		if !r.needsTask() {
 			continue
 		}
+		var err error
 		crashpoint.At("before:issue")
-		if _, err := l.Issue(ctx, r); err != nil {
+		if known[queueOf(r)] {
+			_, err = together.EnqueueContext(ctx, taskFor(r), asynq.TaskID(r.ID))
+		} else {
+			_, err = l.Issue(ctx, r)
+		}
+		if known[queueOf(r)] = true; err != nil {
 			return
 		}
 		crashpoint.At("after:issue")
 	}
+	_, _ = pipe.Exec(ctx)
+}
+
+// pipelined gathers asynq's enqueueing into one request, for which Redis syncs its disk once.
+type pipelined struct {
+	redis.UniversalClient
+	pipe redis.Pipeliner
+}
+
+func (p pipelined) SAdd(ctx context.Context, key string, members ...any) *redis.IntCmd {
+	return p.pipe.SAdd(ctx, key, members...)
+}
+
+func (p pipelined) EvalSha(ctx context.Context, sha string, keys []string, args ...any) *redis.Cmd {
+	p.pipe.EvalSha(ctx, sha, keys, args...)
+	return redis.NewCmdResult(int64(1), nil)
+}
+
+func taskFor(r *Record) *asynq.Task {
+	return asynq.NewTask(r.Kind.TaskType(), []byte(encode(tasks.Payload{JobID: r.ID})), asynq.Queue(queueOf(r)), asynq.Timeout(taskTimeout))
 }
 
 // Issue makes sure that a task for the job waits in its queue, and reports whether it had to add one.
 func (l *Ledger) Issue(ctx context.Context, r *Record) (bool, error) {
-	task := asynq.NewTask(r.Kind.TaskType(), []byte(encode(tasks.Payload{JobID: r.ID})), asynq.Queue(queueOf(r)), asynq.Timeout(taskTimeout))
+	task := taskFor(r)
 	// An id stays taken while its task is archived, or active under a worker that has died.
 	for n := 0; ; n++ {
 		id := r.ID
@@ -60,33 +90,37 @@ func (l *Ledger) Issue(ctx context.Context, r *Record) (bool, error) {
 	}
 }
 
-// Reissue adds tasks for pending jobs until the lane's queue is as long as its backlog.
-func (l *Ledger) Reissue(ctx context.Context, lane string) error {
+// Reissue adds tasks for pending jobs while the lane's queue is shorter than its backlog, and reports whether
+// it added any. The lane has other work, so one call looks at one page of jobs. cursor keeps its place.
+func (l *Ledger) Reissue(ctx context.Context, lane string, cursor *int64) (some bool, err error) {
 	missing, err := l.Count(ctx, lane, tasks.StatusPending)
 	if missing == 0 || err != nil {
-		return err
+		return false, err
 	}
 	// A queue that asynq has never heard of gives an error, and is empty.
 	if queue, err := l.inspector.GetQueueInfo(tasks.Queue(lane)); err == nil {
 		missing -= int64(queue.Pending)
 	}
-	if missing <= 0 {
-		return nil
+	after, seen := *cursor, 0
+	if *cursor = 0; missing <= 0 {
+		return false, nil
 	}
-	budget := min(missing, 4*pageSize) // the lane has other work; the next pass goes on
-	for r, err := range l.Jobs(ctx, Filter{Lanes: []string{lane}, Statuses: []tasks.Status{tasks.StatusPending}}) {
+	for r, err := range l.Jobs(ctx, Filter{Lanes: []string{lane}, Statuses: []tasks.Status{tasks.StatusPending}, After: after}) {
 		if err != nil {
-			return err
+			return some, err
 		}
 		added, err := l.Issue(ctx, r)
 		if added {
-			budget--
+			some, missing = true, missing-1
 		}
-		if budget == 0 || err != nil {
-			return err
+		if seen++; seen == pageSize {
+			*cursor = r.Seq
+		}
+		if missing == 0 || seen == pageSize || err != nil {
+			return some, err
 		}
 	}
-	return nil
+	return some, nil
 }
 
 // Withdraw removes the task of a job that was served without it.

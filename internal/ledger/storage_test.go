@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"cbq/internal/keys"
+	"github.com/hibiken/asynq"
+
 	"cbq/internal/ledger"
 	"cbq/internal/testkit"
 	"cbq/tasks"
@@ -127,5 +129,37 @@ func TestCatchingUpPastTheBrowsersNotesDoubtsEveryEarlierJob(t *testing.T) {
 	doubted, lost, err := l.CatchUp(ctx, tasks.DefaultLane, []ledger.Commit{{Count: 2, Job: ids[1], Round: "r2"}, {Count: 3, Job: "gone", Round: "r3"}})
 	if err != nil || !slices.Equal(doubted, ids[:2]) || !slices.Equal(lost, []string{"gone"}) {
 		t.Fatal(doubted, lost, err)
+	}
+}
+
+func TestTasksKeepTheirOrderAndAreReissuedAPageAtATime(t *testing.T) {
+	t.Parallel()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()
+	l, err := ledger.Open(ctx, rdb)
+	must(t, err)
+	specs := make([]ledger.Spec, 300)
+	for i := range specs {
+		specs[i] = newChat("p")
+		specs[i].Lane = "a"
+	}
+	ids, err := l.Add(ctx, specs...)
+	must(t, err)
+	inspector := asynq.NewInspectorFromRedisClient(rdb)
+	wantQueued := func(want []string) {
+		t.Helper()
+		queued, err := inspector.ListPendingTasks("a", asynq.PageSize(1000))
+		must(t, err)
+		if !slices.EqualFunc(queued, want, func(task *asynq.TaskInfo, id string) bool { return task.ID == id }) {
+			t.Fatalf("the queue has %d tasks, and not these %d in their order", len(queued), len(want))
+		}
+	}
+	wantQueued(ids)
+
+	must(t, inspector.DeleteTask("a", ids[299]))
+	var cursor int64
+	for _, want := range [][]string{ids[:299], ids, ids} {
+		_, err := l.Reissue(ctx, "a", &cursor)
+		must(t, err)
+		wantQueued(want)
 	}
 }
