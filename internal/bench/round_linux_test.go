@@ -25,13 +25,12 @@ func BenchmarkFollowUp(b *testing.B) {
 func BenchmarkOtherConversation(b *testing.B) {
 	eachLayout(b, func(b *testing.B, layout standin.Layout) {
 		r := withBrowser(b, standin.Options{Layout: layout})
-		threads := []string{seed(r, 10), seed(r, 10)}
 		sample(40, func(int) time.Duration { return load(r, "/") }).report(b, "load-new")
-		sample(40, func(i int) time.Duration { return load(r, "/c/"+threads[i%2]) }).report(b, "load-thread")
+		sample(40, func(int) time.Duration { return load(r, "/c/"+seed(r, 3)) }).report(b, "load-thread")
 		r.Worker()
 		sample(40, func(int) time.Duration { return ask(r, enqueue.Request{Prompt: "prompt"}) }).report(b, "new")
-		sample(40, func(i int) time.Duration {
-			return ask(r, enqueue.Request{Conversation: threads[i%2], Prompt: "prompt"})
+		sample(40, func(int) time.Duration {
+			return ask(r, enqueue.Request{Conversation: seed(r, 3), Prompt: "prompt"})
 		}).report(b, "switch")
 	})
 }

@@ -119,7 +119,6 @@ func (t *tx) add(spec Spec) (string, error) {
 	r.Delayed = r.NotBefore != nil && r.NotBefore.After(t.now)
 	t.guard(keys.Job(r.ID), "rev", "")
 	t.trackJob(&loadedJob{Record: r})
-	t.write("HSET", keys.Job(r.ID), "prompt", r.Prompt)
 	t.journal(r, "job_enqueued", "")
 	if r.Key != "" {
 		use.Thread = r.Thread

@@ -184,7 +184,7 @@ func TestLedgerAgreesWithAModel(t *testing.T) {
 	stale := l.Fenced(func() map[string]string { return map[string]string{"{cbq}:lease:lane:default": "lost"} })
 	taken := map[string]int{}
 
-	for seed := range uint64(testkit.Size(30, 8)) {
+	for seed := range uint64(testkit.Size(30, 18)) {
 		must(t, rdb.FlushAll(ctx).Err())
 		dice, m := rand.New(rand.NewPCG(seed, 0)), &model{}
 		for step := range 100 {

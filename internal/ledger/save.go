@@ -112,7 +112,9 @@ func (t *tx) load(key string, v any) error {
 }
 
 // store gives the hash a random revision, which cannot come round again after a backup is restored.
-func (t *tx) store(key, doc string) { t.write("HSET", key, "rev", NewID(), "doc", doc) }
+func (t *tx) store(key, doc string, more ...any) {
+	t.write("HSET", key, append([]any{"rev", NewID(), "doc", doc}, more...)...)
+}
 
 func (t *tx) save() error {
 	for _, job := range t.jobs {
@@ -121,14 +123,20 @@ func (t *tx) save() error {
 		}
 	}
 	for _, c := range t.conversations {
-		if encode(c.Conversation) == c.doc {
+		if c.doc != "" && encode(c.Conversation) == c.doc {
 			continue
 		}
 		c.UpdatedAt = t.now
 		t.store(keys.Conversation(c.Key), encode(c.Conversation))
 		if c.doc == "" {
-			t.write("NEXT", keys.Sequence)
-			t.write("ZADD", keys.Conversations, drawn, c.Key)
+			t.newcomers[keys.Conversations] = append(t.newcomers[keys.Conversations], t.draw(), c.Key)
+		}
+	}
+	for cmd, gathered := range map[string]map[string][]any{"ZADD": t.newcomers, "HSET": t.setFields} {
+		for key, args := range gathered {
+			for some := range slices.Chunk(args, 2000) { // Lua unpacks at most 8,000
+				t.write(cmd, key, some...)
+			}
 		}
 	}
 	for name, lane := range t.lanes {
@@ -145,7 +153,7 @@ func (t *tx) save() error {
 }
 
 func (t *tx) saveJob(job *loadedJob) error {
-	if job.describeIncident(); job.Record.doc() == job.doc {
+	if job.describeIncident(); job.doc != "" && job.Record.doc() == job.doc {
 		return nil
 	}
 	if job.Status.Ended() && job.OpenRound() != nil {
@@ -153,20 +161,23 @@ func (t *tx) saveJob(job *loadedJob) error {
 	}
 	job.UpdatedAt = t.now
 	t.changedLanes[job.Lane] = true
-	t.store(keys.Job(job.ID), job.Record.doc())
 
-	var seq any = strconv.FormatInt(job.Seq, 10)
-	if job.doc == "" {
-		seq = drawn
-		t.write("NEXT", keys.Sequence)
-		t.write("HSET", keys.Job(job.ID), "seq", seq)
-	}
 	was, now := job.place, placeOf(job.Record)
+	if job.doc == "" {
+		seq := t.draw()
+		t.store(keys.Job(job.ID), job.Record.doc(), "prompt", job.Prompt, "seq", seq)
+		for _, set := range now.sets {
+			t.newcomers[set] = append(t.newcomers[set], seq, job.ID)
+		}
+		now.sets = nil
+	} else {
+		t.store(keys.Job(job.ID), job.Record.doc())
+	}
 	for _, set := range without(was.sets, now.sets) {
 		t.write("ZREM", set, job.ID)
 	}
 	for _, set := range without(now.sets, was.sets) {
-		t.write("ZADD", set, seq, job.ID)
+		t.write("ZADD", set, strconv.FormatInt(job.Seq, 10), job.ID)
 	}
 	for _, blob := range without(was.blobs, now.blobs) {
 		t.freeBlob(blob, job.ID)

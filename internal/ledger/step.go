@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -22,26 +24,10 @@ var stepScript = redis.NewScript(stepSource)
 // stepMemory outlasts every resend of a command by the Redis client.
 const stepMemory = 10 * time.Minute
 
-// drawn stands, in a write, for the number that the latest NEXT drew.
-const drawn = true
+// drawn stands, in a write, for one of the sequence numbers that the step draws, counted from 1.
+type drawn int
 
-type check struct {
-	Key   int    `json:"key"`
-	Field string `json:"field"`
-	Value string `json:"value"`
-}
-
-type write struct {
-	Cmd  string `json:"cmd"`
-	Key  int    `json:"key"`
-	Args []any  `json:"args,omitempty"`
-}
-
-type plan struct {
-	Leases []check `json:"leases,omitempty"`
-	Guards []check `json:"guards,omitempty"`
-	Writes []write `json:"writes"`
-}
+func (d drawn) MarshalBinary() ([]byte, error) { return strconv.AppendInt(nil, int64(d), 10), nil }
 
 // tx gathers one step. Whatever it reads is guarded, so the step is taken only if all that the decision
 // rested on still stands. Jobs, conversations and lanes that it loaded are saved if they were changed.
@@ -52,7 +38,11 @@ type tx struct {
 
 	keys  []string
 	index map[string]int
-	plan  plan
+	// Both are operations as step.lua reads them.
+	guards, writes []any
+	draws          drawn
+	// The writes that many jobs of one step make to one key are each sent as one command.
+	newcomers, setFields map[string][]any
 
 	jobs          []*loadedJob
 	jobByID       map[string]*loadedJob
@@ -68,6 +58,7 @@ func (l *Ledger) begin(ctx context.Context) *tx {
 		ctx: ctx, l: l, now: time.Now().UTC().Truncate(time.Microsecond),
 		index: map[string]int{}, jobByID: map[string]*loadedJob{}, convByKey: map[string]*loadedConversation{},
 		lanes: map[string]*loadedLane{}, fields: map[[2]string]string{}, changedLanes: map[string]bool{},
+		newcomers: map[string][]any{}, setFields: map[string][]any{},
 	}
 	t.key(keys.Step(NewID()))
 	return t
@@ -83,7 +74,7 @@ func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) 
 		if err := errors.Join(t.tallyJobs(), t.save()); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		if len(t.plan.Writes) == 0 {
+		if len(t.writes) == 0 {
 			return nil
 		}
 		crashpoint.At("before:" + name)
@@ -101,12 +92,16 @@ func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) 
 }
 
 func (t *tx) commit() (string, error) {
+	args := []any{seconds(stepMemory)}
 	if !crashpoint.Off("fence") {
 		for key, value := range t.l.leases() {
-			t.plan.Leases = append(t.plan.Leases, check{Key: t.key(key), Value: value})
+			args = t.operation(args, "LEASE", key, value)
 		}
 	}
-	outcome, err := stepScript.Run(t.ctx, t.l.rdb, t.keys, encode(t.plan), int(stepMemory.Seconds())).Text()
+	if t.draws > 0 {
+		t.guards = t.operation(t.guards, "DRAW", keys.Sequence, int(t.draws))
+	}
+	outcome, err := stepScript.Run(t.ctx, t.l.rdb, t.keys, slices.Concat(args, t.guards, t.writes)...).Text()
 	if _, refused := errors.AsType[redis.Error](err); err != nil && !refused {
 		return "", fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
 	}
@@ -123,11 +118,21 @@ func (t *tx) key(name string) int {
 }
 
 func (t *tx) guard(key, field, value string) {
-	t.plan.Guards = append(t.plan.Guards, check{t.key(key), field, value})
+	t.guards = t.operation(t.guards, "GUARD", key, field, value)
 }
 
 func (t *tx) write(cmd, key string, args ...any) {
-	t.plan.Writes = append(t.plan.Writes, write{cmd, t.key(key), args})
+	t.writes = t.operation(t.writes, cmd, key, args...)
+}
+
+func (t *tx) operation(list []any, cmd, key string, args ...any) []any {
+	first := slices.IndexFunc(args, func(arg any) bool { _, is := arg.(drawn); return is })
+	return append(append(list, len(args), first+1, cmd, t.key(key)), args...)
+}
+
+func (t *tx) draw() drawn {
+	t.draws++
+	return t.draws
 }
 
 // field reads and guards one field of a hash, or returns what this step has set it to. Absent is "".
@@ -164,7 +169,7 @@ func (t *tx) readFields(key string, fields []string) error {
 
 func (t *tx) setField(key, field, value string) {
 	t.fields[[2]string{key, field}] = value
-	t.write("HSET", key, field, value)
+	t.setFields[key] = append(t.setFields[key], field, value)
 }
 
 // encode is JSON for the ledger's own types, all of which can be marshalled.

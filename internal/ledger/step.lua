@@ -1,48 +1,46 @@
 -- Takes one step of the ledger: every check, then every write, or nothing.
--- KEYS[1] marks the step as taken; the plan names the other keys by their index.
--- ARGV[1] is the plan, as JSON:
---   leases  {key, value}         the key must hold the value
---   guards  {key, field, value}  the hash field must hold the value; "" stands for absent
---   writes  {cmd, key, args}     a Redis command, in which the argument `true` stands for the
---                                number that the latest NEXT drew. Two commands are our own:
---           NEXT                 draws the next number from the counter at key
---           FREE                 lets the blob at key expire in args[2] seconds, unless the set
---                                at KEYS[args[1]] still names an owner
--- ARGV[2] is how many seconds the step is remembered.
+-- KEYS[1] marks the step as taken, and ARGV[1] is how many seconds that is remembered.
+-- The rest of ARGV is a list of operations, checks first. Each is
+--   COUNT DRAWN COMMAND KEY ARGUMENT...
+-- COUNT counts its arguments, and KEY is an index into KEYS. Unless DRAWN is 0, the argument at that
+-- place, and every second after it, says which of the drawn numbers it becomes. COMMAND is Redis's, or:
+--   LEASE value          the key must hold the value
+--   GUARD field value    the hash field must hold the value; "" stands for absent
+--   DRAW count           draws so many numbers from the counter at the key
+--   FREE owners seconds  lets the blob at the key expire, unless the set at KEYS[owners] exists
 -- Returns "taken" (also on a replay), "fenced" or "conflict".
 if redis.call('EXISTS', KEYS[1]) == 1 then
   return 'taken'
 end
 
-local plan = cjson.decode(ARGV[1])
-for _, lease in ipairs(plan.leases or {}) do
-  if redis.call('GET', KEYS[lease.key]) ~= lease.value then
-    return 'fenced'
-  end
-end
-for _, guard in ipairs(plan.guards or {}) do
-  if (redis.call('HGET', KEYS[guard.key], guard.field) or '') ~= guard.value then
-    return 'conflict'
-  end
-end
-
-local drawn
-for _, write in ipairs(plan.writes) do
-  local key, args = KEYS[write.key], write.args or {}
-  if write.cmd == 'NEXT' then
-    drawn = redis.call('INCR', key)
-  elseif write.cmd == 'FREE' then
-    if redis.call('EXISTS', KEYS[args[1]]) == 0 then
-      redis.call('EXPIRE', key, args[2])
+local call, base = redis.call, nil
+local at, size = 2, #ARGV
+while at < size do
+  local command, key = ARGV[at + 2], KEYS[ARGV[at + 3] + 0]
+  local first, last = at + 4, at + 3 + ARGV[at]
+  if command == 'LEASE' then
+    if call('GET', key) ~= ARGV[first] then
+      return 'fenced'
+    end
+  elseif command == 'GUARD' then
+    if (call('HGET', key, ARGV[first]) or '') ~= ARGV[last] then
+      return 'conflict'
+    end
+  elseif command == 'DRAW' then
+    base = call('INCRBY', key, ARGV[first]) - ARGV[first]
+  elseif command == 'FREE' then
+    if call('EXISTS', KEYS[ARGV[first] + 0]) == 0 then
+      call('EXPIRE', key, ARGV[last])
     end
   else
-    for i, arg in ipairs(args) do
-      if arg == true then
-        args[i] = drawn
+    if ARGV[at + 1] ~= '0' then
+      for i = at + 3 + ARGV[at + 1], last, 2 do
+        ARGV[i] = string.format('%d', base + ARGV[i])
       end
     end
-    redis.call(write.cmd, key, unpack(args))
+    call(command, key, unpack(ARGV, first, last))
   end
+  at = last + 1
 end
-redis.call('SET', KEYS[1], '', 'EX', ARGV[2])
+call('SET', KEYS[1], '', 'EX', ARGV[1])
 return 'taken'

@@ -88,7 +88,7 @@ func TestJSONFieldsToolsAndMetrics(t *testing.T) {
 	note(0, "enqueue --file", rows, "-c", "a")
 	note(0, "results --wait", "--batch", "rows")
 	for _, name := range []string{
-		"page status", "page status --deep", "page latest", "page models", "page artifacts", "page screenshot", "page tabs", "page stop",
+		"page status", "page status --deep", "page latest", "page models", "page model High", "page artifacts", "page screenshot", "page tabs", "page stop",
 		"page dismiss-blocker", "page search tides", "sync", "export", "export --summary", "export --rebuild", "recover queue", "recover interrupted",
 		"conversations", "doctor", "version", "pause", "resume", "dashboard --print",
 	} {

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"cbq/enqueue"
+	"cbq/internal/keys"
 	"cbq/internal/standin"
 	"cbq/internal/testkit"
 	"cbq/internal/testkit/rig"
@@ -30,6 +31,12 @@ func TestRecordSample(t *testing.T) {
 	r.WriteFile("rows.csv", "id,prompt,topic\nr1,first row,sea\nr2,second row,sky\n")
 	r.Env["CBQ_CONFIG"] = "config.toml"
 	useEverything(r)
+	rdb := r.Redis.Client()
+	for _, key := range append(rdb.Keys(r.Ctx, keys.Job("*")).Val(), keys.Lane(tasks.DefaultLane)) {
+		if doc := rdb.HGet(r.Ctx, key, "doc").Val(); strings.Contains(doc, r.Home) {
+			r.Must(rdb.HSet(r.Ctx, key, "doc", strings.ReplaceAll(doc, r.Home, "~")).Err())
+		}
+	}
 
 	all := []printed{{Command: []string{"jobs"}}, {Command: []string{"conversations"}}, {Command: []string{"journal"}},
 		{Command: []string{"results", "--batch", "rows"}}, {Command: []string{"export", "tides"}}}
@@ -47,7 +54,6 @@ func TestRecordSample(t *testing.T) {
 	r.Must(err)
 
 	// The log is rewritten as plain commands, which every Redis reads.
-	rdb := r.Redis.Client()
 	r.Must(rdb.ConfigSet(r.Ctx, "aof-use-rdb-preamble", "no").Err())
 	r.Must(rdb.BgRewriteAOF(r.Ctx).Err())
 	testkit.Eventually(t, "the log to be rewritten", func() bool {
