@@ -51,7 +51,13 @@ func actionFor(name string) action {
 
 // perform carries out a job that is not a prompt.
 func (r *run) perform(ctx context.Context) error {
-	return r.complete(ctx, func() (any, error) { return actionFor(r.job.Action).do(r, ctx) })
+	return r.complete(ctx, func() (any, error) {
+		result, err := actionFor(r.job.Action).do(r, ctx)
+		if err == nil { // a command that serves its own job exits as soon as that is done
+			err = r.closeOwnTab(ctx)
+		}
+		return result, err
+	})
 }
 
 func (r *run) complete(ctx context.Context, do func() (any, error)) error {

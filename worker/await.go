@@ -75,8 +75,11 @@ func (r *run) pause(ctx context.Context, limit time.Duration, signal <-chan stru
 		case <-over.C:
 			return nil
 		case <-pieces:
-			r.broadcast(ctx, r.page.StreamText)
+			r.relay(ctx)
 		case <-flush:
+			if r.live.owed {
+				r.relay(ctx)
+			}
 		case <-r.changed:
 			if err := r.refresh(ctx); err != nil {
 				return err

@@ -31,7 +31,7 @@ func (r *run) chooseModel(ctx context.Context, view *browser.View) (*browser.Vie
 	if view, err = r.look(ctx, q); err == nil { // a choice can change the address
 		view, err = r.clear(ctx, q, view)
 	}
-	if err == nil && (view.Document != document || view.Route.ID != r.conversation.ID || view.Route.Place < browser.NewChat || (view.Last() == nil) != (r.conversation.ID == "")) {
+	if err == nil && view.Document != document {
 		err = browser.ErrChanged
 	}
 	return view, choice, err
@@ -39,7 +39,7 @@ func (r *run) chooseModel(ctx context.Context, view *browser.View) (*browser.Vie
 
 // checkModel holds a job whose answer came from a lesser model than the one that it asked for.
 func (r *run) checkModel(ctx context.Context, s browser.Stream) error {
-	if r.job.ModelRequested == "" || r.job.AllowDowngrade || r.AllowDowngrade || r.job.Attempt.Vouched || s.Model == "" || !r.Site.Lesser(s.Model, s.Asked) {
+	if r.job.ModelRequested == "" || r.job.AllowDowngrade || r.AllowDowngrade || r.job.Attempt.Waives(tasks.CodeModelDowngraded) || s.Model == "" || !r.Site.Lesser(s.Model, s.Asked) {
 		return nil
 	}
 	h := holdf(tasks.CodeModelDowngraded, "The page asked for %s, but %s answered. That answer is kept as the partial answer.", s.Asked, s.Model)

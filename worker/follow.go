@@ -25,6 +25,14 @@ type sight struct {
 	missing   bool
 }
 
+func (r *run) sightOf(view *browser.View, index int, s browser.Stream) sight {
+	v := judge(view, index, s)
+	if v == looksWhole && r.job.Attempt.BrokenOff {
+		v = brokenOff
+	}
+	return sight{verdict: v, signature: view.Exchanges[index].Signature}
+}
+
 // follow watches an accepted round's turn until its answer is finished, or provably will not be.
 func (r *run) follow(ctx context.Context) error {
 	var seen sight
@@ -45,7 +53,7 @@ func (r *run) follow(ctx context.Context) error {
 				if err := r.accept(ctx, view, index, tier); err != nil {
 					return err
 				}
-				now = sight{judge(view, index, r.witness()), view.Exchanges[index].Signature, false}
+				now = r.sightOf(view, index, r.witness())
 			}
 		}
 		if now != seen {
@@ -88,13 +96,8 @@ func (r *run) witness() browser.Stream {
 // that was already waited for.
 func (r *run) weigh(ctx context.Context, view *browser.View, index int, now sight, again bool) (time.Duration, error) {
 	round := r.job.OpenRound()
-	if r.job.Attempt.Interrupted && !r.renewed {
-		// Only a person's word, or the sight of the app at work on it again, reopens an interrupted answer.
-		if !r.job.Attempt.Vouched && (now.missing || now.verdict != writing) {
-			return 0, errUnchanged
-		}
-		r.renewed = true
-		return forever, r.page.ForgetStop(ctx, browser.Turn(r.job.Attempt.Turn))
+	if r.job.Attempt.Interrupted && !r.job.Attempt.Renewed && !r.reopened {
+		return forever, r.reopen(ctx, !now.missing && now.verdict == writing)
 	}
 	switch {
 	case now.missing && !r.shows(view) && view.Route.Place != browser.Provisional:
@@ -123,6 +126,19 @@ func (r *run) weigh(ctx context.Context, view *browser.View, index int, now sigh
 		return r.timing.Steady, nil
 	}
 	return 0, nil
+}
+
+// reopen takes up an interrupted answer. Only a person's word, or the sight of the app at work on it again,
+// allows that.
+func (r *run) reopen(ctx context.Context, atWork bool) error {
+	if !atWork && !r.job.Attempt.Vouched {
+		return errUnchanged
+	}
+	r.reopened = true
+	if err := r.page.ForgetStop(ctx, browser.Turn(r.job.Attempt.Turn)); err != nil || !atWork {
+		return err
+	}
+	return r.ledger.Resume(ctx, r.job)
 }
 
 // whileWriting keeps the job's status true while its answer is being written.
@@ -194,7 +210,7 @@ func (r *run) decide(ctx context.Context, view *browser.View, index int, now sig
 			return cmp.Or(r.attestVersion(ctx, view, ex.Turn), error(h))
 		}
 		return h
-	case r.Site.IsLimitNotice(ex.Short) && !r.job.Attempt.Vouched:
+	case r.Site.IsLimitNotice(ex.Short) && !r.job.Attempt.Waives(tasks.CodeUsageLimit):
 		return r.limitNotice(ex.Short)
 	case view.Blocker != nil && view.Blocker.Code == tasks.CodeUsageLimit && now.verdict == silent:
 		return r.limitNotice(view.Blocker.Text)
@@ -206,9 +222,12 @@ func (r *run) decide(ctx context.Context, view *browser.View, index int, now sig
 		return doubtf(tasks.CodeAnswerMissing, "The prompt was sent, but the app is idle and shows no finished answer to it.")
 	case now.verdict == interrupted:
 		return r.interruption(ctx, "The answer was stopped or cut off before its end.")
-	case now.verdict == brokenOff && r.page == r.tab:
+	case now.verdict == brokenOff && r.page == r.tab && (s.Length > 0 || view.Document == r.job.Attempt.Document):
 		h := r.interruption(ctx, "The connection broke in the middle of the answer.")
 		h.doubtful = true
+		if !r.job.Attempt.BrokenOff { // the stream, which alone says so, dies with the worker
+			return cmp.Or(r.ledger.BreakOff(ctx, r.job, h.Partial), error(h))
+		}
 		return h
 	}
 	if err := r.checkModel(ctx, s); err != nil {
@@ -249,14 +268,16 @@ func (r *run) collect(ctx context.Context, view *browser.View, index int, now si
 		(attempt.Version == 0 || attempt.Replaces != r.conversation.Last)
 	var err error
 	if now.verdict != proved || gap {
-		since := attempt.Turn
 		if gap {
-			since = r.conversation.Last
+			view, index, err = r.reread(ctx, browser.Turn(r.conversation.Last))
 		}
-		if view, index, err = r.reread(ctx, browser.Turn(since)); err != nil {
+		if !gap || errors.Is(err, errRedrawn) { // the transcript's last turn may come after ours
+			view, index, err = r.reread(ctx, browser.Turn(attempt.Turn))
+		}
+		if err != nil {
 			return err
 		}
-		if (sight{judge(view, index, s), view.Exchanges[index].Signature, false}) != now {
+		if r.sightOf(view, index, s) != now {
 			return errRedrawn
 		}
 	}
@@ -280,13 +301,13 @@ func (r *run) collect(ctx context.Context, view *browser.View, index int, now si
 		return doubtf(tasks.CodeAnswerMissing, "The prompt was sent, and the app shows a finished turn with nothing in it.")
 	case now.verdict == replaced && (browser.Extends(answer.Text, streamed) || browser.Extends(streamed, answer.Text)):
 		return r.interruption(ctx, "The page shows another answer than the one that was written for this job. To take the page's, run cbq resolve with --sent.")
-	case now.verdict == brokenOff && !browser.Extends(answer.Text, streamed):
+	case now.verdict == brokenOff && !browser.Extends(answer.Text, cmp.Or(streamed, r.job.PartialAnswer)):
 		return r.interruption(ctx, "The connection broke in the middle of the answer, and the app has no more of it.")
 	case attempt.Interrupted && !browser.Extends(answer.Text, r.job.PartialAnswer):
 		h := r.interruption(ctx, "The page still shows only the interrupted answer.")
 		h.Partial = r.job.PartialAnswer
 		return h
-	case r.Site.AnswersDieWithPage() && view.Document != attempt.Document && !attempt.Vouched && !s.Finished:
+	case r.Site.AnswersDieWithPage() && view.Document != attempt.Document && !attempt.Waives(tasks.CodeAnswerInterrupted) && !s.Finished:
 		h := holdf(tasks.CodeAnswerInterrupted, "The page was reloaded or closed before the answer was seen to finish, and in this app that ends an answer. If the page's answer is whole, run cbq resolve with --sent.")
 		h.Partial = answer.Text
 		return h

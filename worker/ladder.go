@@ -159,7 +159,7 @@ func (r *run) edit(ctx context.Context, view *browser.View) error {
 // that the new version holds the edited prompt.
 func (r *run) attestVersion(ctx context.Context, view *browser.View, turn browser.Turn) error {
 	attempt := r.job.Attempt
-	if attempt.Version == 0 || attempt.Vouched {
+	if attempt.Version == 0 || attempt.Waives(tasks.CodeEditVersionUnverified) {
 		return nil
 	}
 	if !r.mayLoad() {

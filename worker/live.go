@@ -21,14 +21,21 @@ type live struct {
 	sent      string
 	listeners int64
 	next      time.Time
+	owed      bool // the stream has text that nobody has heard
 }
 
 // waits returns what to wait on: a new piece if one may go out now, or else the time when one may.
 func (l *live) waits(page *browser.Tab) (pieces <-chan struct{}, rested <-chan time.Time) {
-	if wait := time.Until(l.next); wait > 0 {
+	if wait := time.Until(l.next); wait > 0 || l.owed {
 		return nil, time.After(wait)
 	}
 	return page.Pieces(), nil
+}
+
+// relay broadcasts the text of the page's stream.
+func (r *run) relay(ctx context.Context) {
+	r.broadcast(ctx, r.page.StreamText)
+	r.live.owed = r.live.listeners == 0
 }
 
 // broadcast sends what has changed in the text. It asks for the text only if somebody listens.

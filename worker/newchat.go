@@ -44,14 +44,17 @@ func (r *run) searchChats(ctx context.Context, doubt *hold) error {
 	if err != nil {
 		return err
 	}
+	older := func(id string) bool { return slices.Contains(r.job.Attempt.Chats, id) }
+	// A list with none of the chats that were there before has not loaded, or is another account's.
+	complete := len(r.job.Attempt.Chats) == 0 || slices.ContainsFunc(listed, older)
 	fresh := newSince(listed, r.job.Attempt.Chats)
 	candidates := fresh
 	if len(r.job.Attempt.Chats) == 0 || r.attempt().Turn.MessageID != "" {
-		candidates = slices.DeleteFunc(listed, func(id string) bool { return slices.Contains(r.job.Attempt.Chats, id) })
+		candidates = slices.DeleteFunc(listed, older)
 	}
 
 	var matches []string
-	complete := len(candidates) <= chatsSearched
+	complete = complete && len(candidates) <= chatsSearched
 	for _, id := range candidates[:min(len(candidates), chatsSearched)] {
 		view, err := r.openCandidate(ctx, id)
 		if err != nil {

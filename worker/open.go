@@ -1,12 +1,14 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
 	"time"
 
 	"cbq/browser"
+	"cbq/internal/ledger"
 	"cbq/tasks"
 )
 
@@ -64,21 +66,30 @@ func (r *run) keepDraft(ctx context.Context, view *browser.View) error {
 	if strings.TrimSpace(view.Draft) == "" || view.Draft == r.text() {
 		return nil
 	}
-	return r.ledger.KeepDraft(ctx, r.job, view.Draft)
+	err := r.ledger.KeepDraft(ctx, r.job, view.Draft)
+	if errors.Is(err, ledger.ErrRefused) {
+		return cmp.Or(r.refresh(ctx), err)
+	}
+	return err
 }
 
 // current reports whether a page that was already open can be trusted to be the conversation. The route
 // alone cannot say: an app changes it before the thread, and a tab may be older than the thread's last turns.
 func (r *run) current(view *browser.View) bool {
-	c := r.conversation
-	if !view.Drawn() || view.Composers == 0 || r.timing.WarmUp > 0 && view.Witness == "" {
+	if !view.Drawn() || view.Composers == 0 || r.timing.WarmUp > 0 && view.Witness == "" || !r.inPlace(view) {
 		return false
 	}
+	last := view.Index(browser.Turn(r.conversation.Last))
+	return r.conversation.ID == "" || last >= 0 && view.Exchanges[last].Finished
+}
+
+// inPlace reports whether a view is of the job's conversation, or of an empty new chat in its project.
+func (r *run) inPlace(view *browser.View) bool {
+	c := r.conversation
 	if c.ID == "" {
 		return view.Route.Place == browser.NewChat && len(view.Exchanges) == 0 && r.Site.Project(view.URL) == r.Site.Project(c.URL)
 	}
-	last := view.Index(browser.Turn(c.Last))
-	return view.Shows(c.ID) && last >= 0 && view.Exchanges[last].Finished
+	return view.Shows(c.ID)
 }
 
 // load opens a conversation, or a new chat, as a new document and waits until it is drawn. A view with a

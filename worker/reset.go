@@ -34,7 +34,7 @@ func resetTime(notice string, now time.Time) time.Time {
 	var wait time.Duration
 	for _, part := range regexp.MustCompile(`(?:^|[\s,])(\d{1,4}|an?) (day|hour|minute|second)`).FindAllStringSubmatch(sentence, -1) {
 		n, _ := strconv.Atoi(part[1]) // "an" is 1
-		wait += time.Duration(max(n, 1)) * units[part[2][0]]
+		wait = min(wait+time.Duration(max(n, 1))*units[part[2][0]], 366*units['d'])
 	}
 	if wait == 0 {
 		return time.Time{}

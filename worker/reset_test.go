@@ -28,3 +28,15 @@ func TestResetTime(t *testing.T) {
 		}
 	}
 }
+
+func FuzzResetTime(f *testing.F) {
+	f.Add("It resets tomorrow after 7:00 PM.")
+	f.Add("The limit resets in 8 hours and 22 minutes.")
+	f.Add("Try again in 99999999999999999999 days.")
+	now := time.Date(2026, 3, 9, 18, 0, 0, 0, time.UTC)
+	f.Fuzz(func(t *testing.T, notice string) {
+		if got := resetTime(notice, now); !got.IsZero() && (got.Before(now.AddDate(0, 0, -1)) || got.Year() > 9999) {
+			t.Fatalf("%q gave %v", notice, got)
+		}
+	})
+}

@@ -30,8 +30,8 @@ type run struct {
 	unclicked bool
 	// strayed is set when the round's tab was found showing something else.
 	strayed bool
-	// renewed is set once an interrupted answer has been reopened.
-	renewed bool
+	// reopened is set once an interrupted answer has been taken up.
+	reopened bool
 	// reload makes the run load its conversation afresh, though the tab shows it.
 	reload bool
 	// outwaited is set when the run is the first look after a limit's reset.

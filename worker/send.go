@@ -63,6 +63,10 @@ func (r *run) compose(ctx context.Context, view *browser.View) error {
 	if err != nil {
 		return err
 	}
+	// Each wait since the conversation was opened gave a person time to leave it.
+	if !r.inPlace(view) {
+		return r.strike(fmt.Errorf("%w: the tab was not on the job's conversation", browser.ErrChanged))
+	}
 	attempt := ledger.Attempt{
 		Tab: r.page.ID(), Document: view.Document, NewChat: r.conversation.ID == "",
 		Model: strings.TrimSpace(choice.Model + " " + choice.Effort), FellBack: choice.FellBack,
@@ -90,20 +94,27 @@ func (r *run) play(ctx context.Context, attempt ledger.Attempt, dispatch func(ro
 	if errors.Is(refusal, ledger.ErrRefused) {
 		return r.refresh(ctx)
 	}
-	if refusal != nil && asHold(refusal) == nil && !errors.Is(refusal, browser.ErrChanged) {
+	// A fault of the connections is met by starting afresh, unless it keeps coming back.
+	if refusal != nil && asHold(refusal) == nil && !errors.Is(refusal, browser.ErrChanged) && r.strikes+1 < strikeLimit {
+		r.strikes++
 		return refusal
 	}
 	if err := r.settle(ctx); err != nil || r.job.Status != tasks.StatusPending || refusal == nil {
 		return err
 	}
 	r.Log.Info("withdrew a round unsent", "job", r.job.ID, "cause", refusal)
+	return r.strike(refusal)
+}
+
+// strike counts a try that sent nothing, and returns a hold once there have been enough.
+func (r *run) strike(cause error) error {
 	if r.strikes++; r.strikes < strikeLimit {
 		return nil
 	}
-	if h := asHold(refusal); h != nil {
+	if h := asHold(cause); h != nil {
 		return h
 	}
-	return holdf(tasks.CodeUIBlocked, "Nothing was sent: each time cbq was about to, %s.", refusal)
+	return holdf(tasks.CodeUIBlocked, "Nothing was sent: each time cbq was about to, %s.", cause)
 }
 
 // giveUp marks a refusal that has been waited out already, so that it is not tried again.

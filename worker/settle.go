@@ -31,7 +31,7 @@ func (r *run) settle(ctx context.Context) error {
 	if round.Stage == tasks.StageBranch {
 		return r.keepDoubt(r.settleBranch(ctx))
 	}
-	if attempt := r.job.Attempt; attempt.Downgraded && !attempt.Vouched {
+	if attempt := r.job.Attempt; attempt.Downgraded && !attempt.Waives(tasks.CodeModelDowngraded) {
 		return errUnchanged // the page alone cannot say which model answered
 	}
 	err := r.settleHere(ctx)
@@ -48,7 +48,7 @@ func (r *run) settle(ctx context.Context) error {
 // keepDoubt keeps a passing trouble, such as a browser that is away, from hiding why a job needs a person.
 func (r *run) keepDoubt(err error) error {
 	h := asHold(err)
-	if h != nil && h.Code.Status() == tasks.StatusWaiting && !r.brief && (r.job.Uncertain() || r.job.Attempt.Interrupted) {
+	if h != nil && h.Code.Status() == tasks.StatusWaiting && !r.brief && (r.job.Uncertain() || r.job.Attempt.Interrupted && !r.job.Attempt.Renewed) {
 		return errUnchanged
 	}
 	return err

@@ -141,10 +141,19 @@ function readExchange(group, query) {
     finished,
     signature: fingerprint(shown),
     short: bodies.length === 0 ? noticeOf(group) : shown.length <= SHORT ? shown.trim() : '',
-    error: error ? gist(error) || 'an error' : '',
+    error: error ? errorText(error) : '',
     stopped: stoppedTurns().includes(stopKey(turn)),
     html: query.html ? bodies.map((body) => body.outerHTML) : [],
   };
+}
+
+/**
+ * The app's words for a failure, without the label of the control that follows them.
+ * @param {Element} error
+ */
+function errorText(error) {
+  const [text, label] = [error, all(error, site.thread.error_control)[0]].map((element) => (element ? gist(element) : ''));
+  return (label && text.endsWith(label) ? text.slice(0, -label.length).trim() : text) || 'an error';
 }
 
 /**

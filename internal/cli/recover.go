@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cbq/enqueue"
+	"cbq/internal/transcript"
 	"cbq/tasks"
 )
 
@@ -32,6 +34,8 @@ type queueReport struct {
 	InDoubt    []string   `json:"in_doubt"`
 	Lost       []string   `json:"lost"`
 	Head       *tasks.Job `json:"head"`
+
+	Synced *transcript.SyncReport `json:"synced,omitempty"`
 }
 
 func (a *app) recoverQueueCommand() *cobra.Command {
@@ -39,7 +43,7 @@ func (a *app) recoverQueueCommand() *cobra.Command {
 	var catchUp bool
 	cmd := &cobra.Command{
 		Use:   "queue",
-		Short: "Settle a lane's open round from the page, and say what comes next; never sends",
+		Short: "Settle a lane's open round from the page, sync its conversation, and say what comes next; never sends",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var report queueReport
@@ -51,6 +55,9 @@ func (a *app) recoverQueueCommand() *cobra.Command {
 			lane, err := a.client.Lane(cmd.Context(), done.Lane)
 			if err != nil {
 				return err
+			}
+			if head := lane.Head; head == nil || head.Status == tasks.StatusPending || head.Status == tasks.StatusFailed {
+				report.Synced = a.syncIfPossible(cmd.Context(), o)
 			}
 			report.Lane, report.Head = lane.Name, lane.Head
 			if a.json {
@@ -69,6 +76,20 @@ func (a *app) recoverQueueCommand() *cobra.Command {
 	return cmd
 }
 
+// syncIfPossible syncs the named conversation, or else the open one. The lane is settled either way.
+func (a *app) syncIfPossible(ctx context.Context, o taskOptions) *transcript.SyncReport {
+	o.conversation = cmp.Or(o.conversation, "current")
+	var report transcript.SyncReport
+	_, err := a.runTask(ctx, &o, syncTask(), &report)
+	if err == nil {
+		return &report
+	}
+	if !errors.Is(err, errNoneOpen) {
+		a.notef("The conversation was not synced: %v", err)
+	}
+	return nil
+}
+
 func (r queueReport) String() string {
 	var text strings.Builder
 	list := func(label string, ids []string) {
@@ -79,6 +100,9 @@ func (r queueReport) String() string {
 	list("Sent, or perhaps sent, since this copy of Redis was made", r.InDoubt)
 	list("Sent, but no longer in Redis (enqueueing them again would send them again)", r.Lost)
 	list("Settled", r.Settled)
+	if r.Synced != nil {
+		text.WriteString(describeSync(*r.Synced))
+	}
 	switch head := r.Head; {
 	case head == nil:
 		fmt.Fprintf(&text, "Lane %s has no job waiting.\n", r.Lane)

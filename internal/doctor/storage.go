@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -49,22 +49,20 @@ func tryWriting(dir string) error {
 	return cmp.Or(err, file.Close(), os.Remove(file.Name()))
 }
 
-// oldestRedis is the oldest major version with which cbq is tested.
-const oldestRedis = 7
-
 // Redis checks the version, role and settings of a Redis that answers.
 func (r *Report) Redis(ctx context.Context, rdb redis.UniversalClient, name string) {
 	info := rdb.InfoMap(ctx)
 	version := info.Item("Server", "redis_version")
-	first, _, _ := strings.Cut(version, ".")
+	var major, minor int
+	_, err := fmt.Sscanf(version, "%d.%d", &major, &minor)
 	_, cluster := rdb.(*redis.ClusterClient)
-	switch major, err := strconv.Atoi(first); {
+	switch {
 	case err != nil:
 		r.Add("redis", OK, "", "%s answers.", name)
 	case info.Item("Replication", "role") == "slave" && !cluster:
 		r.Add("redis", Fail, "Name its primary, or its Sentinels, with --redis.", "%s is a replica.", name)
-	case major < oldestRedis:
-		r.Add("redis", Warn, "Upgrade to Redis 7 or later, or to Valkey.", "%s has version %s, with which cbq is not tested.", name, version)
+	case major < 6 || major == 6 && minor < 2:
+		r.Add("redis", Warn, "Upgrade to Redis 6.2 or later, or to Valkey.", "%s has version %s, on which cbq is not tested and cannot prune.", name, version)
 	default:
 		r.Add("redis", OK, "", "%s answers, and has version %s.", name, version)
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"cbq/internal/standin"
+	"cbq/internal/testkit"
 	"cbq/internal/testkit/rig"
 	"cbq/tasks"
 )
@@ -33,7 +34,9 @@ func (s savedFolder) contents(r *rig.Rig) map[string]string {
 
 func TestArtifactsAreSavedWholeInTheirFolder(t *testing.T) {
 	eachLayout(t, func(t *testing.T, layout standin.Layout) {
-		r := rig.New(t, standin.Options{Layout: layout})
+		r := rig.Bare(t)
+		r.Serve(standin.Options{Layout: layout})
+		r.Use(testkit.Chromium(t, r.URL)) // the headless shell does not download as a browser does
 		picture := standin.SampleImage(1)
 		block := func(label, code string) string { return label + "\n\n```text\n" + code + "\n```\n\n" }
 		script(r, map[string]standin.Reply{

@@ -93,7 +93,7 @@ func TestC04ErrorTurnFailsTheJob(t *testing.T) {
 		wantAnswer(t, r.Done(follow(r, old, "quote")), "Something went wrong")
 
 		failed := r.Exits(3, "enqueue", "--conversation", old, "--wait", "fail")
-		wantContains(t, failed.Stderr, "APP_ERROR", "Something went wrong", "cbq retry")
+		wantContains(t, failed.Stderr, "APP_ERROR", `"Something went wrong"`, "cbq retry")
 		wantEqual(t, "stdout", failed.Stdout, "")
 		wantEqual(t, "clicks", len(r.App.Clicks()), 0)
 		r.WantSends("quote", "fail")
@@ -162,4 +162,21 @@ func TestTimeoutHoldsAndStillCollects(t *testing.T) {
 	gate.Open()
 	wantEqual(t, "answers", r.OK("wait", id, next), reply.Text+"\n"+standin.DefaultAnswer("next")+"\n")
 	r.WantSends("slow", "next")
+}
+
+func TestBrokenConnectionOutlivesTheWorkerThatSawIt(t *testing.T) {
+	r, add := crashRig(t, standin.Options{})
+	shown, broken := standin.NewGate(), standin.NewGate()
+	add("q", standin.Reply{Text: "but is not.", Steps: []standin.Step{
+		standin.Say("This looks finished, "), standin.ShowActions(), standin.Wait(shown), standin.DropForGood(), standin.Wait(broken),
+	}})
+	victim := r.Worker("CBQ_CRASH_AT=after:break-off")
+	id := follow(r, seedOne(r), "q")
+	awaitPage(r, `document.body.innerText.includes('looks finished')`)
+	shown.Open()
+	victim.Await(victim.Stderr, "crashpoint: killed")
+	broken.Open()
+	r.ExpireLeases()
+	r.Worker()
+	wantAnswer(t, r.Done(id), "This looks finished, but is not.")
 }

@@ -134,6 +134,8 @@ func TestC08TabMovesToAnotherConversationMidAnswer(t *testing.T) {
 		bound := r.Accepted(id).ConversationID
 		chat := r.Tab()
 		r.Must(r.App.Person(bound).Open(r.Ctx, other))
+		_, err := r.Browser.NewTab(r.URL + "/c/" + other)
+		r.Must(err)
 		gate.Open()
 
 		job := r.Done(id)

@@ -145,6 +145,8 @@ func TestStagesOneAtATime(t *testing.T) {
 			r.App.Configure(func(o *standin.Options) { o.Remove = []standin.Control{control} })
 			wantContains(t, r.Exits(3, in("e", stage)...).Stderr, "RECOVERY_CONTROL_MISSING")
 		}
+		r.App.Configure(func(o *standin.Options) { o.Remove, o.EditorLimit = nil, 5 })
+		wantContains(t, r.Exits(3, in("e", "edit")...).Stderr, "EDIT_EDITOR_MISMATCH")
 		wantEqual(t, "history", history(r, c), before)
 	})
 }
@@ -187,7 +189,7 @@ func TestDoubtStopsTheLadder(t *testing.T) {
 	r.Exits(2, "retry", id)
 	r.Exits(4, "recover", "finish-branch", job.Incident.Branch.ID)
 	r.App.Configure(func(o *standin.Options) { o.Remove = nil })
-	wantContains(t, r.OK("recover", "finish-branch", job.Incident.Branch.ID), "bound", r.App.Branches()[0].ChildID)
+	wantContains(t, r.OK("recover", "finish-branch", job.Incident.Branch.ID, "--child", r.App.Branches()[0].ChildID), "bound", r.App.Branches()[0].ChildID)
 	wantEqual(t, "history", history(r, c), climbed(job))
 	r.OK("skip", id)
 
@@ -211,7 +213,14 @@ func TestKillAtEveryPointOfTheLadder(t *testing.T) {
 			wantEqual(t, "history", history(r, c), want)
 		}
 	}
-	killAtEveryPoint(r, []string{"freeze", "page-press", "page-arm", "dispatch", "page-commitRework"}, recovery(tasks.StageEdit, "edit broken."))
+	killAtEveryPoint(r, []string{"freeze", "page-press", "page-arm", "dispatch", "page-commitRework", "finish"}, recovery(tasks.StageEdit, "edit broken."))
+	killAtEveryPoint(r, []string{"page-commit"}, func(string) {
+		c := failedTurn()
+		job, err := r.Client.Recover(r.Ctx, enqueue.Recovery{Conversation: c, Stage: tasks.StageResend})
+		r.Must(err)
+		job = r.Done(job.ID)
+		wantEqual(t, "history", history(r, c), "[Recovery Stage 2: "+job.Incident.ID+"] broken")
+	})
 	killAtEveryPoint(r, []string{"page-arm", "dispatch", "page-commitRework", "candidate", "bind-child"}, recovery(tasks.StageBranch, "branch"))
 	killAtEveryPoint(r, []string{"hold"}, func(tag string) {
 		c := seedOne(r)

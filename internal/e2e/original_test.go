@@ -82,9 +82,11 @@ func TestCommandLinesOfTheOriginalQueueSearchAndRecover(t *testing.T) {
 	wantContains(t, r.OK("--queue-status"), "pending")
 	r.OK("--recover-queue", "--cdp", cdp)
 	r.WantSends()
-	r.OK("--run-queue", "--cdp", cdp)
+	r.OK("--run-queue", "--skip-failed", "--cdp", cdp)
 	r.WantSends("Start", "Follow up")
 	id := lastSend(r).ConversationID
+	r.App.Append(id, standin.Turn{Prompt: "from a phone", Answer: "Seen."})
+	wantContains(t, r.OK("--recover-queue", "--conversation", "research-a"), "3 turns, 1 added", "no job waiting")
 
 	for _, flags := range [][]string{nil, {"--wait-ready", "--timeout", "120000"}} {
 		watch := r.Start(append([]string{"--watch-state", "--state-jsonl"}, flags...)...)

@@ -33,7 +33,7 @@ func TestPageIsReadWithoutBeingTouched(t *testing.T) {
 		first := r.Done(start(r, "a", "first"))
 		wantEqual(t, "latest", r.OK("page", "latest"), first.Answer+"\n")
 
-		watch := r.Start("page", "watch", "--wait-ready")
+		watch, journal := r.Start("page", "watch", "--wait-ready"), r.Start("journal", "--follow")
 		watch.Await(watch.Stdout, `"ready":false`)
 		slow := follow(r, "a", "slow")
 		r.Reach(gate)
@@ -41,10 +41,14 @@ func TestPageIsReadWithoutBeingTouched(t *testing.T) {
 		status := pageStatus(r)
 		wantEqual(t, "status", fmt.Sprint(status.Generating, status.Turns, status.ConversationID == first.ConversationID, status.ModelSelection != ""), "true 2 true true")
 		wantEqual(t, "stdout of an unfinished latest", r.Exits(5, "page", "latest").Stdout, "")
+		awaitPage(r, `document.body.innerText.includes('A long')`)
+		wantContains(t, r.Exits(5, "page", "latest", "--partial", "--tab", r.Tab()[:8]).Stdout, "A long")
+		wantContains(t, r.Run("page", "status", "--tab", "none").Stderr, "TAB_NOT_FOUND")
 		wantEqual(t, "ready early", strings.Contains(watch.Stdout.String(), `"ready":true`), false)
 
 		gate.Open()
 		r.Done(slow)
+		journal.Await(journal.Stdout, slow)
 		watched := watch.Wait()
 		lines := strings.Split(strings.TrimSpace(watched.Stdout), "\n")
 		wantEqual(t, "the watch's exit", watched.Code, 0)
@@ -156,6 +160,8 @@ func TestSearch(t *testing.T) {
 				wantEqual(t, "title", found.Title, fmt.Sprintf(`Tide "table" <%02d>`, slices.Index(ids, found.ID)))
 			}
 
+			wantContains(t, r.Exits(3, "page", "search", "tide", "--open", "zebra").Stderr, "SEARCH_NO_MATCH")
+			wantContains(t, r.Exits(3, "page", "search", "tide", "--open", "table").Stderr, "SEARCH_AMBIGUOUS")
 			wantEqual(t, "opened", search("tide", "--all", "--open", "<03>").Opened.ID, ids[3])
 			r.OK("ask", "-c", "current", "go on")
 			wantEqual(t, "the follow-up's conversation", lastSend(r).ConversationID, ids[3])

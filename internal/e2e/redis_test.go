@@ -2,6 +2,8 @@ package e2e
 
 import (
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -122,4 +124,37 @@ func TestWorkerWarnsOfARedisThatCanForget(t *testing.T) {
 	careless := rig.Bare(t, "--appendonly", "no", "--maxmemory", "100mb", "--maxmemory-policy", "allkeys-lru")
 	wantContains(t, careless.Exits(0, "worker", "--drain").Stderr, "evict", "appendonly")
 	wantEqual(t, "warnings of a sound Redis", strings.Contains(rig.Bare(t).Exits(0, "worker", "--drain").Stderr, `WARN msg="Redis`), false)
+}
+
+func TestRedisThatDeniesCommands(t *testing.T) {
+	r, _ := crashRig(t, standin.Options{})
+	rdb := r.Redis.Client()
+	r.Must(rdb.Do(r.Ctx, "ACL", "SETUSER", "default", "-info").Err())
+	worker := r.Worker()
+	wantSentOnce(r, start(r, "a", "without INFO"))
+	wantContains(t, worker.Stderr.String(), "waits for no replica")
+
+	// A fault that comes back at each try holds the job, and opens no endless rounds.
+	r.Must(rdb.Do(r.Ctx, "ACL", "SETUSER", "default", "+info", "-wait").Err())
+	r.Must(rdb.ConfigSet(r.Ctx, "repl-diskless-sync-delay", "0").Err())
+	testkit.Redis(t, "--replicaof", strings.Replace(r.Redis.Addr, ":", " ", 1))
+	testkit.Eventually(t, "the replica to attach", func() bool { return strings.Contains(rdb.Info(r.Ctx, "replication").Val(), "state=online") })
+	wantContains(t, r.Held(follow(r, "a", "without WAIT"), tasks.CodeUIBlocked).Message, "NOPERM")
+	r.WantSends("without INFO")
+}
+
+func TestBackupOfThePrivateRedis(t *testing.T) {
+	t.Parallel()
+	r := rig.Bare(t)
+	r.UsePrivateRedis()
+	kept := r.Enqueue("in the backup")
+	r.OK("stop", "--all")
+	data, backup := filepath.Join(r.Env["CBQ_DATA_DIR"], "redis"), filepath.Join(r.Home, "redis-backup")
+	r.Must(exec.Command("cp", "-a", data, backup).Run())
+	later := r.Enqueue("after it")
+	r.OK("stop", "--all")
+	r.Must(os.RemoveAll(data))
+	r.Must(os.Rename(backup, data))
+	wantContains(t, r.OK("job", kept), "in the backup")
+	r.Exits(2, "job", later)
 }

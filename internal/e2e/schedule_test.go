@@ -148,3 +148,17 @@ func TestLimitsHoldTheLaneUntilTheyReset(t *testing.T) {
 	r.Exits(5, "wait", behind, "--wait-timeout", "1ms")
 	r.WantSends("kept", "disabled", "long")
 }
+
+func TestEmptySidebarIsNoProofThatANewChatWasRefused(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{})
+	r.Profile(quick + "load = '3s'")
+	script(r, map[string]standin.Reply{"q": {Refuse: "You've reached your message limit. Try again in 1 second."}})
+	seedOne(r)
+	r.Must(r.App.Person("").Reload(r.Ctx))
+	awaitPage(r, `document.body.innerText.includes('seeded')`)
+	r.App.Configure(func(o *standin.Options) { o.Remove = []standin.Control{standin.ControlSidebar} })
+	r.Worker()
+	r.Held(start(r, "", "q"), tasks.CodeAttributionUnverified)
+	r.WantSends("q")
+}

@@ -8,9 +8,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"cbq/internal/keys"
+	"cbq/internal/redisconn"
 	"cbq/tasks"
 )
 
@@ -54,7 +53,7 @@ func (l *Ledger) CatchUp(ctx context.Context, name string, commits []Commit) (do
 			case err != nil:
 				return err
 			case !job.Over():
-				if err := t.adopt(job, commit); err != nil {
+				if err := t.adopt(job, name, commit); err != nil {
 					return err
 				}
 				doubted = append(doubted, job.ID)
@@ -83,8 +82,13 @@ func (t *tx) unnoted(lane string, noted []Commit) ([]Commit, error) {
 	return commits, err
 }
 
-func (t *tx) adopt(job *Record, commit Commit) error {
+func (t *tx) adopt(job *Record, lane string, commit Commit) error {
 	const reason = "The browser sent this prompt, or may have, after the copy of Redis now in use was made."
+	if IsPool(job.Lane) {
+		if _, err := t.assign(job.Thread, lane); err != nil {
+			return err
+		}
+	}
 	if round := job.OpenRound(); round == nil || round.ID != commit.Round {
 		if round != nil {
 			round.EndedAt = &t.now
@@ -107,16 +111,16 @@ func (t *tx) adopt(job *Record, commit Commit) error {
 // ErrUnreplicated means that Redis has replicas and none confirmed the write in time.
 var ErrUnreplicated = errors.New("no replica confirmed the write")
 
-// Replicate returns once a replica has every write so far, or at once if there is no replica.
+// Replicate returns once a replica has every write so far, or at once if Redis names no replica.
 func (l *Ledger) Replicate(ctx context.Context) error {
-	master, ok := l.rdb.(*redis.Client)
-	if !ok {
-		var err error
-		if master, err = l.rdb.(*redis.ClusterClient).MasterForKey(ctx, keys.Barrier); err != nil {
-			return fmt.Errorf("find the master: %w", err)
-		}
+	master, err := l.master(ctx)
+	if err != nil {
+		return fmt.Errorf("find the master: %w", err)
 	}
 	info, err := master.InfoMap(ctx, "replication").Result()
+	if redisconn.Denied(err) {
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("count replicas: %w", err)
 	}

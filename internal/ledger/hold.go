@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"cbq/internal/keys"
@@ -40,16 +41,17 @@ func (h Hold) Applies(r *Record) bool {
 // Hold holds or fails a job. It is refused if the job has moved on since r was read.
 func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 	return l.onJob(ctx, "hold", r, func(t *tx, job *Record) error {
-		round := job.OpenRound()
-		if job.Status != r.Status || len(job.Rounds) != len(r.Rounds) || (round == nil) != (r.OpenRound() == nil) {
-			return refuse("job %s has moved on", job.ID)
+		if err := r.stillIs(job); err != nil {
+			return err
 		}
+		round := job.OpenRound()
 		job.Evidence = append(drafts(job.Evidence), h.Evidence...)
 		if h.MessageID != "" {
 			job.Attempt.Turn.MessageID = h.MessageID
 		}
 		if h.Interrupted {
-			job.Attempt.Interrupted, job.Attempt.Vouched = true, false
+			job.Attempt.Interrupted, job.Attempt.Vouched, job.Attempt.Renewed, job.Attempt.BrokenOff = true, false, false, false
+			job.Attempt.Waived = slices.DeleteFunc(job.Attempt.Waived, func(code tasks.Code) bool { return code == h.Code })
 		}
 		if h.Partial != "" {
 			t.write("HSET", keys.Job(job.ID), "partial", h.Partial)
@@ -64,7 +66,7 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 			job.Attempt.Downgraded, job.ModelObserved, job.ModelMismatch = true, h.Model, true
 		}
 		if h.Limit.Active {
-			job.Limit = h.Limit
+			job.Limit, job.Attempt.Vouched = h.Limit, false
 		} else if h.Code.Status() != tasks.StatusWaiting {
 			job.Limit.Active = false
 		}
@@ -86,6 +88,14 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 		}
 		return t.stepAside(job)
 	})
+}
+
+// stillIs refuses a step if the job's status or round has changed since r was read.
+func (r *Record) stillIs(job *Record) error {
+	if job.Status != r.Status || len(job.Rounds) != len(r.Rounds) || (job.OpenRound() == nil) != (r.OpenRound() == nil) {
+		return refuse("job %s has moved on", job.ID)
+	}
+	return nil
 }
 
 // unproved reports whether it is still open whether the round's prompt was sent.
@@ -150,11 +160,25 @@ func (t *tx) clearFailures(name string) error {
 // Resume lifts the hold of a job whose answer is being written after all.
 func (l *Ledger) Resume(ctx context.Context, r *Record) error {
 	return l.onRound(ctx, "resume", r, func(t *tx, job *Record, round *tasks.Round) error {
+		job.Attempt.Renewed = job.Attempt.Interrupted
 		if job.Status == tasks.StatusRunning || round.State != tasks.RoundAccepted {
 			return nil
 		}
 		return t.move(job, tasks.StatusRunning, "", "", "job_resumed")
 	})
+}
+
+// BreakOff records that an answer's stream ended in the middle, after this text. The page does not show that.
+func (l *Ledger) BreakOff(ctx context.Context, r *Record, partial string) error {
+	err := l.onRound(ctx, "break-off", r, func(t *tx, job *Record, _ *tasks.Round) error {
+		job.Attempt.BrokenOff = true
+		t.write("HSET", keys.Job(job.ID), "partial", partial)
+		return nil
+	})
+	if err == nil {
+		r.PartialAnswer = partial
+	}
+	return err
 }
 
 // SkipOrphan skips a follow-up whose conversation has no id, now that nothing ahead of it can give it one.

@@ -69,14 +69,15 @@ func taskFor(r *Record) *asynq.Task {
 
 // Issue makes sure that a task for the job waits in its queue, and reports whether it had to add one.
 func (l *Ledger) Issue(ctx context.Context, r *Record) (bool, error) {
-	task := taskFor(r)
+	// A client registers a queue only once, and a person can delete the queue in asynqmon.
+	queue, task := asynq.NewClientFromRedisClient(l.rdb), taskFor(r)
 	// An id stays taken while its task is archived, or active under a worker that has died.
 	for n := 0; ; n++ {
 		id := r.ID
 		if n > 0 {
 			id = fmt.Sprintf("%s.%d", r.ID, n)
 		}
-		_, err := l.queue.EnqueueContext(ctx, task, asynq.TaskID(id))
+		_, err := queue.EnqueueContext(ctx, task, asynq.TaskID(id))
 		if !errors.Is(err, asynq.ErrTaskIDConflict) {
 			return err == nil, err
 		}

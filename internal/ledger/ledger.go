@@ -50,7 +50,6 @@ func notFound(format string, args ...any) error {
 // Ledger reads and writes one Redis. It is safe for concurrent use.
 type Ledger struct {
 	rdb       redis.UniversalClient
-	queue     *asynq.Client
 	inspector *asynq.Inspector
 	leases    func() map[string]string
 }
@@ -68,7 +67,6 @@ func Open(ctx context.Context, rdb redis.UniversalClient) (*Ledger, error) {
 	}
 	return &Ledger{
 		rdb:       rdb,
-		queue:     asynq.NewClientFromRedisClient(rdb),
 		inspector: asynq.NewInspectorFromRedisClient(rdb),
 		leases:    func() map[string]string { return nil },
 	}, nil
@@ -104,3 +102,11 @@ func (t *tx) create() {
 
 // NewID returns 70 random bits that are easy to type and safe in any name.
 func NewID() string { return strings.ToLower(rand.Text()[:14]) }
+
+// master is the server that has the ledger, for commands that name no key.
+func (l *Ledger) master(ctx context.Context) (redis.UniversalClient, error) {
+	if cluster, ok := l.rdb.(*redis.ClusterClient); ok {
+		return cluster.MasterForKey(ctx, keys.Meta)
+	}
+	return l.rdb, nil
+}

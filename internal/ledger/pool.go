@@ -30,28 +30,34 @@ func (l *Ledger) Draw(ctx context.Context, lane, pool string) (bool, error) {
 		if head == nil || err != nil {
 			return err
 		}
-		c, err := t.conversation(head.Thread)
-		if err != nil {
-			return err
-		}
-		// A follow-up that was added while its conversation was being drawn goes after it.
-		if IsPool(c.Lane) {
-			c.Lane = lane
-		}
-		jobs, err := t.unfinished(c)
-		for _, job := range jobs {
-			if IsPool(job.Lane) {
-				t.changedLanes[job.Lane] = true
-				job.Lane, moved = c.Lane, append(moved, job)
-				t.journal(job, "job_assigned", "Lane "+c.Lane+" took it from pool "+pool+".")
-			}
-		}
+		moved, err = t.assign(head.Thread, lane)
 		return err
 	})
 	if err == nil {
 		l.issueAll(ctx, moved)
 	}
 	return len(moved) > 0, err
+}
+
+// assign moves a conversation and its jobs from their pool to a lane, and returns the jobs.
+func (t *tx) assign(thread, lane string) (moved []*Record, err error) {
+	c, err := t.conversation(thread)
+	if err != nil {
+		return nil, err
+	}
+	// A follow-up that was added while its conversation was being drawn goes after it.
+	if IsPool(c.Lane) {
+		c.Lane = lane
+	}
+	jobs, err := t.unfinished(c)
+	for _, job := range jobs {
+		if pool, pooled := strings.CutPrefix(job.Lane, poolPrefix); pooled {
+			t.changedLanes[job.Lane] = true
+			job.Lane, moved = c.Lane, append(moved, job)
+			t.journal(job, "job_assigned", "Lane "+c.Lane+" took it from pool "+pool+".")
+		}
+	}
+	return moved, err
 }
 
 // unfinished loads a conversation's unfinished jobs, in order.

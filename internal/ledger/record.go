@@ -3,6 +3,7 @@ package ledger
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 
@@ -40,11 +41,15 @@ type Attempt struct {
 	Turn     Turn     `json:"turn,omitzero"`     // ours, as far as it is known
 
 	Interrupted bool   `json:"interrupted,omitempty"` // the answer was seen to end early, however finished it looks
+	Renewed     bool   `json:"renewed,omitempty"`     // and the app was then seen at work on it again
+	BrokenOff   bool   `json:"broken_off,omitempty"`  // its stream ended in the middle, so only a fresh page can show its end
 	Vouched     bool   `json:"vouched,omitempty"`     // a person says that the prompt was sent
 	Candidate   string `json:"candidate,omitempty"`   // the conversation in which to look for a new chat's turn, or a branch's child
 	Kept        bool   `json:"kept,omitempty"`        // its turn was on the page when it met a limit
 	Outwaited   bool   `json:"outwaited,omitempty"`   // its turn has no answer, though the limit that it met has reset
 	Downgraded  bool   `json:"downgraded,omitempty"`  // a lesser model answered
+
+	Waived []tasks.Code `json:"waived,omitempty"` // the holds under which a person said to take the answer
 
 	Model    string `json:"model,omitempty"` // as the picker was read back
 	FellBack bool   `json:"fell_back,omitempty"`
@@ -53,6 +58,9 @@ type Attempt struct {
 	Version  int      `json:"version,omitempty"` // and how many versions it had
 	Tabs     []string `json:"tabs,omitempty"`    // for a branch, the tabs before the click
 }
+
+// Waives reports whether a person has overruled the check that gives this code.
+func (a Attempt) Waives(code tasks.Code) bool { return slices.Contains(a.Waived, code) }
 
 // Limit is the latest usage limit that a job has met.
 type Limit struct {

@@ -37,6 +37,9 @@ func (l *Ledger) onJob(ctx context.Context, name string, r *Record, decide func(
 		if job, err = t.job(r.ID); err != nil {
 			return err
 		}
+		if r.rev != "" && job.PromptSHA256 != r.PromptSHA256 {
+			return refuse("job %s has been amended", job.ID)
+		}
 		return decide(t, job)
 	})
 	if err == nil {
@@ -57,7 +60,7 @@ func (l *Ledger) Prepare(ctx context.Context, r *Record, attempt Attempt) error 
 		if err != nil {
 			return err
 		}
-		if lane.Paused && !job.Urgent || job.Stage() != r.Stage() || head == nil || head.ID != job.ID || job.OpenRound() != nil || job.PromptSHA256 != r.PromptSHA256 {
+		if lane.Paused && !job.Urgent || job.Stage() != r.Stage() || head == nil || head.ID != job.ID || job.OpenRound() != nil {
 			return refuse("job %s is no longer the one to send", job.ID)
 		}
 		c, err := t.conversation(job.Thread)
@@ -219,13 +222,17 @@ func (l *Ledger) Rival(ctx context.Context, r *Record) (string, error) {
 	return "", nil
 }
 
-// KeepDraft adds to a job's evidence the text that a person had in the composer.
+// KeepDraft adds to a job's evidence the text that a person had in the composer. It is refused if the job
+// has moved on since r was read.
 func (l *Ledger) KeepDraft(ctx context.Context, r *Record, draft string) error {
 	file, err := l.Put(ctx, "", strings.NewReader(draft))
 	if err != nil {
 		return err
 	}
 	return l.onJob(ctx, "draft", r, func(t *tx, job *Record) error {
+		if err := r.stillIs(job); err != nil {
+			return err
+		}
 		kept := drafts(job.Evidence)
 		if !slices.ContainsFunc(kept, func(f tasks.File) bool { return f.SHA256 == file.SHA256 }) {
 			file.Name = draftPrefix + strconv.Itoa(len(kept)+1) + ".txt"

@@ -35,7 +35,7 @@ while at < size do
   else
     if ARGV[at + 1] ~= '0' then
       for i = at + 3 + ARGV[at + 1], last, 2 do
-        ARGV[i] = string.format('%d', base + ARGV[i])
+        ARGV[i] = string.format('%d', base + ARGV[i]) -- luacheck: ignore 122
       end
     end
     call(command, key, unpack(ARGV, first, last))

@@ -8,9 +8,9 @@ import (
 	"sync"
 	"testing"
 
-	"cbq/internal/keys"
 	"github.com/hibiken/asynq"
 
+	"cbq/internal/keys"
 	"cbq/internal/ledger"
 	"cbq/internal/testkit"
 	"cbq/tasks"
@@ -161,5 +161,42 @@ func TestTasksKeepTheirOrderAndAreReissuedAPageAtATime(t *testing.T) {
 		_, err := l.Reissue(ctx, "a", &cursor)
 		must(t, err)
 		wantQueued(want)
+	}
+}
+
+func TestCatchingUpTakesASentJobOutOfItsPool(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	l, err := ledger.Open(ctx, testkit.Redis(t).Client())
+	must(t, err)
+	spec := newChat("pooled")
+	spec.Lane = ledger.PoolLane("p")
+	_, err = l.Add(ctx, spec)
+	must(t, err)
+	_, _, err = l.CatchUp(ctx, "a", []ledger.Commit{{Count: 1, Job: spec.ID, Round: "r", NewChat: true}})
+	must(t, err)
+	if drawn, err := l.Draw(ctx, "b", "p"); drawn || err != nil {
+		t.Fatal("another lane drew it:", err)
+	}
+	if head, err := l.Head(ctx, "a"); err != nil || head == nil || !head.Uncertain() {
+		t.Fatal("it is not in doubt on the lane that sent it:", head, err)
+	}
+}
+
+func TestQueueThatWasDeletedComesBack(t *testing.T) {
+	t.Parallel()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()
+	l, err := ledger.Open(ctx, rdb)
+	must(t, err)
+	_, err = l.Add(ctx, newChat("p"))
+	must(t, err)
+	inspector := asynq.NewInspectorFromRedisClient(rdb)
+	must(t, inspector.DeleteQueue(tasks.DefaultLane, true))
+	for range 2 {
+		_, err := l.Reissue(ctx, tasks.DefaultLane, new(int64))
+		must(t, err)
+	}
+	if queued, err := inspector.ListPendingTasks(tasks.DefaultLane); len(queued) != 1 {
+		t.Fatal(queued, err)
 	}
 }

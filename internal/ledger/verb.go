@@ -163,6 +163,13 @@ func (l *Ledger) ResolveSent(ctx context.Context, id, conversationID string) err
 			job.Attempt.Candidate = conversationID
 		}
 		job.Attempt.Vouched = true
+		// The word covers the doubt that the person was shown, and none that comes to light later.
+		if job.Code != tasks.CodeUsageLimit {
+			job.Attempt.Waived = append(job.Attempt.Waived, job.Code)
+		}
+		if job.Attempt.Kept || job.Attempt.Outwaited { // what looks like a notice is the answer
+			job.Attempt.Waived = append(job.Attempt.Waived, tasks.CodeUsageLimit)
+		}
 		job.HeldAt, job.Aside = &t.now, false
 		t.journal(job, "resolved_sent", "A person says that the prompt was sent.")
 		return nil

@@ -43,7 +43,11 @@ type Piece struct {
 
 // Broadcast sends a piece to whoever listens, and returns how many did. Pieces are not stored.
 func (l *Ledger) Broadcast(ctx context.Context, jobID string, piece Piece) int64 {
-	return l.rdb.Publish(ctx, keys.Live(jobID), encode(piece)).Val()
+	master, err := l.master(ctx) // a server counts only its own listeners
+	if err != nil {
+		return 0
+	}
+	return master.Publish(ctx, keys.Live(jobID), encode(piece)).Val()
 }
 
 // Listen hands a job's pieces to receive until ctx ends.

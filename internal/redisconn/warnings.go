@@ -35,8 +35,8 @@ func Warnings(ctx context.Context, client redis.UniversalClient) []string {
 func nodeWarnings(ctx context.Context, node redis.UniversalClient) []string {
 	info := redis.NewInfoCmd(ctx, "info")
 	if err := node.Process(ctx, info); err != nil {
-		if redis.HasErrorPrefix(err, "NOPERM") || redis.HasErrorPrefix(err, "unknown command") {
-			return []string{"Redis refuses INFO, so cbq cannot tell whether it keeps every write. " +
+		if Denied(err) {
+			return []string{"Redis refuses INFO, so cbq cannot tell whether it keeps every write, and waits for no replica. " +
 				"Allow INFO, or make sure of `maxmemory-policy noeviction`, `appendonly yes` and `appendfsync always`."}
 		}
 		return nil
@@ -57,4 +57,9 @@ func nodeWarnings(ctx context.Context, node redis.UniversalClient) []string {
 			"so a power cut can lose the latest jobs and the record of what was sent. Set `appendfsync always`.", fsync))
 	}
 	return warnings
+}
+
+// Denied reports whether an error says that this Redis does not offer a command to this user.
+func Denied(err error) bool {
+	return redis.HasErrorPrefix(err, "NOPERM") || redis.HasErrorPrefix(err, "unknown command")
 }

@@ -83,6 +83,11 @@ func TestJSONFieldsToolsAndMetrics(t *testing.T) {
 		}
 	}
 	note(0, "ask --download-artifacts", "--alias", "a", "tides")
+	note(0, "ask --events", "-c", "a", "events")
+	note(5, "page watch", "--wait-ready", "--timeout", "1s")
+	note(0, "recover edit", "-c", "a")
+	note(0, "recover branch", "-c", "a")
+	note(0, "enqueue", "-c", "a", "queued")
 	rows := r.WriteFile("rows.csv", "id,prompt\nr1,row\n")
 	note(0, "enqueue --dry-run --file", rows)
 	note(0, "enqueue --file", rows, "-c", "a")

@@ -74,6 +74,8 @@ type Options struct {
 	TurnGate *Gate
 	// DraftLimit cuts the draft to this many characters; 0 is no limit.
 	DraftLimit int
+	// EditorLimit does the same to the text with which a turn's editor opens.
+	EditorLimit int
 	// SendDisabled keeps Send disabled.
 	SendDisabled bool
 

@@ -27,7 +27,7 @@ function replaceable(turn) {
 /** @param {Turn} turn */
 export function editForm(turn) {
   const area = document.createElement("textarea");
-  area.value = turn.prompt;
+  area.value = turn.prompt.slice(0, options.EditorLimit || undefined);
   const send = () => {
     const prompt = editor ? serialise(editor.read()) : area.value;
     if (!prompt.trim() || !replaceable(turn)) return;
@@ -36,7 +36,7 @@ export function editForm(turn) {
   };
   const attributes = { "role": "textbox", "aria-label": t("Edit message") };
   const editor = september ? createEditor({ attributes, changed() {}, enter: send, paste: () => false }) : undefined;
-  editor?.write(turn.prompt);
+  editor?.write(area.value);
   const submit = (/** @type {Event} */ event) => {
     event.preventDefault();
     send();

@@ -21,6 +21,7 @@
  * @property {boolean} IgnoreSend
  * @property {boolean | null} TurnGate
  * @property {number} DraftLimit
+ * @property {number} EditorLimit
  * @property {boolean} SendDisabled
  * @property {string} Picker
  * @property {string} Model
