@@ -20,21 +20,27 @@ import (
 // pageSize bounds every read of a long list.
 const pageSize = 256
 
-// Job reads a job with its prompt and answer.
-func (l *Ledger) Job(ctx context.Context, id string) (*Record, error) {
-	values, err := l.rdb.HMGet(ctx, keys.Job(id), append(slices.Clone(recordFields), "prompt", "answer", "partial", "amendments")...).Result()
+// record reads a job, and these other fields of its hash.
+func (l *Ledger) record(ctx context.Context, id string, fields ...string) (*Record, []any, error) {
+	values, err := l.rdb.HMGet(ctx, keys.Job(id), slices.Concat(recordFields, fields)...).Result()
 	if err != nil {
-		return nil, fmt.Errorf("read a job: %w", err)
+		return nil, nil, fmt.Errorf("read a job: %w", err)
 	}
 	r, err := decodeRecord(values)
+	if r == nil && err == nil {
+		err = noSuchJob(id)
+	}
+	return r, values[len(recordFields):], err
+}
+
+// Job reads a job with its prompt and answer.
+func (l *Ledger) Job(ctx context.Context, id string) (*Record, error) {
+	r, texts, err := l.record(ctx, id, "prompt", "answer", "partial", "amendments")
 	if err != nil {
 		return nil, err
 	}
-	if r == nil {
-		return nil, noSuchJob(id)
-	}
-	r.Prompt, r.Answer, r.PartialAnswer = text(values[3]), text(values[4]), text(values[5])
-	if r.Amendments, err = decodeAmendments(text(values[6])); err != nil {
+	r.Prompt, r.Answer, r.PartialAnswer = text(texts[0]), text(texts[1]), text(texts[2])
+	if r.Amendments, err = decodeAmendments(text(texts[3])); err != nil {
 		return nil, err
 	}
 	r.SentPrompt = r.sentText()

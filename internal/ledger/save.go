@@ -43,16 +43,9 @@ func (t *tx) job(id string) (*Record, error) {
 	if loaded := t.jobByID[id]; loaded != nil {
 		return loaded.Record, nil
 	}
-	values, err := t.l.rdb.HMGet(t.ctx, keys.Job(id), recordFields...).Result()
-	if err != nil {
-		return nil, fmt.Errorf("read a job: %w", err)
-	}
-	r, err := decodeRecord(values)
+	r, _, err := t.l.record(t.ctx, id)
 	if err != nil {
 		return nil, err
-	}
-	if r == nil {
-		return nil, noSuchJob(id)
 	}
 	t.guard(keys.Job(id), "rev", r.rev)
 	t.trackJob(&loadedJob{r, r.doc(), placeOf(r)})

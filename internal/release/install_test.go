@@ -49,7 +49,7 @@ func TestInstalledFromAGitURL(t *testing.T) {
 	dir := t.TempDir()
 	clone, program := filepath.Join(dir, "clone"), filepath.Join(dir, "cbq")
 	run(t, dir, "git", "clone", "--quiet", "--depth=1", "file://"+testkit.Root(t), clone)
-	run(t, clone, "env", "GOBIN="+dir, "go", "install", "./cmd/cbq")
+	run(t, clone, "env", "GOBIN="+dir, "go", "install", "-buildvcs=true", "./cmd/cbq")
 	if err := os.RemoveAll(clone); err != nil {
 		t.Fatal(err)
 	}
