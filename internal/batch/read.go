@@ -60,6 +60,7 @@ func (s Source) Read(r io.Reader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	text = unfence(text)
 	var records iter.Seq2[record, error]
 	start, extension := bytes.TrimSpace(text), strings.ToLower(filepath.Ext(s.Path))
 	switch {
@@ -95,6 +96,17 @@ func (s Source) Read(r io.Reader) (*File, error) {
 		file.Notes = append(file.Notes, "of each body only the messages are used; to select a model, give --model")
 	}
 	return file, nil
+}
+
+// unfence empties the lines of a code fence around a whole file, as one copied from a chat has.
+func unfence(text []byte) []byte {
+	const fence = "```"
+	opening, rest, _ := bytes.Cut(text, []byte("\n"))
+	inside, closed := bytes.CutSuffix(bytes.TrimRight(rest, " \n"), []byte("\n"+fence))
+	if !bytes.HasPrefix(opening, []byte(fence)) || !closed {
+		return text
+	}
+	return text[len(opening) : len(opening)+1+len(inside)]
 }
 
 // readText gives a file as UTF-8 with LF line ends.

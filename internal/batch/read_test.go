@@ -31,6 +31,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 		"CRLF":        strings.ReplaceAll(clean, "\n", "\r\n"),
 		"CR":          strings.ReplaceAll(clean, "\n", "\r"),
 		"title":       "Prompts for Monday,\n\nsep=,\n" + clean,
+		"code fence":  "```csv\n" + clean + "```\n",
 		"empty rows":  "\n" + strings.Replace(clean, "\n2", "\n\n,\n \n2", 1) + ",,\n",
 		"appended":    strings.Replace(clean, "\n2", "\nid,prompt\n2", 1),
 		"semicolons":  "ID; Prompt ;\n1; \"a, \"\"b\"\"\";\n2; \"é\n  z\";",
