@@ -58,6 +58,7 @@ lint-lua:
 
 bench: test-tools
 	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./internal/bench
+	go test -run '^$$' -bench '$(BENCH)' -benchmem ./browser/internal/...
 
 # ORACLE is the path of oracle's command. It runs in a network that has only loopback.
 bench-oracle: test-tools

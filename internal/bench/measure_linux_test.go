@@ -77,3 +77,32 @@ func number(r *rig.Rig, text string) float64 {
 	r.Must(err)
 	return n
 }
+
+// profile adds up where the page's main thread spends its time, in seconds, by Chromium's names for that.
+type profile map[string]float64
+
+// during adds what the page spends on work, which must not load another document.
+func (p profile) during(r *rig.Rig, work func()) {
+	tab := r.Tab()
+	r.Must(r.Browser.Call(tab, "Performance.enable", nil, nil))
+	add := func(sign float64) {
+		var read struct {
+			Metrics []struct {
+				Name  string
+				Value float64
+			}
+		}
+		r.Must(r.Browser.Call(tab, "Performance.getMetrics", nil, &read))
+		for _, metric := range read.Metrics {
+			p[metric.Name] += sign * metric.Value
+		}
+	}
+	add(-1)
+	work()
+	add(1)
+}
+
+func (p profile) report(b *testing.B, name string, rounds int) {
+	report(b, name+"-page-busy-ms", 1000*p["TaskDuration"]/float64(rounds))
+	report(b, name+"-page-layout-ms", 1000*(p["LayoutDuration"]+p["RecalcStyleDuration"])/float64(rounds))
+}

@@ -31,9 +31,12 @@ func BenchmarkLongThread(b *testing.B) {
 				r.OK("sync", "--conversation", id)
 				r.App.Configure(func(o *standin.Options) { o.Mounted = mounted })
 				load(r, "/c/"+seed(r, turns))
-				floor(r, 40, "prompt").report(b, "floor")
+				alone, driven := profile{}, profile{}
+				alone.during(r, func() { floor(r, 40, "prompt").report(b, "floor") })
+				alone.report(b, "floor", 40)
 				followUps(r, id, 1)
-				costs(b, r, worker, func() samples { return followUps(r, id, 40) })
+				driven.during(r, func() { costs(b, r, worker, func() samples { return followUps(r, id, 40) }) })
+				driven.report(b, "cbq", 40)
 			})
 		}
 	}
@@ -81,9 +84,19 @@ func BenchmarkLargePrompt(b *testing.B) {
 			b.Run(fmt.Sprint(size), func(b *testing.B) {
 				r := withBrowser(b, standin.Options{Layout: layout, NodeModules: testkit.NodeModules(b)})
 				var untilSent samples
-				large(b, r, lines(size, "\n"), func(request enqueue.Request) time.Duration {
-					began := time.Now()
-					took := ask(r, request)
+				alone, driven := profile{}, profile{}
+				sample(5, func(int) (took time.Duration) {
+					load(r, "/c/"+seed(r, 1))
+					alone.during(r, func() { took = floor(r, 1, lines(size, "\n"))[0] })
+					return took
+				}).report(b, "floor")
+				alone.report(b, "floor", 5)
+				large(b, r, lines(size, "\n"), func(request enqueue.Request) (took time.Duration) {
+					var began time.Time
+					driven.during(r, func() {
+						began = time.Now()
+						took = ask(r, request)
+					})
 					sends := r.App.Sends()
 					if sends[len(sends)-1].Prompt != request.Prompt {
 						b.Fatal("the server got another prompt")
@@ -92,6 +105,7 @@ func BenchmarkLargePrompt(b *testing.B) {
 					return took
 				})
 				untilSent.report(b, "sent")
+				driven.report(b, "cbq", 5)
 			})
 		}
 	})
