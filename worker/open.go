@@ -79,8 +79,10 @@ func (r *run) current(view *browser.View) bool {
 	if !view.Drawn() || view.Composers == 0 || r.timing.WarmUp > 0 && view.Witness == "" || !r.inPlace(view) {
 		return false
 	}
-	last := view.Index(browser.Turn(r.conversation.Last))
-	return r.conversation.ID == "" || last >= 0 && view.Exchanges[last].Finished
+	// A branch with no turn of its own cannot be told from its parent, whose turns have the same ids.
+	c := r.conversation
+	last := view.Index(browser.Turn(c.Last))
+	return c.ID == "" || c.Last != c.Base && last >= 0 && view.Exchanges[last].Finished
 }
 
 // inPlace reports whether a view is of the job's conversation, or of an empty new chat in its project.

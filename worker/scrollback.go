@@ -10,11 +10,12 @@ import (
 // pursueBack takes over where pursue did not find the round's turn in a page that cbq has just loaded.
 // Later turns may have pushed it, and its baseline, out of the part of the thread that is mounted.
 func (r *run) pursueBack(ctx context.Context, outcome error) error {
-	view, attempt := r.view, r.attempt()
-	turn, baseline := browser.Turn(attempt.Turn), browser.Turn(attempt.Baseline)
+	view := r.view
 	if h := asHold(outcome); h == nil || !h.doubtful || !r.shows(view) || view.Blocker != nil || r.Site.MountsWhole() {
 		return outcome
 	}
+	attempt := r.attempt()
+	turn, baseline := browser.Turn(attempt.Turn), browser.Turn(attempt.Baseline)
 	if view.Index(turn) >= 0 || view.Index(baseline) >= 0 || attempt.Turn == (ledger.Turn{}) && attempt.NewChat {
 		return outcome
 	}

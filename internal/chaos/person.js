@@ -26,6 +26,13 @@ async function person(act, words) { // eslint-disable-line no-unused-vars -- the
   document.execCommand("insertText", false, words);
   await Promise.resolve();
   const send = find("form button[type=submit]:enabled");
-  if (act === "send") send?.click();
+  if (act === "send") {
+    send?.click();
+    // The act ends when the page has drawn it, so that what it causes is not laid to the next fault.
+    await new Promise((drawn) => {
+      requestAnimationFrame(() => requestAnimationFrame(drawn));
+      setTimeout(drawn, 1500); // a hidden tab has no frames
+    });
+  }
   return act === "type" || Boolean(send);
 }

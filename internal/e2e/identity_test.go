@@ -147,3 +147,14 @@ func TestC08TabMovesToAnotherConversationMidAnswer(t *testing.T) {
 		wantEqual(t, "the person's tab", path, "/c/"+other)
 	})
 }
+
+func TestParentsThreadIsNotTakenForItsNewBranch(t *testing.T) {
+	r, _ := crashRig(t, standin.Options{})
+	parent := r.App.Seed("parent", standin.Turn{Prompt: "one", Answer: "One."}, standin.Turn{Prompt: "two", Answer: "Two."})
+	r.Worker()
+	child := strings.TrimSpace(r.OK("recover", "branch", "prior-assistant", "-c", parent))
+	r.Must(r.App.Person("").Open(r.Ctx, parent))
+	awaitPage(r, `document.body.innerText.includes('Two.')`)
+	r.Must(r.Browser.Eval(r.Tab(), fmt.Sprintf(`history.pushState(null, '', '/c/%s')`, child), nil))
+	wantEqual(t, "conversation", wantSentOnce(r, follow(r, child, "in the branch")).ConversationID, child)
+}

@@ -109,3 +109,16 @@ func TestTurnThatHasGoneIsNotSentAgainUnasked(t *testing.T) {
 	r.OK("resolve", id, "--abandon")
 	r.WantSends("gone")
 }
+
+func TestUnsentRoundIsWithdrawnThoughItsTabHasMovedOn(t *testing.T) {
+	r, _ := crashRig(t, standin.Options{})
+	c, other := seedOne(r), r.App.Seed("other", standin.Turn{Prompt: "elsewhere", Answer: "Elsewhere."})
+	victim := r.Worker("CBQ_CRASH_AT=after:prepare")
+	id := follow(r, c, "unsent")
+	victim.Wait()
+	r.ExpireLeases()
+	r.Must(r.App.Person(c).Open(r.Ctx, other))
+	awaitPage(r, `document.body.innerText.includes('Elsewhere.')`)
+	r.OK("worker", "--drain")
+	wantEqual(t, "conversation", wantSentOnce(r, id).ConversationID, c)
+}

@@ -164,7 +164,7 @@ func (l *Ledger) ResolveSent(ctx context.Context, id, conversationID string) err
 		}
 		job.Attempt.Vouched = true
 		// The word covers the doubt that the person was shown, and none that comes to light later.
-		if job.Code != tasks.CodeUsageLimit {
+		if job.Code != tasks.CodeUsageLimit && !job.Attempt.Waives(job.Code) {
 			job.Attempt.Waived = append(job.Attempt.Waived, job.Code)
 		}
 		if job.Attempt.Kept || job.Attempt.Outwaited { // what looks like a notice is the answer
