@@ -151,10 +151,11 @@ func TestC08TabMovesToAnotherConversationMidAnswer(t *testing.T) {
 func TestParentsThreadIsNotTakenForItsNewBranch(t *testing.T) {
 	r, _ := crashRig(t, standin.Options{})
 	parent := r.App.Seed("parent", standin.Turn{Prompt: "one", Answer: "One."}, standin.Turn{Prompt: "two", Answer: "Two."})
+	tab := r.Tab()
 	r.Worker()
 	child := strings.TrimSpace(r.OK("recover", "branch", "prior-assistant", "-c", parent))
-	r.Must(r.App.Person("").Open(r.Ctx, parent))
+	r.Must(r.Browser.Eval(tab, fmt.Sprintf(`location.href = '/c/%s'`, parent), nil))
 	awaitPage(r, `document.body.innerText.includes('Two.')`)
-	r.Must(r.Browser.Eval(r.Tab(), fmt.Sprintf(`history.pushState(null, '', '/c/%s')`, child), nil))
+	r.Must(r.Browser.Eval(tab, fmt.Sprintf(`history.pushState(null, '', '/c/%s')`, child), nil))
 	wantEqual(t, "conversation", wantSentOnce(r, follow(r, child, "in the branch")).ConversationID, child)
 }
