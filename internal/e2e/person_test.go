@@ -90,7 +90,8 @@ func TestWordThatAPromptWasSentDoesNotMakeANoticeItsAnswer(t *testing.T) {
 	ack.Open()
 	turn.Open()
 	r.Held(id, tasks.CodeUsageLimit)
-	wantContains(t, r.Run("recover", "queue").Stderr, "USAGE_LIMIT")
+	looked := r.Run("recover", "queue") // it reports the hold, or meets the limit itself
+	wantContains(t, looked.Stdout+looked.Stderr, "USAGE_LIMIT")
 	wantAnswer(t, r.Job(id), "")
 	wantEqual(t, "the hold keeps being recorded", strings.Count(strings.Join(r.Events(id), " "), "job_held") > 6, false)
 }
