@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"strconv"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -107,6 +108,11 @@ var portsGiven sync.Map
 // while its server is down for a restart.
 func FreePort(t testing.TB) int {
 	t.Helper()
+	if runtime.GOOS == "linux" { // elsewhere net.Listen takes this lock itself
+		// A child that is forked during the probe would keep the port until it has started.
+		syscall.ForkLock.RLock()
+		defer syscall.ForkLock.RUnlock()
+	}
 	for range 1000 {
 		port := 10000 + rand.IntN(16000)
 		if _, given := portsGiven.LoadOrStore(port, true); given {
