@@ -106,6 +106,7 @@ func TestC33AsynqmonAnswersWithoutATasksHash(t *testing.T) {
 	for _, path := range []string{"queues", "queues/spare", "queues/spare/archived_tasks", "queue_stats", "servers", "redis_info", "metrics"} {
 		worker.want(http.StatusOK, "GET /asynqmon/api/"+path, "")
 	}
+	wantEqual(t, "the job", r.Job(id).Status, tasks.StatusPending)
 	wantContains(t, r.Run("status").Stdout, "spare", "1 pending")
 	wantEqual(t, "the metrics tab asks Prometheus", queries.Load() > 0, true)
 }

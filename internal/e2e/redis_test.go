@@ -99,12 +99,19 @@ func TestRestoredBackupHoldsTheLaneAndResendsNothing(t *testing.T) {
 	wantSentOnce(r, follow(r, "a", "goes on"))
 }
 
-func TestClickWaitsForAReplica(t *testing.T) {
-	r, _ := crashRig(t, standin.Options{})
+// attachReplica gives the rig's Redis a replica, and returns once that is online.
+func attachReplica(r *rig.Rig) *testkit.RedisServer {
+	r.T.Helper()
 	rdb := r.Redis.Client()
 	r.Must(rdb.ConfigSet(r.Ctx, "repl-diskless-sync-delay", "0").Err())
-	replica := testkit.Redis(t, "--replicaof", strings.Replace(r.Redis.Addr, ":", " ", 1))
-	testkit.Eventually(t, "the replica to attach", func() bool { return strings.Contains(rdb.Info(r.Ctx, "replication").Val(), "state=online") })
+	replica := testkit.Redis(r.T, "--replicaof", strings.Replace(r.Redis.Addr, ":", " ", 1))
+	testkit.Eventually(r.T, "the replica to attach", func() bool { return strings.Contains(rdb.Info(r.Ctx, "replication").Val(), "state=online") })
+	return replica
+}
+
+func TestClickWaitsForAReplica(t *testing.T) {
+	r, _ := crashRig(t, standin.Options{})
+	replica := attachReplica(r)
 	pid, err := strconv.Atoi(replica.Client().InfoMap(r.Ctx, "server").Item("Server", "process_id"))
 	r.Must(err)
 	process, err := os.FindProcess(pid)
@@ -136,9 +143,7 @@ func TestRedisThatDeniesCommands(t *testing.T) {
 
 	// A fault that comes back at each try holds the job, and opens no endless rounds.
 	r.Must(rdb.Do(r.Ctx, "ACL", "SETUSER", "default", "+info", "-wait").Err())
-	r.Must(rdb.ConfigSet(r.Ctx, "repl-diskless-sync-delay", "0").Err())
-	testkit.Redis(t, "--replicaof", strings.Replace(r.Redis.Addr, ":", " ", 1))
-	testkit.Eventually(t, "the replica to attach", func() bool { return strings.Contains(rdb.Info(r.Ctx, "replication").Val(), "state=online") })
+	attachReplica(r)
 	wantContains(t, r.Held(follow(r, "a", "without WAIT"), tasks.CodeUIBlocked).Message, "NOPERM")
 	r.WantSends("without INFO")
 }
