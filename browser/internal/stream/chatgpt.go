@@ -33,6 +33,9 @@ func (chatGPT) ParseSend(body []byte) (Send, bool) {
 	for _, file := range listAt(prompt, "metadata", "attachments") {
 		send.Attachments = append(send.Attachments, textAt(file, "name"))
 	}
+	for _, hint := range listAt(request, "system_hints") {
+		send.Hints = append(send.Hints, textAt(hint))
+	}
 	return send, true
 }
 

@@ -54,6 +54,8 @@ func attachedName(part any) string {
 	return textAt(part, "file", "filename")
 }
 
+func (openAI) ParseRecord([]byte) (Record, bool) { return Record{}, false }
+
 func (openAI) NewReply(Send) Reply { return &openAIReply{shown: &completion{}} }
 
 type openAIReply struct{ shown *completion }

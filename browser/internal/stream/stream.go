@@ -10,12 +10,22 @@ import "io"
 // then counts as not understood.
 const MaxEventSize = 16 << 20
 
+// MaxReplySize is the most bytes of one turn's messages that are kept in memory. Past it all of them
+// are dropped, and the state says TooLarge.
+const MaxReplySize = 32 << 20
+
+// MaxRecordSize is the most bytes of a saved conversation that ParseRecord reads.
+const MaxRecordSize = 16 << 20
+
 // Format is one app's way of sending a prompt and streaming the answer.
 type Format interface {
 	// ParseSend reads a request body, and reports false if it sends no prompt.
 	ParseSend(body []byte) (Send, bool)
 	// NewReply starts to follow the turn that a send opened.
 	NewReply(Send) Reply
+	// ParseRecord reads a saved conversation as the page loads it. It reports false for any other
+	// body, for one past MaxRecordSize, and in a format whose app keeps none.
+	ParseRecord(body []byte) (Record, bool)
 }
 
 // Lookup returns the format named "chatgpt" or "openai".
@@ -34,6 +44,30 @@ type Send struct {
 	MessageID, ParentID, ConversationID, Model, Text string
 	// Attachments holds file names.
 	Attachments []string
+	// Hints names the tools that were switched on for the prompt.
+	Hints []string
+}
+
+// Record is a saved conversation, or one page of it.
+type Record struct {
+	ConversationID, Title string
+	// Whole is true if it reaches back to the first turn.
+	Whole bool
+	// Latest is true if it reaches the newest turn, which an older page does not.
+	Latest bool
+	// Working is true if the server says that work goes on.
+	Working bool
+	// Turns holds the current branch, oldest first.
+	Turns []Turn
+}
+
+// Turn is one prompt in a record, with what answers it.
+type Turn struct {
+	MessageID, Prompt string
+	// AnswerIDs names every message of the assistant and its tools.
+	AnswerIDs []string
+	State     State
+	Text      string
 }
 
 // Reply gathers one turn's answer from every transport that carries a part of it.
@@ -76,14 +110,42 @@ func (e Ending) String() string {
 	return "unknown"
 }
 
-// State is what the stream has shown so far.
+// Task is work that goes on in the background after the turn's last message.
+type Task string
+
+// The kinds of background task.
+const (
+	TaskImage    Task = "image"
+	TaskResearch Task = "research"
+)
+
+// State is what a stream or a record has shown of a turn so far.
 type State struct {
 	// Understood is true once the format is recognised, for as long as nothing that could touch
 	// the answer is lost. While it is false, Ending is never Finished and the text may be wrong.
 	Understood bool
+	// Damaged is true if something that could touch the answer was lost or is not understood, as
+	// opposed to a format that is not recognised yet. Understood is then false.
+	Damaged bool
+	// Unknown names the message type, part or tag that caused the damage, if one did.
+	Unknown string
+	// TooLarge is true once the turn has passed MaxReplySize. It is Damaged then, and has no text.
+	TooLarge bool
 	// HandedOff is true once the app has said that the answer comes by another transport.
 	HandedOff bool
 	Ending    Ending
+	// Ended is true if the server said that the turn ended properly, even if damage keeps Ending Open.
+	Ended bool
+	// Stated is true if the turn's last message carries a status at all.
+	Stated bool
+	// Task is the background task that is still open, if any. Ending is not Finished meanwhile.
+	Task Task
+	// Research is true if the text is a Deep Research report, which the page does not show as a message.
+	Research bool
+	// Images counts the pictures that belong to the answer.
+	Images int
+	// Activity grows with every event of this turn, thoughts too, but not with pings or heartbeats.
+	Activity int
 	// AnswerID names the last visible answer message, if there is one.
 	AnswerID                     string
 	Model, ConversationID, Error string

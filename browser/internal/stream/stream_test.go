@@ -86,8 +86,8 @@ func TestParseSend(t *testing.T) {
 		format, body string
 		want         Send
 	}{
-		{"chatgpt", `{"action":"next","model":"m","parent_message_id":"p","conversation_id":"c","messages":[{"id":"u",` +
-			`"content":{"parts":[{},"hi"]},"metadata":{"attachments":[{"name":"a.png"}]}}]}`, Send{"u", "p", "c", "m", "hi", []string{"a.png"}}},
+		{"chatgpt", `{"action":"next","model":"m","system_hints":["search"],"parent_message_id":"p","conversation_id":"c","messages":[{"id":"u",` +
+			`"content":{"parts":[{},"hi"]},"metadata":{"attachments":[{"name":"a.png"}]}}]}`, Send{"u", "p", "c", "m", "hi", []string{"a.png"}, []string{"search"}}},
 		{"chatgpt", `{"action":"next","model":"m"}`, Send{}},
 		{"chatgpt", `{"action":"variant","messages":[{"id":"u"}]}`, Send{}},
 		{"openai", `{"model":"m","messages":[{"role":"user","content":"old"},{"role":"user","content":"hi"}]}`, Send{Model: "m", Text: "hi"}},

@@ -1,0 +1,3 @@
+package stream
+
+func (chatGPT) ParseRecord([]byte) (Record, bool) { return Record{}, false }
