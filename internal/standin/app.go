@@ -26,6 +26,7 @@ type App struct {
 	script  func(Send) Reply
 	sends   []*Send
 	clicks  []Click
+	reads   []Read
 	chats   []*chat // least recently used first
 	runs    map[string]*run
 	pages   []*page // oldest first
@@ -51,7 +52,6 @@ func New(options Options) *App {
 		"GET /cdn/modules/{name}":          a.serveModule,
 		"GET /cdn-cgi/challenge-platform/main.js":                 serveEmptyScript,
 		"GET /api/auth/session":                                   a.serveSession,
-		"GET /backend-api/conversation/{id}":                      a.serveThread,
 		"POST /backend-api/f/conversation":                        a.serveSend,
 		"POST /backend-api/f/conversation/prepare":                servePrepare,
 		"POST /backend-api/f/conversation/resume":                 a.serveResume,
@@ -72,6 +72,8 @@ func New(options Options) *App {
 	} {
 		a.mux.Handle(pattern, handler)
 	}
+	a.handleRecords("/backend-api")
+	a.handleRecords(opaqueRecord)
 	return a
 }
 

@@ -200,7 +200,7 @@ func TestEditSupersedesAndAnOldVersionStillBranches(t *testing.T) {
 
 func TestMarkdownTakesEachLayoutsShape(t *testing.T) {
 	source := "<b>x</b> \\(a_1\\)" + Cite(0) + "\n\n$$\nx<y\n$$\n\n```go\na\n\n\tb\n```"
-	citations := []Citation{{"Site", "https://example.com"}}
+	citations := map[string]Citation{"turn0search0": {"Site", "https://example.com"}}
 	wantParts(t, style{Classic, CodeEditor}.render(source, citations), "&lt;b&gt;x", `x-tex">a_1<`, `x-tex">x&lt;y<`,
 		"katex-display", "webpage-citation-pill", "<span>a</span><br><br><span>\t</span><span>b</span>")
 	wantParts(t, style{September, CodeEditor}.render(source, citations), `data-math-source="a_1"`, "chatgpt-citation",

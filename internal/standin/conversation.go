@@ -1,9 +1,9 @@
 package standin
 
 import (
-	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -31,30 +31,27 @@ type chat struct {
 	id, title       string
 	project, parent string
 	turns           []*exchange
+	started         time.Time // by a send; zero if seeded
 }
 
-// exchange is a turn in the form that the page draws.
+// exchange is a turn as the server keeps it.
 type exchange struct {
-	ID           string     `json:"id"`
-	Prompt       string     `json:"prompt"`
-	Messages     []message  `json:"messages"`
-	Ending       Ending     `json:"ending"`
-	Problem      string     `json:"problem"`
-	Citations    []Citation `json:"-"`
-	Files        []string   `json:"files"`    // the names of the attachments
-	Versions     []exchange `json:"versions"` // the superseded ones, oldest first
-	BranchedFrom *origin    `json:"branchedFrom"`
-	run          *run
+	ID, Prompt   string
+	Messages     []message
+	Ending       Ending
+	Problem      string
+	Files        []string   // the names of the attachments
+	Versions     []exchange // the superseded ones, oldest first
+	BranchedFrom *origin
+
+	created    time.Time
+	saved      []Message // all that follows the prompt in the record
+	run        *run
+	background bool // the response has closed, and a task goes on
 }
 
-// message is a visible part of an answer. Its kind is "text", "label" or "image".
-type message struct {
-	ID    string `json:"id"`
-	Kind  string `json:"kind"`
-	Text  string `json:"text"`
-	HTML  string `json:"html"`
-	Model string `json:"model"`
-}
+// message is a part of an answer, as the log reports it. Its kind is "text" or "image".
+type message struct{ ID, Kind, Text string }
 
 // answer joins the text messages, and names the last.
 func (e *exchange) answer() (text, id string) {
@@ -101,12 +98,14 @@ func (a *App) Delete(id string) {
 }
 
 func seeded(t Turn) *exchange {
-	e := &exchange{ID: uuid.NewString(), Prompt: t.Prompt, Ending: Finished, Messages: []message{}}
-	if t.Error != "" {
-		e.Ending, e.Problem = Errored, t.Error
-	}
+	e := &exchange{ID: uuid.NewString(), Prompt: t.Prompt, Ending: Finished, created: time.Now()}
 	if t.Answer != "" {
 		e.Messages = append(e.Messages, message{ID: uuid.NewString(), Kind: "text", Text: t.Answer})
+		e.saved = append(e.saved, answerMessage(e.Messages[0].ID, t.Answer, object{"finish_details": object{"type": "stop"}, "is_complete": true}))
+	}
+	if t.Error != "" {
+		e.Ending, e.Problem = Errored, t.Error
+		e.saved = append(e.saved, errorMessage(t.Error, nil))
 	}
 	return e
 }
@@ -153,30 +152,4 @@ func titleOf(prompt string) string {
 		return "New chat"
 	}
 	return string(words[:min(len(words), 36)])
-}
-
-func (a *App) serveThread(w http.ResponseWriter, r *http.Request) {
-	if !a.currentOptions().ThreadGate.pass(r.Context()) {
-		return
-	}
-	turns := []exchange{}
-	a.mu.Lock()
-	c := a.chat(r.PathValue("id"))
-	if c != nil {
-		for _, e := range c.turns {
-			turns = append(turns, *e)
-		}
-	}
-	a.mu.Unlock()
-	if c == nil {
-		writeJSON(w, http.StatusNotFound, object{"detail": "Conversation not found"})
-		return
-	}
-	look := style{Layout: Layout(r.FormValue("layout")), Code: CodeStyle(r.FormValue("code"))}
-	for i := range turns {
-		turns[i].Messages = look.renderAll(turns[i].Messages, turns[i].Citations)
-	}
-	thread := c.link()
-	thread["turns"] = turns
-	writeJSON(w, http.StatusOK, thread)
 }

@@ -109,8 +109,7 @@ func (w *writer) image(file File) {
 func downloadKey(conversation, name string) string { return conversation + "/mnt/data/" + name }
 
 func (a *App) serveDownloadLink(w http.ResponseWriter, r *http.Request) {
-	if r.Header.Get("Authorization") != "Bearer "+AccessToken {
-		writeJSON(w, http.StatusUnauthorized, object{"detail": "Unauthorized"})
+	if !authorised(w, r) {
 		return
 	}
 	key := r.PathValue("id") + r.FormValue("sandbox_path")

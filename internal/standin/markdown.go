@@ -2,10 +2,8 @@ package standin
 
 import (
 	"bytes"
-	"fmt"
 	"html"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/yuin/goldmark"
@@ -31,32 +29,29 @@ var markdownParser = goldmark.New(
 	),
 ).Parser()
 
+// serveRender turns texts into HTML, which the site's page does by itself.
 func serveRender(w http.ResponseWriter, r *http.Request) {
 	var request struct {
-		Layout    Layout
-		Code      CodeStyle
-		Text      string
-		Citations []Citation
-	}
-	if readJSON(w, r, &request) {
-		writeJSON(w, http.StatusOK, style{request.Layout, request.Code}.render(request.Text, request.Citations))
-	}
-}
-
-// renderAll returns a copy of the messages, with their HTML.
-func (s style) renderAll(messages []message, citations []Citation) []message {
-	out := make([]message, len(messages))
-	for i, m := range messages {
-		if m.Kind == "text" {
-			m.HTML = s.render(m.Text, citations)
+		Layout Layout
+		Code   CodeStyle
+		Texts  []struct {
+			Text    string
+			Sources map[string]Citation
 		}
-		out[i] = m
 	}
-	return out
+	if !readJSON(w, r, &request) {
+		return
+	}
+	pages := []string{}
+	for _, t := range request.Texts {
+		pages = append(pages, style{request.Layout, request.Code}.render(t.Text, t.Sources))
+	}
+	writeJSON(w, http.StatusOK, pages)
 }
 
-func (s style) render(markdown string, citations []Citation) string {
-	source := []byte(markdown)
+// render draws Markdown with the site's private-use marks. Its sources go by reference, such as "turn0search0".
+func (s style) render(markdown string, sources map[string]Citation) string {
+	source := []byte(plainMarks(markdown))
 	engine := goldmark.New(
 		goldmark.WithExtensions(extension.GFM),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(s, 50))),
@@ -64,7 +59,7 @@ func (s style) render(markdown string, citations []Citation) string {
 	var out bytes.Buffer
 	// Neither a buffer nor these node renderers can fail.
 	_ = engine.Renderer().Render(&out, source, markdownParser.Parse(text.NewReader(source)))
-	return s.cite(out.String(), citations)
+	return s.cite(out.String(), sources)
 }
 
 // RegisterFuncs makes a style a goldmark renderer for the nodes that the site draws in its own way.
@@ -156,22 +151,3 @@ func tokens(line string) (spans string) {
 	}
 	return spans
 }
-
-// cite draws the citation marks as pills. A mark with no source yet is not shown.
-func (s style) cite(page string, citations []Citation) string {
-	pills := map[string]string{}
-	for i, c := range citations {
-		if !strings.HasPrefix(c.URL, "http") {
-			continue
-		}
-		format := `<span data-state="closed"><span data-testid="webpage-citation-pill">` +
-			`<a class="cite" href="%s" target="_blank" rel="noopener"><span><span><img alt=""></span><span>%s</span></span></a></span></span>`
-		if s.Layout == September {
-			format = `<a class="cite" data-testid="chatgpt-citation" href="%s" target="_blank" rel="noopener"><img alt="" src="data:,"><span>%s</span></a>`
-		}
-		pills[Cite(i)] = fmt.Sprintf(format, html.EscapeString(c.URL), html.EscapeString(c.Title))
-	}
-	return citationMark.ReplaceAllStringFunc(page, func(mark string) string { return pills[mark] })
-}
-
-var citationMark = regexp.MustCompile("\ue200[^\ue201<]*\ue201?")

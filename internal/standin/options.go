@@ -37,9 +37,18 @@ type Options struct {
 	Layout Layout
 	// NodeModules is a node_modules folder with ProseMirror, which then runs the composer.
 	NodeModules string `json:"-"`
-	// OpaqueStream moves sends to another route and encodes requests and replies differently.
-	OpaqueStream bool
-	Code         CodeStyle
+	// HideStream moves sends to another route and encodes requests and replies differently. HideRecord does the same
+	// to the loading of conversations. OpaqueStream does both, so that only the markup is left to read.
+	OpaqueStream, HideStream, HideRecord bool
+	// TreeRecord loads a conversation as a tree, all at once, and not as a paged list.
+	TreeRecord bool
+	// ReadLimit answers 429 to a read of a record that follows this many within ReadWindow; 0 is no limit.
+	ReadLimit  int
+	ReadWindow time.Duration
+	// RecordLag answers 404 to reads of a conversation for this long after its first send.
+	RecordLag time.Duration
+
+	Code CodeStyle
 	// UnitKeys keeps one family of September's role attributes: "content" or "chatgpt". Empty keeps both.
 	UnitKeys string
 	// TurnTag is the element of a Classic turn: "section" (the default), "article" or "div".
@@ -57,7 +66,8 @@ type Options struct {
 	IDGate *Gate
 	// Mounted is how many turns have content at once; 0 is all.
 	Mounted int
-	// PageSize is how many exchanges load at first and on each scroll to the top; 0 is all.
+	// PageSize is how many exchanges load at first and on each scroll to the top. The site's is 10.
+	// With 0 the page loads ten, and then the rest without being scrolled.
 	PageSize int
 	// OlderGate holds back each page of older turns.
 	OlderGate *Gate

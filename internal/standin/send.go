@@ -66,7 +66,7 @@ func (a *App) serveSend(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	ctx, stop := context.WithCancel(a.ctx)
-	out := &writer{app: a, ctx: ctx, reply: reply, send: send, run: newRun(stop), count: -1, messages: []message{}}
+	out := &writer{app: a, ctx: ctx, reply: reply, send: send, run: newRun(stop), count: -1}
 	c := a.keep(out)
 	if c == nil {
 		stop()
@@ -114,10 +114,10 @@ func (a *App) refuse(send *Send) {
 // keep adds the writer's turn to its conversation, which it returns; nil if there is none.
 func (a *App) keep(w *writer) (c *chat) {
 	send := w.send
-	w.turn = &exchange{ID: send.MessageID, Prompt: send.Prompt, Messages: []message{}, Citations: w.reply.Citations, run: w.run}
+	w.turn = &exchange{ID: send.MessageID, Prompt: send.Prompt, created: send.Received, run: w.run}
 	a.update(func() {
 		if send.New {
-			c = &chat{id: send.ConversationID, title: titleOf(send.Prompt), project: send.Project}
+			c = &chat{id: send.ConversationID, title: titleOf(send.Prompt), project: send.Project, started: time.Now()}
 		} else if c = a.chat(send.ConversationID); c == nil {
 			return
 		}

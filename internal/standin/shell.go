@@ -69,7 +69,10 @@ func (a *App) serveShell(w http.ResponseWriter, _ *http.Request) {
 	_ = shell.Execute(w, object{
 		"Folder": folder, "Scripts": scripts, "Options": options, "Challenge": dialog == DialogChallenge,
 		"ImportMap": template.HTML(`<script type="importmap">` + encode(object{"imports": imports}) + `</script>`), //nolint:gosec // fixed names
-		"Boot":      object{"account": a.account, "options": options, "dialog": dialog, "links": links, "proseMirror": len(imports) > 0},
+		"Boot": object{
+			"account": a.account, "accessToken": AccessToken, "options": options, "dialog": dialog, "links": links,
+			"proseMirror": len(imports) > 0,
+		},
 	})
 }
 
@@ -93,7 +96,8 @@ func serveEmptyScript(w http.ResponseWriter, _ *http.Request) {
 	w.Header().Set("Content-Type", "text/javascript")
 }
 
-// AccessToken is the credential in /api/auth/session, so that tests can check that it is never stored.
+// AccessToken is the bearer token, which the page has in its source and sends for each record, so
+// that tests can check that it is never stored.
 const AccessToken = "standin-access-token-do-not-store" //nolint:gosec // it opens nothing
 
 func (a *App) serveSession(w http.ResponseWriter, _ *http.Request) {

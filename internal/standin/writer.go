@@ -24,8 +24,9 @@ type writer struct {
 	turn  *exchange
 	run   *run
 
-	messages  []message
-	open      string // the id of the text message being written
+	messages  []message // for the log
+	saved     []Message // for the record
+	open      string    // the id of the text message being written
 	text      strings.Builder
 	count     int  // the number of the latest message
 	appending bool // the latest delta was an append, so the next may leave out p and o
@@ -59,7 +60,7 @@ func (w *writer) generate() {
 	if w.reply.AtOnce && w.open == "" && w.ctx.Err() == nil {
 		id := uuid.NewString()
 		w.add(w.textMessage(id, text, "finished_successfully", true, "stop"))
-		w.messages = append(w.messages, message{ID: id, Kind: "text", Text: text, Model: w.model()})
+		w.messages = append(w.messages, message{ID: id, Kind: "text", Text: text})
 	} else {
 		w.say(text)
 	}
@@ -89,6 +90,9 @@ func (w *writer) end() {
 	switch {
 	case w.ctx.Err() != nil:
 		ending = Stopped
+		if w.open == "" {
+			w.save(w.textMessage(uuid.NewString(), "", "finished_partial_completion", false, "interrupted"))
+		}
 		w.finishMessage("finished_partial_completion", false, "interrupted")
 	case w.reply.Error != "":
 		ending, problem = Errored, w.reply.Error
@@ -117,7 +121,7 @@ func (w *writer) end() {
 // settle stores the outcome. It comes before the closing events, so whoever has seen those finds the log complete.
 func (w *writer) settle(ending Ending, problem string) {
 	w.app.update(func() {
-		w.turn.Messages, w.turn.Ending, w.turn.Problem = w.messages, ending, problem
+		w.turn.Messages, w.turn.saved, w.turn.Ending, w.turn.Problem = w.messages, w.saved, ending, problem
 		w.send.Answer, w.send.AnswerID = w.turn.answer()
 		w.send.Ending, w.send.LastByte = ending, time.Now()
 	})
@@ -154,6 +158,7 @@ func (w *writer) snapshot(m object) { w.push(event{text: "data: " + encode(w.env
 // add sends a new message.
 func (w *writer) add(m object) {
 	w.count++
+	w.save(m)
 	if w.reply.Snapshots {
 		w.snapshot(m)
 		return
@@ -171,6 +176,12 @@ func (w *writer) openMessage() {
 	}
 }
 
+// write adds to the open message, and tells only the record.
+func (w *writer) write(text string) {
+	w.text.WriteString(text)
+	w.save(w.textMessage(w.open, w.text.String(), "in_progress", nil, ""))
+}
+
 func (w *writer) say(text string) {
 	size := cmp.Or(w.reply.ChunkSize, max(24, len(text)/200))
 	if w.reply.Snapshots {
@@ -181,7 +192,7 @@ func (w *writer) say(text string) {
 		cut := runeStart(text, size)
 		chunk := text[:cut]
 		text = text[cut:]
-		w.text.WriteString(chunk)
+		w.write(chunk)
 		switch {
 		case w.reply.Snapshots:
 			w.snapshot(w.textMessage(w.open, w.text.String(), "in_progress", nil, ""))
@@ -197,7 +208,7 @@ func (w *writer) say(text string) {
 func (w *writer) replace(text string) {
 	w.openMessage()
 	w.text.Reset()
-	w.text.WriteString(text)
+	w.write(text)
 	if w.reply.Snapshots {
 		w.snapshot(w.textMessage(w.open, text, "in_progress", nil, ""))
 		return
@@ -208,7 +219,7 @@ func (w *writer) replace(text string) {
 // closeMessage keeps the open message as it stands.
 func (w *writer) closeMessage() {
 	if w.open != "" && w.text.Len() > 0 {
-		w.messages = append(w.messages, message{ID: w.open, Kind: "text", Text: w.text.String(), Model: w.model()})
+		w.messages = append(w.messages, message{ID: w.open, Kind: "text", Text: w.text.String()})
 	}
 	w.open = ""
 }
@@ -217,8 +228,10 @@ func (w *writer) finishMessage(status string, endTurn bool, reason string) {
 	if w.open == "" {
 		return
 	}
+	m := w.textMessage(w.open, w.text.String(), status, endTurn, reason)
+	w.save(m)
 	if w.reply.Snapshots {
-		w.snapshot(w.textMessage(w.open, w.text.String(), status, endTurn, reason))
+		w.snapshot(m)
 	} else {
 		w.delta(object{"p": "", "o": "patch", "v": []object{
 			{"p": "/message/status", "o": "replace", "v": status},
@@ -231,13 +244,15 @@ func (w *writer) finishMessage(status string, endTurn bool, reason string) {
 
 func (w *writer) progress(label string) {
 	NextMessage()(w)
-	id := uuid.NewString()
-	w.add(wireMessage(id, "assistant", object{"content_type": "reasoning_recap", "content": label}, object{}))
-	w.messages = append(w.messages, message{ID: id, Kind: "label", Text: label})
+	w.add(wireMessage(uuid.NewString(), "assistant", object{"content_type": "reasoning_recap", "content": label}, object{}))
 }
 
 func (w *writer) fail(text string, code any) {
+	if w.open != "" {
+		w.save(w.textMessage(w.open, w.text.String(), "failed", false, ""))
+	}
 	w.closeMessage()
+	w.save(errorMessage(text, code))
 	failure := w.envelope(nil)
 	failure["error"], failure["error_code"] = text, code
 	w.push(event{text: "data: " + encode(failure) + "\n\n"})

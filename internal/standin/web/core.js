@@ -4,14 +4,14 @@
 /** @typedef {Node | string | false | null | undefined} Child */
 /** @typedef {Record<string, string | number | boolean | null | undefined | ((event: any) => unknown)>} Attributes */
 
-/** @type {{account: string, options: import("./types.js").Options, dialog: string, links: import("./types.js").Link[], proseMirror: boolean}} */
+/** @type {{account: string, accessToken: string, options: import("./types.js").Options, dialog: string, links: import("./types.js").Link[], proseMirror: boolean}} */
 export const boot = JSON.parse(document.getElementById("client-bootstrap")?.textContent ?? "");
 export const options = boot.options;
 export const september = options.Layout === "september";
 
 /** @param {string} id @returns {Thread} */
 export function newThread(id) {
-  return { id, project: "", turns: [], first: 0, loading: id !== "", left: new AbortController() };
+  return { id, project: "", turns: [], loading: id !== "", left: new AbortController() };
 }
 
 export const state = { thread: newThread("") };
@@ -91,6 +91,11 @@ export function control(name, make) {
 /** @param {string} path @param {unknown} body @param {RequestInit} [init] */
 export function post(path, body, init) {
   return fetch(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body), ...init });
+}
+
+/** Decodes what the opaque routes send. @param {string} line */
+export function unveil(line) {
+  return new TextDecoder().decode(Uint8Array.from(atob(line), (c) => c.charCodeAt(0)));
 }
 
 /** Tells the server of a click. @param {string} name @param {string} [closed] the dialog that it closed */

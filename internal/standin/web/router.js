@@ -3,6 +3,7 @@
 import { takeAttachments } from "./attachments.js";
 import { loadDraft } from "./composer.js";
 import { newThread, options, passGate, pathOf, post, redraw, september, state, toast, uuid } from "./core.js";
+import { loadConversation } from "./record.js";
 import { reportRoute } from "./socket.js";
 import { scrollToEnd } from "./thread.js";
 import { resumeReply } from "./turns.js";
@@ -40,11 +41,14 @@ export async function openRoute() {
     history.replaceState(null, "", `/c/WEB:${uuid()}`);
   }
   if (id) {
-    const query = new URLSearchParams({ layout: options.Layout, code: options.Code });
-    const response = await fetch(`/backend-api/conversation/${encodeURIComponent(id)}?${query}`);
-    const found = await response.json();
+    const found = await loadConversation(id);
     if (thread !== state.thread) return;
-    if (!response.ok) {
+    if (found === 429) {
+      toast("Too many requests. Please wait a few minutes.");
+      reportRoute(location.pathname);
+      return;
+    }
+    if (typeof found === "number") {
       toast(`Unable to load conversation ${id}`);
       history.replaceState(null, "", "/");
       await openRoute();
@@ -55,7 +59,7 @@ export async function openRoute() {
     if (!parent) history.replaceState(null, "", pathOf(thread) + location.search);
     else if (!options.BranchProvisional) void enterStableRoute(thread);
     thread.turns = found.turns;
-    thread.first = options.PageSize ? Math.max(0, thread.turns.length - options.PageSize) : 0;
+    thread.older = found.older;
     thread.loading = false;
     resumeReply();
     scrollToEnd();

@@ -1,22 +1,18 @@
 // Reads a reply from whichever transports carry it, into a turn.
 
-import { options, post, redraw, sleep } from "./core.js";
+import { options, post, redraw, sleep, unveil } from "./core.js";
+import { absorb, renderStale } from "./messages.js";
+import { reloadTurn } from "./record.js";
 import { tell, topics } from "./socket.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
 /** @typedef {import("./types.js").Thread} Thread */
 
-/** @type {Record<string, string>} */
-const kinds = { text: "text", multimodal_text: "image" };
-
-/** @param {string} line */
-function unveil(line) {
-  return new TextDecoder().decode(Uint8Array.from(atob(line), (c) => c.charCodeAt(0)));
-}
+const hidden = () => options.OpaqueStream || options.HideStream;
 
 /** Posts a send or a resume. @param {boolean} resume @param {object} body @param {AbortSignal} [signal] */
 export function request(resume, body, signal) {
-  if (!options.OpaqueStream) return post(`/backend-api/f/conversation${resume ? "/resume" : ""}`, body, { signal });
+  if (!hidden()) return post(`/backend-api/f/conversation${resume ? "/resume" : ""}`, body, { signal });
   const bytes = Array.from(new TextEncoder().encode(JSON.stringify(body)), (b) => String.fromCharCode(b));
   return fetch(`/api/talk${resume ? "/again" : ""}`, { method: "POST", body: btoa(bytes.join("")), signal });
 }
@@ -31,7 +27,6 @@ export class Reply {
   #abortOnComplete = false;
   #giveUp = false;
   #sentHere = false;
-  #ending = "finished";
   #rendering = false;
   #wake = () => {};
   #over = false;
@@ -55,6 +50,7 @@ export class Reply {
       if (this.#complete && !handoff) {
         this.#over = true;
         this.#wake();
+        void reloadTurn(this.thread, this.turn);
         return this.#render();
       }
       if (this.#giveUp) {
@@ -91,7 +87,7 @@ export class Reply {
         topics.delete(topic);
         resolve();
       });
-      tell({ type: "subscribe", topic_id: topic, offset, opaque: options.OpaqueStream });
+      tell({ type: "subscribe", topic_id: topic, offset, opaque: hidden() });
     });
   }
 
@@ -146,7 +142,7 @@ export class Reply {
   /** @param {string} problem @param {string} ending */
   #fail(problem, ending) {
     this.turn.problem = problem;
-    this.#ending = ending;
+    this.turn.outcome = ending;
   }
 
   /** @param {{p: string, o: string, v: any}} delta */
@@ -166,20 +162,8 @@ export class Reply {
   }
 
   /** @param {any} wire a message as the stream carries it */
-  #show({ id, content, metadata }) {
-    if (metadata.is_visually_hidden_from_conversation) return;
-    let message = this.turn.messages.find((known) => known.id === id);
-    if (!message) {
-      message = { id, kind: kinds[content.content_type] ?? "label", text: "", html: "", model: metadata.model_slug };
-      this.turn.messages.push(message);
-    }
-    message.text = metadata.image_gen_title ?? content.content ?? content.parts[0];
-    message.stale = message.kind === "text";
-    message.citations = [];
-    for (const { matched_text: mark, items } of metadata.content_references ?? []) {
-      message.citations[Number(/(\d+)\ue201/.exec(mark)?.[1])] = { Title: items[0].title, URL: items[0].url };
-    }
-    if (metadata.finish_details?.type === "max_tokens") this.#ending = "cut-off";
+  #show(wire) {
+    absorb(this.turn, wire);
     void this.#render();
   }
 
@@ -189,20 +173,16 @@ export class Reply {
     this.#rendering = true;
     // Events that arrived together are drawn together.
     await undefined;
-    for (let message; (message = this.turn.messages.find((m) => m.stale));) {
-      message.stale = false;
-      const { text, citations } = message;
-      const response = await post("/standin/render", { Layout: options.Layout, Code: options.Code, Text: text, Citations: citations });
-      message.html = await response.json();
-      this.turn.answerChanged = true;
+    while (this.turn.messages.some((message) => message.stale)) {
+      const length = await renderStale([this.turn]);
       redraw();
-      if (this.#over || text.length < 4000) continue;
+      if (this.#over || length < 4000) continue;
       await new Promise((resolve) => {
         this.#wake = () => resolve(undefined);
-        setTimeout(resolve, text.length / 200);
+        setTimeout(resolve, length / 200);
       });
     }
-    if (this.#over) this.turn.ending = this.#ending;
+    if (this.#over) this.turn.ending = this.turn.outcome ?? "finished";
     this.turn.answerChanged = true;
     this.#rendering = false;
     redraw();

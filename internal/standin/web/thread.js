@@ -1,6 +1,6 @@
 // Keeps the thread's DOM in step with its turns, and mounts only some of them when asked to.
 
-import { h, options, painters, passGate, redraw, september, state } from "./core.js";
+import { h, options, painters, redraw, september, state } from "./core.js";
 import { answerActions, answerID, answerNodes, promptNodes } from "./markup.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
@@ -85,7 +85,7 @@ function mountedRange(turns) {
 
 function paint() {
   const { thread } = state;
-  const turns = thread.turns.slice(thread.first);
+  const { turns } = thread;
   const wanted = new Set(turns);
   for (const [turn, slot] of slots) {
     if (wanted.has(turn)) continue;
@@ -108,7 +108,7 @@ function paint() {
   if (thread.id || turns.length) greeting.remove();
   else if (!greeting.isConnected) list.append(greeting);
   // A thread with older turns to load must be able to scroll.
-  list.classList.toggle("partial", thread.first > 0);
+  list.classList.toggle("partial", thread.older !== undefined);
   if (pinned) {
     scroller.scrollTop = september ? 0 : scroller.scrollHeight;
     lastTop = scroller.scrollTop;
@@ -120,10 +120,10 @@ async function loadOlder() {
   loadingOlder = true;
   const spinner = h("div", { class: "spinner", role: "progressbar" });
   scroller.before(spinner);
-  await passGate("OlderGate");
+  const page = await thread.older?.();
   requestAnimationFrame(() => {
     const fromEnd = scroller.scrollHeight - scroller.scrollTop;
-    thread.first = Math.max(0, thread.first - options.PageSize);
+    if (page) Object.assign(thread, { turns: [...page.turns, ...thread.turns], older: page.older });
     paint();
     if (!september && !pinned) scroller.scrollTop = scroller.scrollHeight - fromEnd;
     spinner.remove();
@@ -136,7 +136,7 @@ function scrolled() {
   lastTop = scroller.scrollTop;
   const { top, range } = position();
   pinned = range - top < 8;
-  if (top < 40 && !pinned && state.thread.first > 0 && !loadingOlder) void loadOlder();
+  if (top < 40 && !pinned && state.thread.older && !loadingOlder) void loadOlder();
   if (options.Mounted) redraw();
 }
 

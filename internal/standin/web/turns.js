@@ -50,7 +50,6 @@ export async function sendPrompt(prompt, { files = [], replaces, regenerate, sho
   showRefusal("");
   shown?.();
   thread.turns = [...kept, turn];
-  thread.first = Math.min(thread.first, kept.length);
   if (!thread.id) enterProvisionalRoute();
   scrollToEnd();
   redraw();

@@ -5,6 +5,9 @@
  * @typedef {object} Options
  * @property {string} Layout
  * @property {boolean} OpaqueStream
+ * @property {boolean} HideStream
+ * @property {boolean} HideRecord
+ * @property {boolean} TreeRecord
  * @property {string} Code
  * @property {string} UnitKeys
  * @property {string} TurnTag
@@ -52,7 +55,7 @@
  * @property {string} text
  * @property {string} html
  * @property {string} model
- * @property {Citation[]} [citations]
+ * @property {Record<string, Citation>} [sources]
  * @property {boolean} [stale] the text is ahead of the HTML
  */
 
@@ -64,6 +67,7 @@
  * @property {Message[]} messages
  * @property {string} ending empty while the reply is under way
  * @property {string} problem
+ * @property {string} [outcome] the ending that the messages so far point to
  * @property {string[] | null} [files] the names of the attachments
  * @property {Turn[] | null} [versions] the superseded ones, oldest first
  * @property {{id: string, title: string} | null} [branchedFrom]
@@ -77,13 +81,15 @@
  * @property {boolean} [promptChanged] since it was last drawn
  */
 
+/** @typedef {() => Promise<{turns: Turn[], older?: Older} | undefined>} Older loads the turns before those that the page has */
+
 /**
  * What the page shows. Each navigation makes a new one.
  * @typedef {object} Thread
  * @property {string} id empty until the server names it
  * @property {string} project
  * @property {Turn[]} turns
- * @property {number} first the index of the oldest turn that has been loaded
+ * @property {Older} [older]
  * @property {boolean} loading
  * @property {AbortController} left aborted when the page moves on
  */
