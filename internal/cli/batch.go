@@ -170,7 +170,7 @@ func (a *app) findBatch(ctx context.Context, name string) (string, error) {
 	if err := a.connectExisting(ctx); err != nil {
 		return "", err
 	}
-	names, err := a.ledger.Batches(ctx)
+	names, err := a.ledger.BatchNames(ctx)
 	switch {
 	case err != nil || slices.Contains(names, name):
 		return name, err

@@ -101,7 +101,13 @@ func LaneDelayed(lane string) string { return prefix + "lane-delayed:" + lane }
 // LaneSends is a list of the microseconds at which a lane has sent, newest first.
 func LaneSends(lane string) string { return prefix + "lane-sends:" + lane }
 
-// BatchRows is a hash: a row's key -> its job, its id and its input.
+// Batch is a hash: rev, doc, and when a row last changed.
+func Batch(name string) string { return prefix + "batch:" + name }
+
+// BatchStatus is a sorted set of the jobs of a batch's present rows that have one status.
+func BatchStatus(name, status string) string { return prefix + "batch-status:" + status + ":" + name }
+
+// BatchRows is a hash: a row's key -> its job, its id and its input. It keeps rows that have left the file.
 func BatchRows(name string) string { return prefix + "batch-rows:" + name }
 
 // BatchOrder is a sorted set of a batch's row keys, in the order of its input.

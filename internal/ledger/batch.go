@@ -10,11 +10,78 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
 )
+
+// Batch is what the ledger keeps about a batch apart from its rows.
+type Batch struct {
+	File       string    `json:"file,omitempty"`
+	Strict     bool      `json:"strict,omitempty"`     // a row's own trouble holds its lane
+	Incomplete bool      `json:"incomplete,omitempty"` // its latest run has yet to come to the end
+	CreatedAt  time.Time `json:"created_at,omitzero"`
+}
+
+type loadedBatch struct {
+	Batch
+	doc string
+}
+
+func (t *tx) batch(name string) (*Batch, error) {
+	if t.batches[name] == nil {
+		loaded := &loadedBatch{}
+		if err := t.load(keys.Batch(name), &loaded.Batch); err != nil {
+			return nil, err
+		}
+		loaded.doc = encode(loaded.Batch)
+		t.batches[name] = loaded
+	}
+	return &t.batches[name].Batch, nil
+}
+
+func (t *tx) saveBatches() {
+	for name, batch := range t.batches {
+		if doc := encode(batch.Batch); doc != batch.doc {
+			t.store(keys.Batch(name), doc)
+		}
+	}
+	for name := range t.changedBatches {
+		t.write("HSET", keys.Batch(name), "changed", t.now.Format(time.RFC3339Nano))
+	}
+}
+
+// Batch reads what the ledger keeps about a batch. One that does not exist is the zero value.
+func (l *Ledger) Batch(ctx context.Context, name string) (*Batch, error) {
+	return l.begin(ctx).batch(name)
+}
+
+// rowJobs loads the jobs of a batch's rows, but for those that have been pruned.
+func (t *tx) rowJobs(batch string, rowKeys []string) ([]*Record, error) {
+	rows, err := t.l.storedRows(t.ctx, batch, rowKeys)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(rows))
+	for i, row := range rows {
+		ids[i] = row.Job
+	}
+	return t.loadJobs(ids)
+}
+
+// noteReached records in its conversation that a follow-up has been sent.
+func (t *tx) noteReached(job *Record) error {
+	if job.Thread == "" || job.Thread == job.ID || !job.sent() {
+		return nil
+	}
+	c, err := t.conversation(job.Thread)
+	if err == nil {
+		c.Reached = max(c.Reached, job.Seq)
+	}
+	return err
+}
 
 // Row is one row of a batch.
 type Row struct {
@@ -118,8 +185,8 @@ func (l *Ledger) FirstPlace(ctx context.Context, batch, key string) (int64, erro
 	return (int64(last[0].Score)/fileSpan+1)*fileSpan + 1, nil
 }
 
-// Batches lists the names of all batches.
-func (l *Ledger) Batches(ctx context.Context) ([]string, error) {
+// BatchNames lists the names of all batches.
+func (l *Ledger) BatchNames(ctx context.Context) ([]string, error) {
 	names, err := l.rdb.SMembersMap(ctx, keys.Batches).Result()
 	return slices.Sorted(maps.Keys(names)), err
 }
@@ -150,16 +217,28 @@ func (l *Ledger) Rows(ctx context.Context, batch string) iter.Seq2[Row, error] {
 	}
 }
 
-func (l *Ledger) rows(ctx context.Context, batch string, rowKeys []string) ([]Row, error) {
+// storedRows reads rows without their jobs. One that the batch lacks is the zero value.
+func (l *Ledger) storedRows(ctx context.Context, batch string, rowKeys []string) ([]Row, error) {
+	if len(rowKeys) == 0 {
+		return nil, nil
+	}
 	stored, err := l.rdb.HMGet(ctx, keys.BatchRows(batch), rowKeys...).Result()
+	rows := make([]Row, len(stored))
+	for i := 0; i < len(rows) && err == nil; i++ {
+		if stored[i] != nil {
+			err = json.Unmarshal([]byte(text(stored[i])), &rows[i])
+		}
+	}
+	return rows, err
+}
+
+func (l *Ledger) rows(ctx context.Context, batch string, rowKeys []string) ([]Row, error) {
+	rows, err := l.storedRows(ctx, batch, rowKeys)
 	if err != nil {
 		return nil, err
 	}
-	rows, ids, byJob := make([]Row, len(stored)), make([]string, len(stored)), map[string]*Row{}
+	ids, byJob := make([]string, len(rows)), map[string]*Row{}
 	for i := range rows {
-		if err := json.Unmarshal([]byte(text(stored[i])), &rows[i]); err != nil {
-			return nil, err
-		}
 		ids[i], byJob[rows[i].Job] = rows[i].Job, &rows[i]
 	}
 	records, err := l.records(ctx, ids)

@@ -16,7 +16,7 @@ import (
 )
 
 // format is the version of the stored data.
-const format = "1"
+const format = "2"
 
 // Errors that callers tell apart.
 var (
@@ -55,21 +55,26 @@ type Ledger struct {
 }
 
 // Open checks that Redis answers and holds either no ledger or one that this release can read. It
-// writes nothing. The caller still owns rdb.
+// writes only to migrate an earlier format. The caller still owns rdb.
 func Open(ctx context.Context, rdb redis.UniversalClient) (*Ledger, error) {
+	l := &Ledger{
+		rdb:       rdb,
+		inspector: asynq.NewInspectorFromRedisClient(rdb),
+		leases:    func() map[string]string { return nil },
+	}
 	stored, err := rdb.HGet(ctx, keys.Meta, "format").Result()
 	switch {
 	case errors.Is(err, redis.Nil):
 	case err != nil:
 		return nil, fmt.Errorf("cannot reach Redis: %w", err)
+	case stored == oldFormat || stored == betweenFormats:
+		if err := l.migrate(ctx); err != nil {
+			return nil, err
+		}
 	case stored != format:
 		return nil, fmt.Errorf("the ledger has format %q and this cbq reads format %s: upgrade cbq", stored, format)
 	}
-	return &Ledger{
-		rdb:       rdb,
-		inspector: asynq.NewInspectorFromRedisClient(rdb),
-		leases:    func() map[string]string { return nil },
-	}, nil
+	return l, nil
 }
 
 // Redis returns the client that the ledger was opened on.

@@ -28,6 +28,9 @@ type Record struct {
 	Limit   Limit   `json:"limit,omitzero"`
 	Ladder  *Ladder `json:"ladder,omitempty"`
 
+	Unlisted bool `json:"unlisted,omitempty"` // its row is no longer among its batch's results
+	Removed  bool `json:"removed,omitempty"`  // and it ends as soon as no answer is under way
+
 	rev string
 }
 
@@ -93,6 +96,8 @@ type Conversation struct {
 	Last       Turn   `json:"last,omitzero"`         // the last turn of its transcript
 	Base       Turn   `json:"base,omitzero"`         // for a branch, the last turn that it took from its parent; its transcript starts after that
 	LastAnswer string `json:"last_answer,omitempty"` // the message id of that turn's answer
+
+	Reached int64 `json:"reached,omitempty"` // the Seq of the latest follow-up that has been sent
 
 	Title    string    `json:"title,omitempty"` // as the latest sync saw it
 	SyncedAt time.Time `json:"synced_at,omitzero"`

@@ -52,6 +52,23 @@ func (t *tx) job(id string) (*Record, error) {
 	return r, nil
 }
 
+// loadJobs does the reading for many calls of job at once, and returns the jobs that exist.
+func (t *tx) loadJobs(ids []string) (jobs []*Record, err error) {
+	read, err := t.l.records(t.ctx, slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return t.jobByID[id] != nil }))
+	for _, r := range read {
+		if t.jobByID[r.ID] == nil {
+			t.guard(keys.Job(r.ID), "rev", r.rev)
+			t.trackJob(&loadedJob{r, r.doc(), placeOf(r)})
+		}
+	}
+	for _, id := range ids {
+		if loaded := t.jobByID[id]; loaded != nil {
+			jobs = append(jobs, loaded.Record)
+		}
+	}
+	return jobs, err
+}
+
 func noSuchJob(id string) error { return notFound("no job has the id %q; cbq jobs lists them", id) }
 
 func (t *tx) trackJob(loaded *loadedJob) {
@@ -115,11 +132,14 @@ func (t *tx) save() error {
 			return err
 		}
 	}
+	t.saveBatches()
 	for _, c := range t.conversations {
 		if c.doc != "" && encode(c.Conversation) == c.doc {
 			continue
 		}
-		c.UpdatedAt = t.now
+		if !t.migrating {
+			c.UpdatedAt = t.now
+		}
 		t.store(keys.Conversation(c.Key), encode(c.Conversation))
 		if c.doc == "" {
 			t.newcomers[keys.Conversations] = append(t.newcomers[keys.Conversations], t.draw(), c.Key)
@@ -152,10 +172,15 @@ func (t *tx) saveJob(job *loadedJob) error {
 	if job.Status.Ended() && job.OpenRound() != nil {
 		return fmt.Errorf("job %s would end with an unsettled round", job.ID)
 	}
-	job.UpdatedAt = t.now
+	if !t.migrating {
+		job.UpdatedAt = t.now
+	}
 	t.changedLanes[job.Lane] = true
 
 	was, now := job.place, placeOf(job.Record)
+	if set := keys.BatchStatus(job.Batch, string(job.Status)); job.Batch != "" && slices.Contains(was.sets, set) != slices.Contains(now.sets, set) {
+		t.changedBatches[job.Batch] = true
+	}
 	if job.doc == "" {
 		seq := t.draw()
 		t.store(keys.Job(job.ID), job.Record.doc(), "prompt", job.Prompt, "seq", seq)
@@ -216,6 +241,7 @@ func placeOf(r *Record) place {
 	list(r.Urgent && !r.Over(), keys.LaneUrgent(r.Lane))
 	list(round != nil && !r.Aside, keys.LaneOpen(r.Lane))
 	list(r.Failure != "", keys.Failures(string(r.Failure)))
+	list(r.Batch != "" && !r.Unlisted, keys.BatchStatus(r.Batch, string(r.Status)))
 	list(r.Uncertain(), keys.LaneUncertain(r.Lane))
 
 	if queued && r.Delayed {

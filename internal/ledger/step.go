@@ -35,6 +35,8 @@ type tx struct {
 	ctx context.Context
 	l   *Ledger
 	now time.Time
+	// A migration leaves alone the times at which things were last changed.
+	migrating bool
 
 	keys  []string
 	index map[string]int
@@ -51,6 +53,9 @@ type tx struct {
 	lanes         map[string]*loadedLane
 	fields        map[[2]string]string
 	changedLanes  map[string]bool
+
+	batches        map[string]*loadedBatch
+	changedBatches map[string]bool // those of which a row has changed its status
 }
 
 func (l *Ledger) begin(ctx context.Context) *tx {
@@ -59,6 +64,7 @@ func (l *Ledger) begin(ctx context.Context) *tx {
 		index: map[string]int{}, jobByID: map[string]*loadedJob{}, convByKey: map[string]*loadedConversation{},
 		lanes: map[string]*loadedLane{}, fields: map[[2]string]string{}, changedLanes: map[string]bool{},
 		newcomers: map[string][]any{}, setFields: map[string][]any{},
+		batches: map[string]*loadedBatch{}, changedBatches: map[string]bool{},
 	}
 	t.key(keys.Step(NewID()))
 	return t
