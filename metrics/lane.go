@@ -70,7 +70,7 @@ func (e exporter) counters() {
 	for _, state := range []tasks.RoundState{tasks.RoundAccepted, tasks.RoundAborted, tasks.RoundRejected, tasks.RoundUncertain} {
 		e.counter("rounds_total", "Times that a round came to an outcome.", ledger.CountRounds, string(state), prometheus.Labels{"outcome": string(state)})
 	}
-	for _, proof := range []tasks.Proof{tasks.ProofStream, tasks.ProofDOM} {
+	for _, proof := range []tasks.Proof{tasks.ProofStream, tasks.ProofRecord, tasks.ProofDOM} {
 		e.counter("answers_total", "Answers stored.", ledger.CountAnswers, string(proof), prometheus.Labels{"proof": string(proof)})
 	}
 	for _, stage := range []string{"1", "2", "3"} {

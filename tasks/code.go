@@ -17,6 +17,7 @@ const (
 	CodeTabBusy            Code = "TAB_BUSY"
 	CodePageLoadFailed     Code = "PAGE_LOAD_FAILED"
 	CodeResponseTimeout    Code = "RESPONSE_TIMEOUT"
+	CodeAnswerStalled      Code = "ANSWER_STALLED"
 	CodeReplicaBehind      Code = "REPLICA_BEHIND"
 	CodeUsageLimit         Code = "USAGE_LIMIT"
 	CodeModelLimited       Code = "MODEL_LIMITED"
@@ -40,6 +41,8 @@ const (
 	CodeAnswerMissing         Code = "ANSWER_MISSING"
 	CodeAnswerInterrupted     Code = "ANSWER_INTERRUPTED"
 	CodeAnswerUnreadable      Code = "ANSWER_UNREADABLE"
+	CodeAnswerTooLarge        Code = "ANSWER_TOO_LARGE"
+	CodePromptAltered         Code = "PROMPT_ALTERED"
 	CodeLedgerBehind          Code = "LEDGER_BEHIND"
 	CodeWrongMode             Code = "WRONG_MODE"
 	CodeModelDowngraded       Code = "MODEL_DOWNGRADED"
@@ -97,6 +100,7 @@ var codes = map[Code]codeInfo{
 	CodeTabBusy:            {StatusWaiting, nextWait},
 	CodePageLoadFailed:     {StatusWaiting, nextWait},
 	CodeResponseTimeout:    {StatusWaiting, nextWait},
+	CodeAnswerStalled:      {StatusWaiting, nextWait},
 	CodeReplicaBehind:      {StatusWaiting, nextWait},
 	CodeUsageLimit:         {StatusWaiting, nextWait},
 	CodeModelLimited:       {StatusWaiting, nextWait},
@@ -117,6 +121,8 @@ var codes = map[Code]codeInfo{
 	CodeAnswerMissing:         {StatusNeedsRecovery, nextRetry},
 	CodeAnswerInterrupted:     {StatusNeedsRecovery, nextRetry},
 	CodeAnswerUnreadable:      {StatusNeedsRecovery, nextRetry},
+	CodeAnswerTooLarge:        {StatusNeedsRecovery, "cbq resolve JOB --sent  (takes the page's answer; or: cbq skip JOB)"},
+	CodePromptAltered:         {StatusNeedsRecovery, "cbq resolve JOB --sent  (takes this answer; or: cbq retry JOB)"},
 	CodeLedgerBehind:          {StatusNeedsRecovery, "cbq recover queue --lane LANE --catch-up"},
 	CodeWrongMode:             {StatusNeedsRecovery, nextWait},
 	CodeModelDowngraded:       {StatusNeedsRecovery, "cbq resolve JOB --sent  (takes this answer; or: cbq retry JOB)"},

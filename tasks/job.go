@@ -10,11 +10,14 @@ type Proof string
 
 // The kinds of proof.
 const (
-	// ProofStream means that the page's response stream and the page itself agreed. The answer is the
+	// ProofStream means that the app's server said so, in its response to the page's send. The answer is the
 	// model's own Markdown.
 	ProofStream Proof = "stream"
-	// ProofDOM means that the page showed the turn complete for a steady window. The Markdown is
-	// rebuilt from the page.
+	// ProofRecord means that the app's server said so, in the saved conversation that the page loaded. The
+	// answer is the model's own Markdown.
+	ProofRecord Proof = "record"
+	// ProofDOM means that the server's word could not be read, and that a page which was freshly loaded, or
+	// watched throughout, showed the turn complete for a steady window. The Markdown is rebuilt from the page.
 	ProofDOM Proof = "dom"
 )
 
@@ -46,6 +49,7 @@ type Job struct {
 	Answer        string          `json:"answer"`                   // Markdown; empty unless the job is done
 	PartialAnswer string          `json:"partial_answer,omitempty"` // what there is of an interrupted answer
 	Proof         Proof           `json:"proof"`
+	Note          string          `json:"note,omitempty"`   // why the answer was taken from the page, though the server sent it
 	Result        json.RawMessage `json:"result,omitempty"` // the outcome of a job that is not a prompt
 
 	// Artifacts are the answer's code blocks, links, images and downloads, with a manifest.json that
