@@ -103,7 +103,14 @@ func (t *Tab) Stop(ctx context.Context, turn Turn) error {
 	return t.effect(ctx, "stop", map[string]any{"turn": turn})
 }
 
-// ForgetStop drops the page's note that Stop was pressed on a turn, which is being answered anew.
+// ForgetStop drops what is known of how a turn ended, since it is being answered anew.
 func (t *Tab) ForgetStop(ctx context.Context, turn Turn) error {
+	t.records.forget()
 	return t.act(ctx, "forgetStop", map[string]any{"turn": turn}, nil)
+}
+
+// TurnEnded tells the page that its server is done with a turn, which a truer page showed as ex. A page that
+// disagrees is Stale from then on, and its claim to be writing that turn no longer counts.
+func (t *Tab) TurnEnded(ctx context.Context, ex *Exchange) error {
+	return t.act(ctx, "turnEnded", map[string]any{"turn": ex.Turn, "signature": ex.Signature}, nil)
 }

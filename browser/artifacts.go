@@ -61,8 +61,8 @@ func (t *Tab) answerArgs(turn Turn) map[string]any {
 	return map[string]any{"turn": turn, "markup": t.browser.site.profile.Markdown}
 }
 
-// Holdings lists what the answer to a turn holds. It gives the images some time to load.
-func (t *Tab) Holdings(ctx context.Context, turn Turn) (*Holdings, error) {
+// Holdings lists what the answer to a turn holds. It gives the images, at least this many, some time to load.
+func (t *Tab) Holdings(ctx context.Context, turn Turn, images int) (*Holdings, error) {
 	site := t.browser.site
 	if err := t.act(ctx, "loadImages", t.answerArgs(turn), nil); err != nil {
 		return nil, err
@@ -73,7 +73,7 @@ func (t *Tab) Holdings(ctx context.Context, turn Turn) (*Holdings, error) {
 	}
 	err := t.until(ctx, site.Timing().Load, func() (bool, error) {
 		err := t.call(ctx, "artifacts", t.answerArgs(turn), &seen)
-		return !slices.ContainsFunc(seen.Images, func(image Image) bool { return !image.Loaded }), err
+		return len(seen.Images) >= images && !slices.ContainsFunc(seen.Images, func(image Image) bool { return !image.Loaded }), err
 	})
 	if err != nil {
 		return nil, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"cbq/tasks"
 )
@@ -35,6 +36,7 @@ type Exchange struct {
 	ConversationID string   // if the answer's markup names it
 	Finished       bool     // it has the marks of a finished answer, which can show early
 	Signature      string   // changes with the text of a finished answer
+	Length         int      // of its text, finished or not
 	Short          string   // that text, or whatever stands in its place, if it is short
 	Error          string   // the app's own error, in place of an answer
 	Stopped        bool     // Stop was pressed on it
@@ -48,6 +50,9 @@ type Blocker struct {
 	Text     string
 	Closable bool // the profile names a Close control for it
 }
+
+// Bars reports whether the blocker is a notice that is meant to stop us, which another tab would only sidestep.
+func (b *Blocker) Bars() bool { return b != nil && !b.Closable && b.Code != tasks.CodeUIBlocked }
 
 // Trouble explains the blocker to a person.
 func (b *Blocker) Trouble() *Trouble {
@@ -82,7 +87,9 @@ type View struct {
 	Exchanges  []Exchange
 	Whole      bool // Exchanges starts with the first that is mounted
 	Generating bool
-	CutOff     bool // the app offers to continue its last answer
+	Stale      bool      // the page is behind its server, and must be loaded again before it is used
+	WroteAt    time.Time `json:"-"` // when a look last found the app writing in this document, if one has
+	CutOff     bool      // the app offers to continue its last answer
 	Blocker    *Blocker
 	Chats      []string // the ids of the newest conversations, newest first
 
@@ -176,7 +183,7 @@ func (t *Tab) Look(ctx context.Context, q Query) (*View, error) {
 		return nil, troublef(tasks.CodeBrowserLaneBusy, "A cbq worker that uses another Redis is working in this browser.")
 	}
 	view, site := &seen.View, t.browser.site
-	view.Route = site.Route(view.URL)
+	t.place(view)
 	links := view.Chats
 	view.Chats = nil
 	for _, link := range links {
@@ -185,6 +192,17 @@ func (t *Tab) Look(ctx context.Context, q Query) (*View, error) {
 		}
 	}
 	return view, nil
+}
+
+// place adds to a view what the page itself cannot say.
+func (t *Tab) place(view *View) {
+	view.Route = t.browser.site.Route(view.URL)
+	if view.Generating {
+		t.wroteIn, t.wroteAt = view.Document, time.Now()
+	}
+	if view.Document == t.wroteIn {
+		view.WroteAt = t.wroteAt
+	}
 }
 
 // Markup returns the page's HTML around its latest turns, without scripts or hidden fields.

@@ -42,6 +42,7 @@ type profile struct {
 		Decoder string  `json:"decoder"`
 		Send    pattern `json:"send"`
 		Resume  pattern `json:"resume"`
+		Record  pattern `json:"record"`
 	} `json:"stream"`
 	Page    pageRules         `json:"page"`
 	Models  modelRules        `json:"models"`
@@ -49,6 +50,7 @@ type profile struct {
 	Answers struct {
 		Limit       pattern `json:"limit"`
 		DieWithPage bool    `json:"die_with_page"`
+		HidesCuts   bool    `json:"hides_cuts"`
 	} `json:"answers"`
 	Markdown struct {
 		Drop       string `json:"drop"`
@@ -68,6 +70,8 @@ type profile struct {
 		Accept       span `json:"accept"`
 		StableID     span `json:"stable_id"`
 		Idle         span `json:"idle"`
+		LookAgain    span `json:"look_again"`
+		Stall        span `json:"stall"`
 		Upload       span `json:"upload"`
 		LimitBackoff span `json:"limit_backoff"`
 	} `json:"timing"`
@@ -241,6 +245,8 @@ type Timing struct {
 	Accept       time.Duration // until a sent prompt shows as a turn
 	StableID     time.Duration // until an idle new chat has its id
 	Idle         time.Duration // until a turn that is neither being answered nor finished counts as unanswered
+	LookAgain    time.Duration // the first gap between two fresh loads for one answer; it doubles
+	Stall        time.Duration // until an answer on which nothing moves counts as stalled
 	Upload       time.Duration // until a job's attachments are uploaded
 	LimitBackoff time.Duration // the first wait for a usage limit that names no reset time
 }
@@ -254,13 +260,16 @@ func (s *Site) Timing() Timing {
 	return Timing{
 		Steady: or(t.Steady, 2), Load: or(t.Load, 30), WarmUp: or(t.WarmUp, 0), Ready: or(t.Ready, 10),
 		Accept: or(t.Accept, 30), StableID: or(t.StableID, 30), Idle: or(t.Idle, 30),
-		Upload: or(t.Upload, 300), LimitBackoff: or(t.LimitBackoff, 300),
+		LookAgain: or(t.LookAgain, 2), Stall: or(t.Stall, 300), Upload: or(t.Upload, 300), LimitBackoff: or(t.LimitBackoff, 300),
 	}
 }
 
 // AnswersDieWithPage reports whether the page itself runs the model's request, so that a reload leaves a
 // partial answer that looks finished.
 func (s *Site) AnswersDieWithPage() bool { return s.profile.Answers.DieWithPage }
+
+// HidesCuts reports whether the page shows an answer that was cut for length like any other.
+func (s *Site) HidesCuts() bool { return s.profile.Answers.HidesCuts }
 
 // IsLimitNotice reports whether a turn's whole text is the app's notice of a usage limit.
 func (s *Site) IsLimitNotice(text string) bool { return s.profile.Answers.Limit.matches(text) }

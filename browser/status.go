@@ -31,7 +31,7 @@ const (
 	PhaseUnanswered  Phase = "unanswered" // neither at work nor finished
 	PhaseInterrupted Phase = "interrupted"
 	PhaseError       Phase = "error"
-	PhaseFinished    Phase = "finished" // by the marks of a finished answer, which can show early
+	PhaseFinished    Phase = "finished" // by the server's word if that was heard, and else by the page's marks
 )
 
 // Status is what a person would want to know of a page.
@@ -90,7 +90,7 @@ type BlockerStatus struct {
 }
 
 // Status reads the page and changes nothing in it. With html the view's last exchange has the markup of
-// its answer, without the parts that only report progress.
+// its answer, without the parts that only report progress. The caller judges that answer; see SetAnswerPhase.
 func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 	site := t.browser.site
 	var seen struct {
@@ -120,7 +120,7 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 	}
 
 	view := seen.View
-	view.Route = site.Route(view.URL)
+	t.place(view)
 	s := &Status{
 		Tab: t.id, URL: ShownURL(view.URL, view.Route), Title: view.Title, ConversationID: view.Route.ID, Generating: view.Generating, ModelSelection: view.Picker,
 		Composer: ComposerStatus{
@@ -132,10 +132,9 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 	if ex := view.Last(); ex != nil {
 		ex.HTML, ex.Stopped = seen.HTML, ex.Stopped || seen.StopSeen
 		s.Latest = &AnswerStatus{MessageID: ex.Turn.MessageID, Prompt: preview(ex.Prompt), Preview: seen.Preview, Characters: seen.Characters, Error: ex.Error}
-		if site.IsLimitNotice(ex.Short) {
-			s.Latest.Error = ex.Short
+		if s.Latest.Phase = PhaseUnanswered; !s.Generating && s.ConversationID != "" && !view.Shows(s.ConversationID) {
+			s.Latest.Phase = PhaseLoading
 		}
-		s.Latest.Phase = s.answerPhase()
 	}
 	if view.Route.Place == SignIn {
 		s.Blocker = &BlockerStatus{Code: tasks.CodeSignInRequired, What: "the sign-in page"}
@@ -154,20 +153,10 @@ func (t *Tab) wake(ctx context.Context) error {
 	return err
 }
 
-func (s *Status) answerPhase() Phase {
-	switch ex := s.View.Last(); {
-	case s.Generating:
-		return PhaseGenerating
-	case s.ConversationID != "" && !s.View.Shows(s.ConversationID):
-		return PhaseLoading
-	case s.Latest.Error != "":
-		return PhaseError
-	case ex.Stopped || s.View.CutOff:
-		return PhaseInterrupted
-	case ex.Finished && s.Latest.Characters+s.Artifacts.Images > 0:
-		return PhaseFinished
-	}
-	return PhaseUnanswered
+// SetAnswerPhase records a judgement of the latest answer, which the page alone cannot give.
+func (s *Status) SetAnswerPhase(phase Phase) {
+	s.Latest.Phase = phase
+	s.Phase = s.pagePhase()
 }
 
 func (s *Status) pagePhase() Phase {
@@ -176,9 +165,9 @@ func (s *Status) pagePhase() Phase {
 		return PhaseBlocked
 	case s.View.Route.Place < NewChat && !s.Composer.Present:
 		return PhaseAway
-	case s.Generating:
+	case s.Generating && s.Latest == nil:
 		return PhaseGenerating
-	case !s.View.Drawn():
+	case !s.Generating && !s.View.Drawn():
 		return PhaseLoading
 	case s.Latest == nil:
 		return PhaseEmpty

@@ -36,6 +36,10 @@ type Tab struct {
 	cancel  context.CancelFunc
 	changed chan struct{}
 	witness witness
+	records recordTap
+
+	wroteIn string    // the document in which a look last found the app writing
+	wroteAt time.Time // and when
 
 	script    runtime.RemoteObjectID // cbq's script in the present document
 	scriptFor int64                  // the value of documents when it was installed
@@ -135,6 +139,7 @@ func (t *Tab) hear(event any) {
 			return
 		}
 		t.witness.pageWent()
+		t.records.forget()
 		t.crashed.Store(false)
 		t.documents.Add(1)
 	case *inspector.EventTargetCrashed:
@@ -148,8 +153,9 @@ func (t *Tab) hear(event any) {
 		t.dialog.Store(false)
 	case *runtime.EventBindingCalled, *page.EventNavigatedWithinDocument:
 	default:
-		t.witness.hear(event)
-		return
+		if t.witness.hear(event); !t.records.hear(t.browser.site, event) {
+			return
+		}
 	}
 	t.signal()
 }

@@ -4,34 +4,29 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/network"
+	"golang.org/x/text/encoding/charmap"
 
 	"cbq/browser/internal/stream"
 )
 
 // Stream is what the page's own request and its response have shown of a round. cbq only listens.
 type Stream struct {
-	Seen      bool   // the page sent the prompt
+	Typed     bool   // this connection typed the round's prompt
+	Seen      bool   // the page sent it
 	MessageID string // which the page gave it
 	SentTo    string // the conversation that the request named; empty for a new chat
 	Asked     string // the model that it named
-	Status    int    // of the response, once there is one
-	Orphaned  bool   // the document that sent it has gone
+	Status    int    // of the response to the latest send, once there is one
+	Flowing   bool   // a response is still open
 
-	// Readable means that the fields below can be relied on.
-	Readable bool
-	Flowing  bool // a response is still open
-	Finished bool // the answer said that it ended its turn
-	Cut      bool // it was stopped, or ran into a limit
-	Failure  string
-	Length   int
-	AnswerID string
-	Model    string
-	ResetAt  time.Time // of an allowance that is used up
+	Reply
+	ResetAt time.Time // of an allowance that is used up
 }
 
 // witness follows the request that sends one round's prompt, and the responses that answer it.
@@ -45,9 +40,11 @@ type witness struct {
 	prompt    Prompt
 	send      stream.Send
 	reply     stream.Reply
-	status    int
-	orphaned  bool
-	gap       bool // some bytes of a response went unseen
+	sending   network.RequestID // the latest request that sent the prompt
+	status    int               // of its response
+	orphaned  bool              // the document that sent it has gone
+	gap       bool              // some bytes of a response went unseen
+	movedAt   time.Time         // when the latest event came
 	responses map[network.RequestID]*response
 }
 
@@ -57,6 +54,7 @@ type response struct {
 	early   []byte    // what came before them
 	skipped int64     // how many the first bytes must be
 	closed  bool
+	latin   bool // it is text with no charset, which the browser decodes as windows-1252
 }
 
 func (w *witness) init(tab *Tab) {
@@ -92,7 +90,10 @@ func (w *witness) hear(event any) {
 	case *network.EventRequestWillBeSent:
 		w.requested(e)
 	case *network.EventResponseReceived:
-		if w.responses[e.RequestID] != nil && w.status == 0 {
+		if r := w.responses[e.RequestID]; r != nil {
+			r.latin = strings.HasPrefix(e.Response.MimeType, "text/") && e.Response.Charset == ""
+		}
+		if e.RequestID == w.sending {
 			w.status = int(e.Response.Status)
 		}
 	case *network.EventDataReceived:
@@ -115,10 +116,13 @@ func (w *witness) announce(before Stream) {
 	if now.Length != before.Length {
 		notify(w.pieces)
 	}
-	if before.Length = now.Length; now != before {
+	if now.Activity != before.Activity {
+		w.movedAt = time.Now()
+	}
+	if before.Length, before.Activity = now.Length, now.Activity; now != before {
 		w.tab.signal()
 	}
-	if now.Finished != before.Finished || now.Cut != before.Cut || now.Failure != before.Failure || before.Flowing && !now.Flowing {
+	if now.Over() != before.Over() || before.Flowing && !now.Flowing {
 		notify(w.ended)
 	}
 }
@@ -147,6 +151,7 @@ func (w *witness) requested(e *network.EventRequestWillBeSent) {
 		if !repeated {
 			w.send, w.reply = send, site.format.NewReply(send)
 		}
+		w.sending, w.status = e.RequestID, 0
 	}
 	r := &response{}
 	w.responses[e.RequestID] = r
@@ -158,8 +163,8 @@ func (w *witness) tap(id network.RequestID, r *response) {
 	ctx, session := w.tab.ctx, w.tab.session
 	streamed, err := cdp.Call(ctx, session, network.StreamResourceContent, network.StreamResourceContentParams{RequestID: id})
 	first := streamed.BufferedData
+	var whole network.GetResponseBodyResult
 	if err != nil { // it has ended already
-		var whole network.GetResponseBodyResult
 		whole, err = cdp.Call(ctx, session, network.GetResponseBody, network.GetResponseBodyParams{RequestID: id})
 		first = whole.Body
 	}
@@ -169,6 +174,9 @@ func (w *witness) tap(id network.RequestID, r *response) {
 	if w.responses[id] != r {
 		return
 	}
+	if r.latin && len(whole.Body) > 0 && !whole.Base64encoded {
+		first = undoWindows1252(whole.Body)
+	}
 	before := w.state()
 	r.body = w.reply.Body()
 	if err != nil || int64(len(first)) < r.skipped {
@@ -177,6 +185,19 @@ func (w *witness) tap(id network.RequestID, r *response) {
 	_, _ = r.body.Write(append(first, r.early...)) // a reply's body never fails
 	r.early = nil
 	w.announce(before)
+}
+
+// undoWindows1252 gives back the bytes that the browser decoded. The library's own encoder lacks the five
+// control characters that a browser passes through.
+func undoWindows1252(decoded []byte) (raw []byte) {
+	for _, r := range string(decoded) {
+		b, known := charmap.Windows1252.EncodeRune(r)
+		if !known {
+			b = byte(r)
+		}
+		raw = append(raw, b)
+	}
+	return raw
 }
 
 func (r *response) receive(e *network.EventDataReceived) {
@@ -199,53 +220,57 @@ func (r *response) close() {
 
 func (w *witness) state() Stream {
 	if w.reply == nil {
-		return Stream{}
+		return Stream{Typed: true}
 	}
-	s := Stream{Seen: true, MessageID: w.send.MessageID, SentTo: w.send.ConversationID, Asked: w.send.Model, Status: w.status, Orphaned: w.orphaned}
+	s := Stream{Typed: true, Seen: true, MessageID: w.send.MessageID, SentTo: w.send.ConversationID, Asked: w.send.Model, Status: w.status}
+	alive := w.tab.ctx.Err() == nil
 	for _, r := range w.responses {
-		s.Flowing = s.Flowing || !r.closed || r.body == nil
+		s.Flowing = s.Flowing || alive && (!r.closed || r.body == nil)
 	}
 	state := w.reply.State()
-	if s.Readable = state.Understood && !w.gap; !s.Readable {
-		return s
+	if s.Reply = replyOf(state); w.gap {
+		s.Reply = Reply{}
 	}
-	s.Finished, s.Cut = state.Ending == stream.Finished, state.Ending == stream.Cut
-	s.Length, s.AnswerID, s.Model = state.Length, state.AnswerID, state.Model
+	s.Open = !s.Over() && (s.Flowing || state.HandedOff && alive && !w.orphaned)
 	for _, limit := range state.Limits {
 		if at, err := time.Parse(time.RFC3339, limit.ResetAfter); err == nil && limit.Remaining == 0 && (s.ResetAt.IsZero() || at.Before(s.ResetAt)) {
 			s.ResetAt = at.UTC()
 		}
 	}
-	if state.Ending == stream.Failed {
-		s.Failure = "an error"
-		if state.Error != "" {
-			s.Failure = state.Error
+	return s
+}
+
+// ofRound reads something of a round's stream. It is zero for any round but the one last typed in the tab.
+func ofRound[T any](t *Tab, round string, read func(*witness) T) (value T) {
+	t.witness.mu.Lock()
+	defer t.witness.mu.Unlock()
+	if t.witness.round != round || round == "" {
+		return value
+	}
+	return read(&t.witness)
+}
+
+// Stream returns what this tab's traffic has shown of a round.
+func (t *Tab) Stream(round string) Stream { return ofRound(t, round, (*witness).state) }
+
+// StreamText returns the Markdown that a round's stream has carried so far.
+func (t *Tab) StreamText(round string) string {
+	return ofRound(t, round, func(w *witness) string {
+		if w.reply == nil {
+			return ""
 		}
-	}
-	return s
+		return w.reply.Text()
+	})
 }
 
-// Stream returns what this tab's traffic has shown of a round. It is zero for any round but the one last
-// typed here.
-func (t *Tab) Stream(round string) Stream {
-	t.witness.mu.Lock()
-	defer t.witness.mu.Unlock()
-	if t.witness.round != round {
-		return Stream{}
-	}
-	s := t.witness.state()
-	s.Flowing = s.Flowing && t.ctx.Err() == nil
-	return s
+// StreamMovedAt returns when a round's stream last had an event.
+func (t *Tab) StreamMovedAt(round string) time.Time {
+	return ofRound(t, round, func(w *witness) time.Time { return w.movedAt })
 }
 
-// StreamText returns the Markdown that the stream has carried so far.
-func (t *Tab) StreamText() string {
-	t.witness.mu.Lock()
-	defer t.witness.mu.Unlock()
-	if t.witness.reply == nil {
-		return ""
-	}
-	return t.witness.reply.Text()
+// SentText returns the prompt as the page's own request had it, if that was heard.
+func (t *Tab) SentText(round string) string {
+	return ofRound(t, round, func(w *witness) string { return w.send.Text })
 }
 
 // Pieces receives when StreamText has grown.

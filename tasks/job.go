@@ -53,7 +53,7 @@ type Job struct {
 	Result        json.RawMessage `json:"result,omitempty"` // the outcome of a job that is not a prompt
 
 	// Artifacts are the answer's code blocks, links, images and downloads, with a manifest.json that
-	// describes them. They are collected only if CollectArtifacts is set.
+	// describes them. Generated pictures are always collected, and the rest if CollectArtifacts is set.
 	Artifacts        []File `json:"artifacts,omitempty"`
 	CollectArtifacts bool   `json:"collect_artifacts,omitempty"`
 

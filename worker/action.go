@@ -124,7 +124,7 @@ func (r *run) interject(ctx context.Context) error {
 			return err
 		}
 		during := actionFor(guest.job.Action).during
-		if during == nil && r.job.OpenRound() == nil || during == nil && r.held() && r.job.Code != tasks.CodeResponseTimeout {
+		if during == nil && r.job.OpenRound() == nil || during == nil && r.held() && !r.job.Followed() {
 			return nil // this run will soon be over, and the guest is next
 		}
 		err = guest.complete(ctx, func() (any, error) {

@@ -21,21 +21,39 @@ import (
 // maxArtifactBytes limits one download, which Redis holds in memory.
 const maxArtifactBytes = 200 << 20
 
-// finish stores an answer, with its artifacts if the job asks for them.
-func (r *run) finish(ctx context.Context, answer ledger.Answer, ex *browser.Exchange) (err error) {
-	if r.job.CollectArtifacts {
-		about := artifact.Manifest{JobID: r.job.ID, ConversationID: r.job.OpenRound().ConversationID}
-		if answer.Artifacts, err = r.gatherArtifacts(ctx, about, ex.Turn, answer.Text); err != nil {
+// finish stores an answer with its pictures, of which the server has announced this many, and with its other
+// artifacts if the job asks for them.
+func (r *run) finish(ctx context.Context, answer ledger.Answer, turn browser.Turn, pictures int) error {
+	if r.job.CollectArtifacts || pictures > 0 || answer.Text == "" {
+		h := &harvest{Manifest: artifact.Manifest{JobID: r.job.ID, ConversationID: r.job.OpenRound().ConversationID}, r: r, pictures: pictures, onlyPictures: !r.job.CollectArtifacts}
+		var err error
+		if answer.Artifacts, err = h.gather(ctx, turn, answer.Text); err != nil {
+			return err
+		}
+		if err := h.checkPictures(answer.Text); err != nil {
 			return err
 		}
 	}
 	return r.ledger.Finish(ctx, r.job, answer)
 }
 
-// pictured reports whether the answer to a turn shows an image.
-func (r *run) pictured(ctx context.Context, turn browser.Turn) bool {
-	held, err := r.page.Holdings(ctx, turn)
-	return err == nil && len(held.Images) > 0
+// checkPictures refuses an answer that has no text, unless all its pictures have been saved.
+func (h *harvest) checkPictures(text string) error {
+	saved := 0
+	for _, file := range h.Files {
+		if file.Kind == artifact.KindImage {
+			saved++
+		}
+	}
+	switch {
+	case text != "" || saved >= max(h.pictures, 1):
+		return nil
+	case h.r.view.Blocker != nil:
+		return h.r.view.Blocker.Trouble()
+	case h.pictures == 0 && len(h.Missing) == 0:
+		return doubtf(tasks.CodeAnswerMissing, "The prompt was sent, and the app shows a finished turn with nothing in it.")
+	}
+	return doubtf(tasks.CodeAnswerUnreadable, "The answer is a picture, and the page has not given it up. cbq will load the conversation again.")
 }
 
 // pageArtifacts stores the artifacts of a page's latest answer.
@@ -44,55 +62,70 @@ func (r *run) pageArtifacts(ctx context.Context, busy *run) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.onPage(ctx, busy, args.Tab, func() (any, error) {
-		status, text, err := r.latestAnswer(ctx)
+	var collect func() (any, error)
+	collect = func() (any, error) {
+		reading, err := r.latestAnswer(ctx)
+		status := reading.Status
 		switch {
 		case err != nil:
 			return nil, err
 		case status.Latest == nil && status.View.Blocker != nil:
 			return nil, status.View.Blocker.Trouble()
-		case status.Generating:
+		case status.Generating || status.Phase == browser.PhaseGenerating:
 			return nil, holdf(tasks.CodeTabBusy, "The app is still writing the answer.")
 		case busy != nil && r.page == busy.page:
 			return nil, laneBusy(busy.job)
+		case reading.Unsure:
+			r.conversation = &ledger.Conversation{Conversation: tasks.Conversation{ID: status.ConversationID, URL: status.URL}}
+			return r.aside(ctx, busy, collect)
 		case status.Latest == nil || status.Latest.Phase == browser.PhaseUnanswered || status.Latest.Phase == browser.PhaseError:
 			return nil, holdf(tasks.CodeAnswerMissing, "The page shows no answer.")
 		case status.Latest.Phase != browser.PhaseFinished:
 			return nil, holdf(tasks.CodeAnswerInterrupted, "The latest answer did not come to its end, so its artifacts may not be whole.")
 		}
-		return r.gatherArtifacts(ctx, artifact.Manifest{ConversationID: status.ConversationID}, status.View.Last().Turn, text)
-	})
+		h := &harvest{Manifest: artifact.Manifest{ConversationID: status.ConversationID}, r: r}
+		return h.gather(ctx, status.View.Last().Turn, reading.Answer)
+	}
+	return r.onPage(ctx, busy, args.Tab, collect)
 }
 
 // harvest is the artifacts of one answer as they are being stored.
 type harvest struct {
 	artifact.Manifest
-	r *run
+	r            *run
+	pictures     int // how many the page is to show
+	onlyPictures bool
 }
 
-// gatherArtifacts stores what an answer holds, and last a manifest. What the page will not give up is listed
-// there as missing, so that it never costs the answer.
-func (r *run) gatherArtifacts(ctx context.Context, about artifact.Manifest, turn browser.Turn, markdown string) ([]tasks.File, error) {
-	h := harvest{about, r}
+// gather stores what an answer holds, and last a manifest. What the page will not give up is listed there as
+// missing, so that it never costs the answer's text.
+func (h *harvest) gather(ctx context.Context, turn browser.Turn, markdown string) ([]tasks.File, error) {
 	h.MessageID, h.CollectedAt = turn.MessageID, time.Now().UTC()
 	h.Files, h.Links, h.Missing = []artifact.File{}, []artifact.Link{}, []artifact.Missing{}
+	held, err := h.r.page.Holdings(ctx, turn, h.pictures)
+	if h.note("", "links, images and downloads", err); err != nil {
+		held = &browser.Holdings{}
+	}
+	if h.onlyPictures {
+		markdown, held = "", &browser.Holdings{Images: held.Images}
+	}
 	for i, code := range artifact.CodeBlocks(markdown) {
 		file := artifact.File{Kind: artifact.KindCode, Label: code.Name, Language: code.Language}
 		if err := h.put(ctx, file, h.Name(code.Name, fmt.Sprintf("code-block-%d.txt", i+1)), strings.NewReader(code.Text)); err != nil {
 			return nil, err
 		}
 	}
-	held, err := r.page.Holdings(ctx, turn)
-	if h.note("", "links, images and downloads", err); err == nil {
-		for i, image := range held.Images {
-			h.note(artifact.KindImage, image.Label, h.image(ctx, i, image))
-		}
-		for i, label := range held.Downloads {
-			h.note(artifact.KindDownload, label, h.download(ctx, turn, i, label))
-		}
-		if err := h.links(ctx, held.Links); err != nil {
-			return nil, err
-		}
+	for i, image := range held.Images {
+		h.note(artifact.KindImage, image.Label, h.image(ctx, i, image))
+	}
+	for range h.pictures - len(held.Images) {
+		h.note(artifact.KindImage, "", errors.New("the page does not show it"))
+	}
+	for i, label := range held.Downloads {
+		h.note(artifact.KindDownload, label, h.download(ctx, turn, i, label))
+	}
+	if err := h.links(ctx, held.Links); err != nil {
+		return nil, err
 	}
 
 	encoded, err := json.MarshalIndent(h.Manifest, "", "  ")

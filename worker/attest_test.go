@@ -56,30 +56,3 @@ func TestOnlyChatsAboveAKnownOneAreNew(t *testing.T) {
 		t.Fatal(got)
 	}
 }
-
-func TestJudge(t *testing.T) {
-	finished := browser.Exchange{Finished: true, AnswerIDs: []string{"a"}}
-	stopped := browser.Exchange{Finished: true, Stopped: true}
-	for name, c := range map[string]struct {
-		exchange   browser.Exchange
-		generating bool
-		stream     browser.Stream
-		want       verdict
-	}{
-		"both agree":                  {finished, false, browser.Stream{Finished: true, AnswerID: "a"}, proved},
-		"the page is behind":          {finished, true, browser.Stream{Finished: true, AnswerID: "a"}, writing},
-		"the page has no action bar":  {browser.Exchange{}, false, browser.Stream{Finished: true}, silent},
-		"the stream is behind":        {finished, false, browser.Stream{Flowing: true, Length: 5}, writing},
-		"another answer is shown":     {finished, false, browser.Stream{Finished: true, AnswerID: "b"}, replaced},
-		"the stream just closed":      {finished, false, browser.Stream{Length: 5}, brokenOff},
-		"no stream":                   {finished, false, browser.Stream{}, looksWhole},
-		"cut by length":               {finished, false, browser.Stream{Cut: true}, interrupted},
-		"stopped, with no stream":     {stopped, false, browser.Stream{}, interrupted},
-		"Stop came too late":          {stopped, false, browser.Stream{Finished: true}, proved},
-		"an error over a good stream": {browser.Exchange{Finished: true, Error: "x"}, false, browser.Stream{Finished: true}, errored},
-	} {
-		if got := judge(&browser.View{Exchanges: []browser.Exchange{c.exchange}, Generating: c.generating}, 0, c.stream); got != c.want {
-			t.Errorf("%s: verdict %d, want %d", name, got, c.want)
-		}
-	}
-}

@@ -37,16 +37,6 @@ func (r *run) chooseModel(ctx context.Context, view *browser.View) (*browser.Vie
 	return view, choice, err
 }
 
-// checkModel holds a job whose answer came from a lesser model than the one that it asked for.
-func (r *run) checkModel(ctx context.Context, s browser.Stream) error {
-	if r.job.ModelRequested == "" || r.job.AllowDowngrade || r.AllowDowngrade || r.job.Attempt.Waives(tasks.CodeModelDowngraded) || s.Model == "" || !r.Site.Lesser(s.Model, s.Asked) {
-		return nil
-	}
-	h := holdf(tasks.CodeModelDowngraded, "The page asked for %s, but %s answered. That answer is kept as the partial answer.", s.Asked, s.Model)
-	h.Partial, h.Model = r.textSoFar(ctx), s.Model
-	return h
-}
-
 // clearChips takes out of the composer the attachments that a person, or an earlier round, left there. With
 // keepText a pasted text becomes the draft, which is then kept like any other.
 func (r *run) clearChips(ctx context.Context, view *browser.View, keepText bool) (*browser.View, error) {

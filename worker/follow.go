@@ -1,80 +1,69 @@
 package worker
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"net/http"
 	"time"
 
 	"cbq/browser"
-	"cbq/internal/ledger"
 	"cbq/tasks"
+	"cbq/worker/internal/answer"
 )
 
-// writingRest spaces out looks while the page redraws many times a second and no stream says when to look.
-const writingRest = 50 * time.Millisecond
+const (
+	// writingRest spaces out looks while the page redraws many times a second and no stream says when to look.
+	writingRest = 50 * time.Millisecond
+	// longestLoadGap bounds the gap between two fresh loads for one answer. The site answers frequent ones with 429.
+	longestLoadGap = 2 * time.Minute
+)
 
-// errStillWriting ends a brief run that found the answer unfinished.
-var errStillWriting = errors.New("the answer is still being written")
+var (
+	// errStillWriting ends a brief run that found the answer unfinished.
+	errStillWriting = errors.New("the answer is still being written")
+	// errRedrawn means that the page changed between two looks that had to agree.
+	errRedrawn = errors.New("the page was redrawn")
+)
 
-// sight is a verdict with what it was about, to tell whether it has stood still.
-type sight struct {
-	verdict   verdict
-	signature string
-	missing   bool
+// follower watches the answer of an accepted round. It gathers the evidence and keeps the clocks; answer.Decide
+// says what follows.
+type follower struct {
+	*run
+	seen  standing
+	since time.Time // when seen last changed
+
+	progress [3]int // the most that the stream, the record and the page have shown
+	movedAt  time.Time
+
+	nextLoad time.Time
+	loadGap  time.Duration
+
+	waited      bool   // an earlier run has waited for an idle page already
+	reopened    bool   // an interrupted answer has been taken up
+	errorBefore string // what an earlier page showed in place of the answer
 }
 
-func (r *run) sightOf(view *browser.View, index int, s browser.Stream) sight {
-	v := judge(view, index, s)
-	if v == looksWhole && r.job.Attempt.BrokenOff {
-		v = brokenOff
-	}
-	return sight{verdict: v, signature: view.Exchanges[index].Signature}
+// standing is what must stay the same for a window to pass.
+type standing struct {
+	answer.Evidence
+	signature string
+	movedAt   time.Time
+	missing   bool
 }
 
 // follow watches an accepted round's turn until its answer is finished, or provably will not be.
 func (r *run) follow(ctx context.Context) error {
-	var seen sight
-	since, again := time.Now(), r.held()
+	f := &follower{run: r, waited: r.held(), movedAt: time.Now(), progress: [3]int{-1, -1, -1}}
+	if r.job.Code == tasks.CodeAnswerStalled {
+		f.movedAt = time.Time{}
+	}
 	for {
-		view, err := r.look(ctx, browser.Query{Since: browser.Turn(r.job.Attempt.Turn), Draft: !r.job.HasDraft()})
-		if err == nil {
-			// A page restores a draft some time after its load, perhaps over one that the send has erased.
-			err = r.keepDraft(ctx, view)
-		}
-		if err != nil {
+		wait, err := f.step(ctx)
+		switch {
+		case errors.Is(err, errRedrawn):
+			f.seen = standing{}
+			wait = writingRest
+		case err != nil || r.job.OpenRound() == nil:
 			return err
-		}
-		now, index := sight{missing: true}, -1
-		if r.shows(view) {
-			var tier string
-			if index, tier = attest(view, r.job.Attempt, r.prompt); index >= 0 {
-				if err := r.accept(ctx, view, index, tier); err != nil {
-					return err
-				}
-				now = r.sightOf(view, index, r.witness())
-			}
-		}
-		if now != seen {
-			seen, since = now, time.Now()
-		}
-
-		wait, err := r.weigh(ctx, view, index, now, again)
-		if err != nil {
-			return err
-		}
-		if wait -= time.Since(since); wait <= 0 {
-			if err := r.decide(ctx, view, index, now); !errors.Is(err, errRedrawn) {
-				return err
-			}
-			seen = sight{missing: true}
-		}
-		if now.verdict == writing && !now.missing {
-			again = false
-			if err := r.whileWriting(ctx); err != nil {
-				return err
-			}
 		}
 		if err := r.pause(ctx, wait, r.page.Changed()); err != nil {
 			return err
@@ -82,243 +71,213 @@ func (r *run) follow(ctx context.Context) error {
 	}
 }
 
-// witness is the stream, as far as it speaks of the answer that the run's page shows.
-func (r *run) witness() browser.Stream {
+// step looks once, and either acts or says how long to wait at most.
+func (f *follower) step(ctx context.Context) (time.Duration, error) {
+	view, index, err := f.findTurn(ctx)
+	if err != nil {
+		return 0, err
+	}
+	if f.job.Attempt.Interrupted && !f.job.Attempt.Renewed && !f.reopened {
+		return 0, f.reopen(ctx, index >= 0 && index == len(view.Exchanges)-1 && view.Generating)
+	}
+	if index < 0 {
+		// A page may drop its turns for a moment while it redraws.
+		if left := f.timing.Steady - f.stood(standing{missing: true}); left > 0 && (f.shows(view) || view.Route.Place == browser.Provisional) {
+			return left, nil
+		}
+		return 0, f.notFound(view)
+	}
+
+	s, err := f.gather(ctx, view, index)
+	if err != nil {
+		return 0, err
+	}
+	outcome := answer.Decide(s.Evidence)
+	left := f.window(outcome) - f.stood(standing{Evidence: s.Evidence, signature: s.exchange.Signature, movedAt: f.movedAt})
+	switch {
+	case outcome.Step.Working() && f.brief:
+		return 0, errStillWriting
+	case outcome.Step.Working(), outcome.Step == answer.LoadAfresh:
+		if left = max(left, time.Until(f.nextLoad)); left <= 0 {
+			return 0, f.loadAfresh(ctx, outcome.Step.Working())
+		}
+		return left, f.whileUnsettled(ctx, outcome.Step.Working())
+	case left > 0:
+		return left, nil
+	}
+	return 0, f.act(ctx, view, index, &s, outcome)
+}
+
+// findTurn looks at the page, and returns the place of the round's turn in it, or -1.
+func (f *follower) findTurn(ctx context.Context) (view *browser.View, index int, err error) {
+	view, err = f.look(ctx, browser.Query{Since: browser.Turn(f.job.Attempt.Turn), Draft: !f.job.HasDraft()})
+	if err == nil {
+		// A page restores a draft some time after its load, perhaps over one that the send has erased.
+		err = f.keepDraft(ctx, view)
+	}
+	if err != nil || !f.shows(view) {
+		return view, -1, err
+	}
+	index, tier := attest(view, f.job.Attempt, f.prompt)
+	if index >= 0 {
+		err = f.accept(ctx, view, index, tier)
+	}
+	return view, index, err
+}
+
+// gather adds to what the witnesses say of the turn all that is known of its round.
+func (f *follower) gather(ctx context.Context, view *browser.View, index int) (sighting, error) {
+	attempt, stream := f.job.Attempt, f.answerStream()
+	fresh := view.Document == f.loaded && view.Document != attempt.Document && view.WroteAt.IsZero()
+	s := sight(f.Site, view, index, stream, f.recordSince(ctx, stream, fresh && index == len(view.Exchanges)-1))
+	s.Fresh, s.Unbound = fresh, f.job.OpenRound().ConversationID == ""
+	s.Watched = view.Document == attempt.Document && (stream.Typed || !view.WroteAt.IsZero())
+	s.Confirmed = attempt.Waives(tasks.CodeAnswerInterrupted)
+	s.Notice = s.Notice && !attempt.Waives(tasks.CodeUsageLimit)
+	s.ErrorBefore = f.errorBefore != ""
+	if s.Page == answer.PageError || s.Notice {
+		f.errorBefore = s.pageWords()
+	}
+	f.noteProgress([3]int{stream.Activity, s.record.Activity + s.record.Length, s.exchange.Length})
+
+	// Only these rare cases need the page's text before the end.
+	if part := attempt.Interrupted || s.Stream == answer.Dropped && stream.Length > 0; s.Other || part && s.Page == answer.PageFinished {
+		shown, err := f.textOnPage(ctx)
+		if err != nil {
+			return s, err
+		}
+		before := f.serverText(&s)
+		if s.Other = s.Other && (browser.Extends(shown, before) || browser.Extends(before, shown)); attempt.Interrupted {
+			before = f.job.PartialAnswer
+		}
+		s.Stump = part && !browser.Extends(shown, before)
+	}
+	return s, nil
+}
+
+// answerStream is the round's stream, unless a person has since had the turn answered anew or overruled it.
+func (r *run) answerStream() browser.Stream {
 	s := r.stream()
-	// A stream that ended because its page went says nothing of how the answer ended.
-	if r.job.Attempt.Interrupted || (r.strayed || s.Orphaned && !s.Flowing) && !s.Finished && !s.Cut {
-		return browser.Stream{}
+	if r.job.Attempt.Interrupted || r.job.Attempt.Waives(tasks.CodeAnswerTooLarge) {
+		s.Reply = browser.Reply{}
 	}
 	return s
 }
 
-// weigh says for how long a sight must stand before it is acted on. again is set on a later look at a job
-// that was already waited for.
-func (r *run) weigh(ctx context.Context, view *browser.View, index int, now sight, again bool) (time.Duration, error) {
-	round := r.job.OpenRound()
-	if r.job.Attempt.Interrupted && !r.job.Attempt.Renewed && !r.reopened {
-		return forever, r.reopen(ctx, !now.missing && now.verdict == writing)
+// recordSince is the round's turn in a record that the page has loaded since the stream's latest event. newest
+// means that the turn is the conversation's last, by which it is found in a page that has no message ids.
+func (r *run) recordSince(ctx context.Context, stream browser.Stream, newest bool) browser.Recorded {
+	round, id := r.job.OpenRound(), r.job.Attempt.Turn.MessageID
+	if id == "" {
+		id = stream.MessageID
 	}
+	if word := wordOf(stream.Reply); word == answer.Finished || word == answer.Cut || word == answer.Failed || id == "" && !newest {
+		return browser.Recorded{}
+	}
+	record := r.page.Recorded(ctx, round.ConversationID, id)
 	switch {
-	case now.missing && !r.shows(view) && view.Route.Place != browser.Provisional:
-		return 0, nil
-	case now.missing:
-		return r.timing.Steady, nil // a page may drop its turns for a moment while it redraws
-	case now.verdict == writing && r.brief:
-		return 0, errStillWriting
-	case now.verdict == writing:
-		return forever, nil
-	case now.verdict == errored && (view.Exchanges[index].Error == "" || round.ConversationID == ""):
-		return r.timing.Steady, nil // the page may have better words for it, or an id for the chat
-	case now.verdict == errored:
-		return 0, nil
-	case now.verdict == silent && r.Site.IsLimitNotice(view.Exchanges[index].Short):
-		return r.timing.Steady, nil
-	case view.Blocker != nil && !view.Blocker.Closable && (now.verdict == silent || round.ConversationID == ""):
-		return r.timing.Steady, nil
-	case again && (now.verdict == silent || round.ConversationID == ""):
-		return 0, nil
-	case round.ConversationID == "":
-		return r.timing.StableID, nil
-	case now.verdict == silent:
-		return r.timing.Idle, nil
-	case now.verdict.needsSteadiness():
-		return r.timing.Steady, nil
+	case record.TooLarge && r.job.Attempt.Waives(tasks.CodeAnswerTooLarge), record.Asked.Before(r.tab.StreamMovedAt(round.ID)),
+		record.TooLarge && record.Asked.Before(round.StartedAt), id == "" && !record.TooLarge && !r.prompt.Is(&browser.Exchange{Prompt: record.Prompt}):
+		return browser.Recorded{}
 	}
-	return 0, nil
+	return record
+}
+
+// noteProgress counts only what goes beyond all that a witness has shown before, since a fresh page starts over.
+func (f *follower) noteProgress(now [3]int) {
+	for i, most := range f.progress {
+		if now[i] > most && most >= 0 {
+			f.movedAt = time.Now()
+		}
+		f.progress[i] = max(most, now[i])
+	}
+}
+
+// stood returns for how long things have been as they are now.
+func (f *follower) stood(now standing) time.Duration {
+	if now != f.seen || f.since.IsZero() {
+		f.seen, f.since = now, time.Now()
+	}
+	return time.Since(f.since)
+}
+
+func (f *follower) window(o answer.Outcome) time.Duration {
+	if f.waited && (o.Step == answer.Missing || o.Step == answer.NoChatID) {
+		return 0
+	}
+	return windowOf(f.timing, o.After)
+}
+
+func windowOf(timing browser.Timing, window answer.Window) time.Duration {
+	return [...]time.Duration{
+		answer.AtOnce: 0, answer.Moment: timing.Steady / 4, answer.Steady: timing.Steady,
+		answer.Idle: timing.Idle, answer.StableID: timing.StableID, answer.Forever: forever,
+	}[window]
 }
 
 // reopen takes up an interrupted answer. Only a person's word, or the sight of the app at work on it again,
 // allows that.
-func (r *run) reopen(ctx context.Context, atWork bool) error {
-	if !atWork && !r.job.Attempt.Vouched {
+func (f *follower) reopen(ctx context.Context, atWork bool) error {
+	if !atWork && !f.job.Attempt.Vouched {
 		return errUnchanged
 	}
-	r.reopened = true
-	if err := r.page.ForgetStop(ctx, browser.Turn(r.job.Attempt.Turn)); err != nil || !atWork {
+	f.reopened = true
+	if err := f.page.ForgetStop(ctx, browser.Turn(f.job.Attempt.Turn)); err != nil || !atWork {
 		return err
 	}
-	return r.ledger.Resume(ctx, r.job)
+	return f.ledger.Resume(ctx, f.job)
 }
 
-// whileWriting keeps the job's status true while its answer is being written.
-func (r *run) whileWriting(ctx context.Context) error {
-	round := r.job.OpenRound()
-	timeout := time.Duration(r.job.TimeoutMS) * time.Millisecond
+// loadAfresh opens the conversation in a tab of cbq's own, which makes the page load its record. If the page
+// does not come, the lane's tab is watched until the next try.
+func (f *follower) loadAfresh(ctx context.Context, working bool) error {
+	if !working && !f.job.Followed() && !f.mayLoad() {
+		return errUnchanged
+	}
+	f.loadGap = min(max(2*f.loadGap, f.timing.LookAgain), longestLoadGap)
+	f.nextLoad, f.seen = time.Now().Add(f.loadGap), standing{}
+	if err := f.useOwnTab(ctx); err != nil {
+		return err
+	}
+	view, err := f.load(ctx, browser.Query{Tail: 1}, f.job.OpenRound().ConversationID, f.conversation.URL)
+	switch h := asHold(err); {
+	case err == nil && view.Last() != nil:
+		return nil
+	case err == nil && !working && view.Blocker.Code != tasks.CodeUsageLimit:
+		return view.Blocker.Trouble()
+	case err != nil && (h == nil || !working && h.Code == tasks.CodeSignInRequired):
+		return err
+	case f.brief || !f.job.Followed():
+		return errUnchanged
+	}
+	return f.closeOwnTab(ctx)
+}
+
+// whileUnsettled keeps the job's status true, and its listeners told, while the answer has no end yet.
+func (f *follower) whileUnsettled(ctx context.Context, working bool) error {
+	if !working && !f.job.Followed() {
+		return nil
+	}
+	f.waited = false
+	round := f.job.OpenRound()
+	timeout := time.Duration(f.job.TimeoutMS) * time.Millisecond
 	var err error
 	switch {
 	case timeout > 0 && time.Since(round.StartedAt) > timeout:
-		err = r.record(ctx, holdf(tasks.CodeResponseTimeout, "The answer has taken longer than the job's timeout of %s. It is still being written, and will be collected.", timeout).Hold)
-	case r.held():
-		err = r.ledger.Resume(ctx, r.job)
+		err = f.record(ctx, holdf(tasks.CodeResponseTimeout, "The answer has taken longer than the job's timeout of %s. It is still being written, and will be collected.", timeout).Hold)
+	case time.Since(f.movedAt) > f.timing.Stall:
+		err = f.record(ctx, holdf(tasks.CodeAnswerStalled, "The answer has not ended, and nothing has moved for over %s. cbq keeps looking, and will collect it.", f.timing.Stall).Hold)
+	case f.held():
+		err = f.ledger.Resume(ctx, f.job)
 	}
-	if err != nil {
+	if err != nil || f.seen.Page != answer.PageWriting && f.seen.Stream != answer.Open {
 		return err
 	}
-	switch s := r.page.Stream(round.ID); {
-	case s.Finished || s.Cut:
-		return nil // the page is about to agree
-	case s.Readable:
-		return r.pause(ctx, 5*writingRest, r.page.Ended())
+	if f.seen.Stream == answer.Open && f.page.Stream(round.ID).Heard {
+		return f.pause(ctx, 5*writingRest, f.tab.Ended())
 	}
-	if time.Now().After(r.live.next) {
-		r.broadcast(ctx, func() string { return r.textSoFar(ctx) })
+	if time.Now().After(f.live.next) {
+		f.broadcast(ctx, func() string { return f.textSoFar(ctx) })
 	}
-	return r.pause(ctx, writingRest, r.page.Ended())
-}
-
-// textSoFar is the best text that there is of an unfinished answer.
-func (r *run) textSoFar(ctx context.Context) string {
-	if s := r.witness(); s.Length > 0 {
-		return r.tab.StreamText()
-	}
-	view, index, err := r.reread(ctx, browser.Turn(r.job.Attempt.Turn))
-	if err != nil {
-		return ""
-	}
-	text, _ := r.Site.Markdown(&view.Exchanges[index]) // what cannot be read yet is left out
-	return text
-}
-
-// errRedrawn means that the page changed between two looks that had to agree.
-var errRedrawn = errors.New("the page was redrawn")
-
-// reread looks at the round's turn again, with text and markup back to since.
-func (r *run) reread(ctx context.Context, since browser.Turn) (*browser.View, int, error) {
-	view, err := r.look(ctx, browser.Query{Since: since, Text: true, HTML: true})
-	if err != nil {
-		return nil, 0, err
-	}
-	index, _ := attest(view, r.job.Attempt, r.prompt)
-	if index < 0 || !r.shows(view) {
-		return nil, 0, errRedrawn
-	}
-	return view, index, nil
-}
-
-// decide acts on a sight that has stood long enough.
-func (r *run) decide(ctx context.Context, view *browser.View, index int, now sight) error {
-	if now.missing {
-		r.strayed = true
-		return r.notFound(view)
-	}
-	ex, s := &view.Exchanges[index], r.witness()
-	switch {
-	case now.verdict == errored:
-		h := r.appError(ex, s)
-		if h.Code == tasks.CodeAppError && !h.doubtful {
-			return cmp.Or(r.attestVersion(ctx, view, ex.Turn), error(h))
-		}
-		return h
-	case r.Site.IsLimitNotice(ex.Short) && !r.job.Attempt.Waives(tasks.CodeUsageLimit):
-		return r.limitNotice(ex.Short)
-	case view.Blocker != nil && view.Blocker.Code == tasks.CodeUsageLimit && now.verdict == silent:
-		return r.limitNotice(view.Blocker.Text)
-	case view.Blocker != nil && !view.Blocker.Closable && now.verdict == silent:
-		return view.Blocker.Trouble()
-	case r.job.OpenRound().ConversationID == "":
-		return r.noStableID()
-	case now.verdict == silent:
-		return doubtf(tasks.CodeAnswerMissing, "The prompt was sent, but the app is idle and shows no finished answer to it.")
-	case now.verdict == interrupted:
-		return r.interruption(ctx, "The answer was stopped or cut off before its end.")
-	case now.verdict == brokenOff && r.page == r.tab && (s.Length > 0 || view.Document == r.job.Attempt.Document):
-		h := r.interruption(ctx, "The connection broke in the middle of the answer.")
-		h.doubtful = true
-		if !r.job.Attempt.BrokenOff { // the stream, which alone says so, dies with the worker
-			return cmp.Or(r.ledger.BreakOff(ctx, r.job, h.Partial), error(h))
-		}
-		return h
-	}
-	if err := r.checkModel(ctx, s); err != nil {
-		return err
-	}
-	if err := r.attestVersion(ctx, view, ex.Turn); err != nil {
-		return err
-	}
-	return r.collect(ctx, view, index, now)
-}
-
-func (r *run) appError(ex *browser.Exchange, s browser.Stream) *hold {
-	words := ex.Error
-	if words == "" {
-		words = s.Failure
-	}
-	if r.Site.IsLimitNotice(words) || s.Status == http.StatusTooManyRequests {
-		return r.limitNotice(words)
-	}
-	h := holdf(tasks.CodeAppError, "The app answered with an error: %q.", words)
-	// A page shows the same when only its connection broke, and the server may have gone on.
-	h.doubtful = r.page == r.tab && s.Readable && s.Failure == "" && r.job.OpenRound().ConversationID != ""
-	return h
-}
-
-func (r *run) interruption(ctx context.Context, what string) *hold {
-	h := holdf(tasks.CodeAnswerInterrupted, "%s What there is of it is kept as the partial answer. Continue or regenerate it in the page, or retry the job.", what)
-	h.Interrupted, h.Partial = true, r.textSoFar(ctx)
-	return h
-}
-
-// collect stores a finished answer with any turns that the transcript lacks.
-func (r *run) collect(ctx context.Context, view *browser.View, index int, now sight) error {
-	attempt, s := r.job.Attempt, r.witness()
-	answer := ledger.Answer{Proof: tasks.ProofStream, ID: s.AnswerID, Model: s.Model}
-	answer.Mismatch = r.job.ModelRequested != "" && s.Model != "" && s.Asked != "" && s.Asked != "auto" && s.Model != s.Asked
-	gap := !attempt.NewChat && attempt.Baseline != r.conversation.Last && !r.conversation.SyncedDuring(r.job.OpenRound()) &&
-		(attempt.Version == 0 || attempt.Replaces != r.conversation.Last)
-	var err error
-	if now.verdict != proved || gap {
-		if gap {
-			view, index, err = r.reread(ctx, browser.Turn(r.conversation.Last))
-		}
-		if !gap || errors.Is(err, errRedrawn) { // the transcript's last turn may come after ours
-			view, index, err = r.reread(ctx, browser.Turn(attempt.Turn))
-		}
-		if err != nil {
-			return err
-		}
-		if r.sightOf(view, index, s) != now {
-			return errRedrawn
-		}
-	}
-	if gap {
-		answer.Before, answer.Gap = r.missedTurns(view, index)
-	}
-	if now.verdict == proved {
-		answer.Text = r.tab.StreamText()
-		return r.finish(ctx, answer, &view.Exchanges[index])
-	}
-
-	ex := &view.Exchanges[index]
-	if answer.Text, err = r.page.WholeMarkdown(ctx, ex); err != nil {
-		return err
-	}
-	streamed, empty := r.tab.StreamText(), answer.Text == "" && !r.pictured(ctx, ex.Turn)
-	switch {
-	case empty && view.Blocker != nil:
-		return view.Blocker.Trouble()
-	case empty:
-		return doubtf(tasks.CodeAnswerMissing, "The prompt was sent, and the app shows a finished turn with nothing in it.")
-	case now.verdict == replaced && (browser.Extends(answer.Text, streamed) || browser.Extends(streamed, answer.Text)):
-		return r.interruption(ctx, "The page shows another answer than the one that was written for this job. To take the page's, run cbq resolve with --sent.")
-	case now.verdict == brokenOff && !browser.Extends(answer.Text, cmp.Or(streamed, r.job.PartialAnswer)):
-		return r.interruption(ctx, "The connection broke in the middle of the answer, and the app has no more of it.")
-	case attempt.Interrupted && !browser.Extends(answer.Text, r.job.PartialAnswer):
-		h := r.interruption(ctx, "The page still shows only the interrupted answer.")
-		h.Partial = r.job.PartialAnswer
-		return h
-	case r.Site.AnswersDieWithPage() && view.Document != attempt.Document && !attempt.Waives(tasks.CodeAnswerInterrupted) && !s.Finished:
-		h := holdf(tasks.CodeAnswerInterrupted, "The page was reloaded or closed before the answer was seen to finish, and in this app that ends an answer. If the page's answer is whole, run cbq resolve with --sent.")
-		h.Partial = answer.Text
-		return h
-	}
-	answer.Proof, answer.ID = tasks.ProofDOM, lastOf(ex.AnswerIDs)
-	return r.finish(ctx, answer, ex)
-}
-
-func lastOf(ids []string) string {
-	if len(ids) == 0 {
-		return ""
-	}
-	return ids[len(ids)-1]
+	return f.pause(ctx, writingRest, f.tab.Ended())
 }

@@ -10,6 +10,7 @@ import (
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
 	"cbq/tasks"
+	"cbq/worker/internal/answer"
 )
 
 // climb takes a job that has an incident, and no open round, through its present stage. The ledger moves it
@@ -27,7 +28,7 @@ func (r *run) climb(ctx context.Context) error {
 		return err
 	}
 	view, err := r.await(ctx, browser.Query{Text: true, Chats: true}, r.timing.Steady, func(v *browser.View) bool {
-		return v.Last() != nil && (v.Last().Finished || v.Last().Error != "") && (len(v.Chats) > 0 || r.job.Stage() != tasks.StageBranch)
+		return v.Last() != nil && r.ending(ctx, v, len(v.Exchanges)-1) != answer.Missing && (len(v.Chats) > 0 || r.job.Stage() != tasks.StageBranch)
 	})
 	if err != nil && !errors.Is(err, errOverdue) {
 		return err
@@ -36,7 +37,8 @@ func (r *run) climb(ctx context.Context) error {
 		return browser.ErrChanged
 	}
 	ladder, last := r.job.Ladder, view.Last()
-	failed := last.Error != "" && !r.Site.IsLimitNotice(last.Error)
+	s := sightAsShown(ctx, r.Site, r.page, view, len(view.Exchanges)-1)
+	failed := answer.Decide(s.Evidence).Step == answer.Fail && !r.Site.IsLimitNotice(s.failure())
 	switch {
 	case ladder.Failed != ledger.Turn{} && !last.Turn.Is(browser.Turn(ladder.Failed)):
 		return notApplicable("the failed turn is no longer the conversation's last")
@@ -62,6 +64,11 @@ func (r *run) climb(ctx context.Context) error {
 	return err
 }
 
+// ending says how the exchange at index stands, by the page in hand and its record.
+func (r *run) ending(ctx context.Context, view *browser.View, index int) answer.Step {
+	return answer.Decide(sightAsShown(ctx, r.Site, r.page, view, index).Evidence).Step
+}
+
 func notApplicable(why string) *hold {
 	return holdf(tasks.CodeRecoveryNotApplicable, "Nothing was changed: %s.", why)
 }
@@ -73,7 +80,7 @@ func (r *run) freeze(ctx context.Context, view *browser.View) error {
 	if ladder.Stage == tasks.StageEdit {
 		source.Failed = ledger.Turn(last.Turn)
 	}
-	anchor := anchorIn(view.Exchanges, ladder.From)
+	anchor := r.anchorIn(ctx, view, ladder.From)
 	if anchor == nil && ladder.From != "" {
 		return notApplicable("the page shows no finished answer that is " + ladder.From)
 	}
@@ -105,7 +112,8 @@ func (r *run) freeze(ctx context.Context, view *browser.View) error {
 
 // anchorIn finds the good answer to branch from: the latest, the one with an id, or else the nearest before
 // the last prompt.
-func anchorIn(exchanges []browser.Exchange, from string) *browser.Exchange {
+func (r *run) anchorIn(ctx context.Context, view *browser.View, from string) *browser.Exchange {
+	exchanges := view.Exchanges
 	for i, ex := range slices.Backward(exchanges) {
 		wanted := ex.Turn.MessageID == from || ex.Turn.TurnID == from || slices.Contains(ex.AnswerIDs, from)
 		switch from {
@@ -114,7 +122,7 @@ func anchorIn(exchanges []browser.Exchange, from string) *browser.Exchange {
 		case "", "prior-assistant":
 			wanted = i < len(exchanges)-1
 		}
-		if wanted && ex.Finished && ex.Error == "" && !ex.Stopped && !ex.Hollow {
+		if wanted && !ex.Hollow && r.ending(ctx, view, i) == answer.Store {
 			return &exchanges[i]
 		}
 	}

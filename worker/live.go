@@ -34,7 +34,7 @@ func (l *live) waits(page *browser.Tab) (pieces <-chan struct{}, rested <-chan t
 
 // relay broadcasts the text of the page's stream.
 func (r *run) relay(ctx context.Context) {
-	r.broadcast(ctx, r.page.StreamText)
+	r.broadcast(ctx, r.streamText)
 	r.live.owed = r.live.listeners == 0
 }
 

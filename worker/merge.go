@@ -1,32 +1,44 @@
 package worker
 
 import (
+	"cmp"
+	"context"
 	"slices"
 
 	"cbq/browser"
 	"cbq/internal/ledger"
+	"cbq/tasks"
+	"cbq/worker/internal/answer"
 )
 
-// entryOf is an exchange, read with its text and HTML, as a transcript has it.
-func (r *run) entryOf(ex *browser.Exchange) ledger.Entry {
-	text, err := r.Site.Markdown(ex)
-	return ledger.Entry{
-		Turn: ledger.Turn(ex.Turn), AnswerID: lastOf(ex.AnswerIDs), Prompt: ex.Prompt, Answer: text, Error: ex.Error,
-		Partial: err != nil || ex.Folded || ex.Stopped || !ex.Finished && ex.Error == "",
+// entryOf is the exchange at index, read with its text and HTML, as a transcript has it.
+func (r *run) entryOf(ctx context.Context, view *browser.View, index int) ledger.Entry {
+	s := sightAsShown(ctx, r.Site, r.page, view, index)
+	ex, outcome := s.exchange, answer.Decide(s.Evidence)
+	entry := ledger.Entry{Turn: ledger.Turn(ex.Turn), AnswerID: lastOf(ex.AnswerIDs), Prompt: cmp.Or(s.record.Prompt, ex.Prompt), Answer: s.record.Text}
+	var err error
+	if s.record.Length == 0 || s.record.Damaged || outcome.Proof == tasks.ProofDOM {
+		entry.Answer, err = r.Site.Markdown(ex)
 	}
+	if outcome.Step == answer.Fail {
+		entry.Error = s.failure()
+	}
+	entry.Partial = err != nil || ex.Folded && s.record.Prompt == "" || outcome.Step != answer.Store && outcome.Step != answer.Fail
+	return entry
 }
 
 // missedTurns returns the mounted exchanges between the transcript's last turn and ours. gap says that more
 // may lie directly before ours.
-func (r *run) missedTurns(view *browser.View, ours int) (entries []ledger.Entry, gap bool) {
+func (r *run) missedTurns(ctx context.Context, view *browser.View, ours int) (entries []ledger.Entry, gap bool) {
 	last := view.Index(browser.Turn(r.conversation.Last))
 	if last < 0 && r.conversation.Turns > 0 || last >= ours {
 		return nil, true // without its last turn in view, only a sync can say what the transcript lacks
 	}
 	gap = last < 0 && !r.Site.MountsWhole()
-	for _, ex := range view.Exchanges[last+1 : ours] {
+	for i := last + 1; i < ours; i++ {
+		ex := &view.Exchanges[i]
 		if !ex.Hollow {
-			entry := r.entryOf(&ex)
+			entry := r.entryOf(ctx, view, i)
 			entry.Gap = gap
 			entries = append(entries, entry)
 		}
@@ -43,13 +55,13 @@ type merger struct {
 
 // mergeThread lays the exchanges of a view, which reach to the thread's end, over a transcript. The page
 // decides which turns there are, and in what order. The transcript keeps its text wherever that is as good.
-func mergeThread(stored []ledger.Entry, view *browser.View, entryOf func(*browser.Exchange) ledger.Entry) merger {
+func mergeThread(stored []ledger.Entry, view *browser.View, entryOf func(index int) ledger.Entry) merger {
 	var m merger
 	var read []ledger.Entry
 	beyond := !view.Whole // the stored entries that are passed over lie before what was read
 	for i := range view.Exchanges {
 		ex := &view.Exchanges[i]
-		entry := entryOf(ex)
+		entry := entryOf(i)
 		entry.Gap = beyond && i == 0
 		at := findStored(stored, ex, entry)
 		if at < 0 {

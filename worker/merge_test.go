@@ -35,7 +35,7 @@ func TestMergeThread(t *testing.T) {
 			e := parseEntry(word)
 			view.Exchanges = append(view.Exchanges, browser.Exchange{Turn: browser.Turn(e.Turn), AnswerIDs: []string{e.AnswerID}, Short: word})
 		}
-		m := mergeThread(stored, view, func(ex *browser.Exchange) ledger.Entry { return parseEntry(ex.Short) })
+		m := mergeThread(stored, view, func(i int) ledger.Entry { return parseEntry(view.Exchanges[i].Short) })
 		if got, replaced := spell(m.entries), spell(m.replaced); got != test.want || replaced != test.replaced {
 			t.Errorf("%s: got %q and replaced %q, want %q and %q", test.name, got, replaced, test.want, test.replaced)
 		}

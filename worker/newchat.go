@@ -25,7 +25,6 @@ func (r *run) checkClaim(ctx context.Context, view *browser.View, tier string) e
 	if !taken && (tier == byMessageID || id == attempt.Candidate || id == r.found || ledHere || crashpoint.Off("attestation")) {
 		return nil
 	}
-	r.strayed = true
 	return r.uncertain(doubtf(tasks.CodeAttributionUnverified, "A chat starts with the same prompt, but nothing proves that it is the one that this job started."))
 }
 

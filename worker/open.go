@@ -76,7 +76,7 @@ func (r *run) keepDraft(ctx context.Context, view *browser.View) error {
 // current reports whether a page that was already open can be trusted to be the conversation. The route
 // alone cannot say: an app changes it before the thread, and a tab may be older than the thread's last turns.
 func (r *run) current(view *browser.View) bool {
-	if !view.Drawn() || view.Composers == 0 || r.timing.WarmUp > 0 && view.Witness == "" || !r.inPlace(view) {
+	if !view.Drawn() || view.Stale || view.Composers == 0 || r.timing.WarmUp > 0 && view.Witness == "" || !r.inPlace(view) {
 		return false
 	}
 	// A branch with no turn of its own cannot be told from its parent, whose turns have the same ids.
@@ -111,12 +111,17 @@ func (r *run) load(ctx context.Context, q browser.Query, id, seenAt string) (*br
 	if err := r.page.Load(ctx, from, address); err != nil {
 		return nil, err
 	}
-	view, err := r.await(ctx, q, r.timing.Load, func(v *browser.View) bool { return v.Drawn() && v.Document != from.Document || v.Document == "" })
-	switch {
-	case err != nil && !errors.Is(err, errOverdue):
+	view, err := r.await(ctx, q, r.timing.Load, func(v *browser.View) bool {
+		return v.Document != from.Document && (v.Drawn() || r.page.RecordRefused()) || v.Document == ""
+	})
+	if err != nil && !errors.Is(err, errOverdue) {
 		return nil, err
+	}
+	switch r.loaded = view.Document; {
 	case view.Blocker != nil:
 		return view, nil
+	case r.page.RecordRefused():
+		return nil, holdf(tasks.CodePageLoadFailed, "The app would not load conversation %s: it has had too many requests. cbq will try again.", id)
 	case view.Route.Place == browser.SignIn:
 		return nil, errSignIn
 	case !view.Route.Place.OnSite():

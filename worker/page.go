@@ -18,11 +18,7 @@ func anytime(do func(r *run, ctx context.Context, busy *run) (any, error)) actio
 
 // unsettled returns the lane's job that has an open round, or nil.
 func (r *run) unsettled(ctx context.Context) (*ledger.Record, error) {
-	head, err := r.ledger.Head(ctx, r.spec.Name)
-	if err != nil || head == nil || head.OpenRound() == nil {
-		return nil, err
-	}
-	return head, nil
+	return r.ledger.Unsettled(ctx, r.spec.Name)
 }
 
 // choice says which tab a page task means, and makes sure of the connection.
@@ -87,31 +83,19 @@ func (r *run) aside(ctx context.Context, busy *run, do func() (any, error)) (res
 	return do()
 }
 
-// latestAnswer reads the page's status, and the whole of its latest answer if a job has proved that finished,
-// or it has stood so for the steady window.
-func (r *run) latestAnswer(ctx context.Context) (*browser.Status, string, error) {
-	signature, since := "", time.Now()
-	for {
-		status, err := r.page.Status(ctx, true)
-		if err != nil || status.Latest == nil || status.Latest.Phase != browser.PhaseFinished {
-			return status, "", err
-		}
-		ex := status.View.Last()
-		if text, ok := r.ledger.RecordedAnswer(ctx, status.ConversationID, ledger.Turn(ex.Turn), ex.AnswerIDs); ok {
-			return status, text, nil
-		}
-		if ex.Signature != signature {
-			signature, since = ex.Signature, time.Now()
-		}
-		wait := r.timing.Steady - time.Since(since)
-		if wait <= 0 {
-			text, err := r.page.WholeMarkdown(ctx, ex)
-			return status, text, err
-		}
-		if err := r.pause(ctx, wait, r.page.Changed()); err != nil {
-			return nil, "", err
-		}
+func (r *run) reader() Reader { return Reader{r.Site, r.ledger, r.spec.Name} }
+
+// latestAnswer reads the page's status and the whole of its latest answer.
+func (r *run) latestAnswer(ctx context.Context) (Reading, error) {
+	reading, err := r.reader().Latest(ctx, r.page, r.loaded != "", func(limit time.Duration) error { return r.pause(ctx, limit, r.page.Changed()) })
+	switch {
+	case err != nil || !reading.OnPage() || reading.Unsure:
+	case reading.Proof == "":
+		reading.Answer, _ = r.Site.Markdown(reading.Status.View.Last()) // what cannot be read yet is left out
+	default:
+		reading.Answer, err = r.page.WholeMarkdown(ctx, reading.Status.View.Last())
 	}
+	return reading, err
 }
 
 // pageRead reads a conversation for a passive command that cannot do so by itself.
@@ -125,14 +109,13 @@ func (r *run) pageRead(ctx context.Context, busy *run) (any, error) {
 	}
 	return r.aside(ctx, busy, func() (_ any, err error) {
 		var read struct {
-			Status     *browser.Status `json:"status"`
-			Answer     string          `json:"answer"`
-			Screenshot tasks.File      `json:"screenshot,omitzero"`
+			Reading
+			Screenshot tasks.File `json:"screenshot,omitzero"`
 		}
 		if args.Answer {
-			read.Status, read.Answer, err = r.latestAnswer(ctx)
+			read.Reading, err = r.latestAnswer(ctx)
 		} else {
-			read.Status, err = r.page.Status(ctx, false)
+			read.Reading, err = r.reader().Read(ctx, r.page, false)
 		}
 		if err != nil || !args.Screenshot {
 			return read, err

@@ -7,6 +7,7 @@ import (
 	"cbq/browser"
 	"cbq/internal/ledger"
 	"cbq/tasks"
+	"cbq/worker/internal/answer"
 )
 
 // queueReport is the result of "recover queue".
@@ -169,5 +170,5 @@ func (r *run) recoverInterrupted(ctx context.Context) (any, error) {
 		ConversationID   string `json:"conversation_id"`
 		ComposerEditable bool   `json:"composer_editable"`
 		AnswerFinished   bool   `json:"answer_finished"`
-	}{view.Route.ID, true, view.Last() != nil && view.Last().Finished}, nil
+	}{view.Route.ID, true, view.Last() != nil && r.ending(ctx, view, len(view.Exchanges)-1) == answer.Store}, nil
 }

@@ -28,10 +28,8 @@ type run struct {
 	brief bool
 	// unclicked is set once it is proved that neither cbq nor a person sent the round's draft from its document.
 	unclicked bool
-	// strayed is set when the round's tab was found showing something else.
-	strayed bool
-	// reopened is set once an interrupted answer has been taken up.
-	reopened bool
+	// loaded is the document that the run has loaded last.
+	loaded string
 	// reload makes the run load its conversation afresh, though the tab shows it.
 	reload bool
 	// outwaited is set when the run is the first look after a limit's reset.

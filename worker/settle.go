@@ -19,6 +19,9 @@ func (r *run) settle(ctx context.Context) error {
 	if crashpoint.Off("write-ahead") && r.page == nil && r.job.OpenRound().State == tasks.RoundPrepared {
 		return r.ledger.Abort(ctx, r.job, "no record of a send")
 	}
+	if r.job.Attempt.Objected() {
+		return errUnchanged
+	}
 	round := r.job.OpenRound()
 	if r.page == nil {
 		if err := r.useTab(ctx, r.job.Attempt.Tab, round.ConversationID); err != nil {
@@ -30,9 +33,6 @@ func (r *run) settle(ctx context.Context) error {
 	}
 	if round.Stage == tasks.StageBranch {
 		return r.keepDoubt(r.settleBranch(ctx))
-	}
-	if attempt := r.job.Attempt; attempt.Downgraded && !attempt.Waives(tasks.CodeModelDowngraded) {
-		return errUnchanged // the page alone cannot say which model answered
 	}
 	err := r.settleHere(ctx)
 	doubt := asHold(err)
@@ -83,6 +83,14 @@ func (r *run) searchQuery() browser.Query {
 
 // stream is what the round's own tab has heard.
 func (r *run) stream() browser.Stream { return r.tab.Stream(r.job.OpenRound().ID) }
+
+// streamText is the text that it has heard, if the job has an open round.
+func (r *run) streamText() string {
+	if round := r.job.OpenRound(); round != nil && r.tab != nil {
+		return r.tab.StreamText(round.ID)
+	}
+	return ""
+}
 
 // attempt is the job's, with the id of its turn if only the page's request has shown that so far.
 func (r *run) attempt() ledger.Attempt {
@@ -135,7 +143,6 @@ func (r *run) pursue(ctx context.Context) error {
 	case r.unclicked && r.shows(view) && view.Drawn() && view.Route.Place != browser.Provisional && (r.job.Attempt.NewChat == (view.Route.ID == "")) && absent(view, r.job.Attempt, r.prompt):
 		return r.abort(ctx, view)
 	}
-	r.strayed = r.strayed || !r.shows(view) || view.Document != r.job.Attempt.Document
 	return r.notFound(view)
 }
 
@@ -228,7 +235,7 @@ func (r *run) noStableID() *hold {
 // settleAfresh looks for the round in a newly loaded page. It uses a tab of its own, because the
 // person's may hold the only copy of something. If that tells no more, doubt stands.
 func (r *run) settleAfresh(ctx context.Context, doubt *hold) error {
-	if r.view.Blocker != nil && !r.view.Blocker.Closable && r.view.Blocker.Code != tasks.CodeUIBlocked && !r.brief {
+	if r.view.Blocker.Bars() && !r.brief {
 		return doubt // another tab would only sidestep the notice
 	}
 	// A tab with nothing in it, or only the browser's error page, is nobody's to lose.

@@ -33,26 +33,25 @@ func (r *run) sync(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	// An answer that ended early looks like any other in a fresh page.
-	view.Last().Stopped = view.Last().Stopped || view.CutOff
+	// Without a record, an answer that ended early looks like any other in a fresh page.
 	if unsettled != nil && unsettled.Thread == was.Key && unsettled.Attempt.Interrupted {
 		if i := view.Index(browser.Turn(unsettled.Attempt.Turn)); i >= 0 {
 			view.Exchanges[i].Stopped = true
 		}
 	}
 	if report.Generating = view.Generating; view.Generating {
-		view.Exchanges = view.Exchanges[:len(view.Exchanges)-1]
+		view.Exchanges, view.Generating = view.Exchanges[:len(view.Exchanges)-1], false
 	}
 	// A branch's transcript starts after the turns that it took from its parent.
 	view.Exchanges = view.Exchanges[view.Index(browser.Turn(was.Base))+1:]
-	m := mergeThread(was.Entries, view, r.entryOf)
+	m := mergeThread(was.Entries, view, func(i int) ledger.Entry { return r.entryOf(ctx, view, i) })
 	err = r.ledger.Sync(ctx, r.job, ledger.Sync{Was: was, Entries: m.entries, Replaced: m.replaced, Title: view.Title, URL: view.URL})
 	if err != nil {
 		return nil, err
 	}
 	report.ConversationID, report.Title = was.ID, view.Title
 	report.Turns, report.Added, report.Replaced = len(m.entries), m.added, len(m.replaced)
-	report.Whole = transcript.Whole(m.entries) && !view.Generating
+	report.Whole = transcript.Whole(m.entries) && !report.Generating
 	report.Saved = r.scribe.write(ctx, was.Key)
 	return report, nil
 }
@@ -60,8 +59,8 @@ func (r *run) sync(ctx context.Context) (any, error) {
 // settleForSync looks again at the lane's open round if it may be in the conversation. It returns the job
 // whose round is still open, and so has a claim on the lane's tab, or nil.
 func (r *run) settleForSync(ctx context.Context, report *transcript.SyncReport) (*ledger.Record, error) {
-	head, err := r.ledger.Head(ctx, r.spec.Name)
-	if err != nil || head == nil || head.OpenRound() == nil {
+	head, err := r.unsettled(ctx)
+	if head == nil {
 		return nil, err
 	}
 	if head.Thread != r.job.Thread && head.ConversationID != "" {

@@ -56,6 +56,8 @@
  * @property {string} witness The latest round whose draft was sent.
  * @property {boolean} touched Whether a person has acted on the page since then.
  * @property {AbortController | null} listeners
+ * @property {{turn: TurnRef, stuck: boolean}} [stale] The turn that the page shows otherwise than its server ended it.
+ *   stuck means that it has claimed ever since to be writing it.
  */
 
 /** @type {Record<string, (args: any) => unknown>} */

@@ -4,7 +4,7 @@
 
 const CHATS_READ = 50;
 
-function generating() {
+function claimsToWrite() {
   return matchesOf(site.controls.stop).length > 0;
 }
 
@@ -43,6 +43,7 @@ api.look = (query) => {
     branchedFrom: query.lineage ? branchedFrom() : '',
     utcOffset: new Date().getTimezoneOffset() * -60,
     generating: busy,
+    stale: Boolean(shared.stale),
     cutOff: !busy && matchesOf(site.controls.cut_off).some((control) => activePage().contains(control)),
     blocker: blocker && { code: blocker.code, what: blocker.what, text: blocker.text, closable: Boolean(blocker.close ?? blocker.escape) },
     chats: query.chats ? onPage(site.chats).slice(0, CHATS_READ).map((link) => /** @type {HTMLAnchorElement} */ (link).href) : [],

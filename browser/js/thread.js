@@ -140,6 +140,7 @@ function readExchange(group, query) {
       : '',
     finished,
     signature: fingerprint(shown),
+    length: shown.length || bodies.reduce((sum, body) => sum + (body.textContent ?? '').length, 0),
     short: bodies.length === 0 ? noticeOf(group) : shown.length <= SHORT ? shown.trim() : '',
     error: error ? errorText(error) : '',
     stopped: stoppedTurns().includes(stopKey(turn)),

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"cbq/browser"
-	"cbq/internal/ledger"
 	"cbq/tasks"
+	"cbq/worker"
 )
 
 // latestReport is what "page latest" prints.
@@ -20,6 +19,7 @@ type latestReport struct {
 	MessageID      string                 `json:"message_id"`
 	Phase          browser.Phase          `json:"phase"`
 	Finished       bool                   `json:"finished"`
+	Proof          tasks.Proof            `json:"proof,omitempty"`
 	Answer         string                 `json:"answer"`
 	PartialAnswer  string                 `json:"partial_answer,omitempty"`
 	Artifacts      browser.ArtifactCounts `json:"artifacts"`
@@ -41,17 +41,18 @@ func (a *app) printLatest(ctx context.Context, o *pageOptions, partial bool) err
 		return err
 	}
 	defer p.browser.Close()
-	status, text, err := p.latest(ctx)
+	reading, err := p.latest(ctx)
 	if err != nil {
 		return err
 	}
+	status, text := reading.Status, reading.Answer
 	report := latestReport{ConversationID: status.ConversationID, Phase: status.Phase, PartialAnswer: text, Artifacts: status.Artifacts}
 	if status.Latest != nil {
 		report.MessageID, report.Phase = status.Latest.MessageID, status.Latest.Phase
 	}
 	unfinished := whyUnfinished(status)
 	if unfinished == nil {
-		report.Finished, report.Answer, report.PartialAnswer = true, text, ""
+		report.Finished, report.Proof, report.Answer, report.PartialAnswer = true, reading.Proof, text, ""
 	}
 	switch {
 	case a.json:
@@ -87,73 +88,37 @@ func whyUnfinished(s *browser.Status) error {
 	}
 }
 
-// latest reads the latest answer. A finished one is taken from the ledger if a job has proved it so, and
-// otherwise from the page once it has stood for the steady window.
-func (p *pageReader) latest(ctx context.Context) (*browser.Status, string, error) {
-	aside := func(conversation string) (*browser.Status, string, error) {
-		read, err := p.readAside(ctx, conversation, map[string]any{"answer": true})
-		return read.Status, read.Answer, err
-	}
+// latest reads the latest answer. Where the tab alone cannot prove it, the lane loads the conversation afresh.
+func (p *pageReader) latest(ctx context.Context) (worker.Reading, error) {
 	tab, err := p.choose(ctx)
 	if errors.Is(err, errNotShown) {
-		return aside(p.options.conversation)
+		return p.latestAfresh(ctx, p.options.conversation)
 	}
 	if err != nil {
-		return nil, "", err
+		return worker.Reading{}, err
 	}
-	timing := p.site.Timing()
-	for still := (steadiness{}); ; {
-		status, err := p.status(ctx, tab, true)
-		if err != nil {
-			return nil, "", err
-		}
-		ex, wait := status.View.Last(), -still.since(status)
-		finished := ex != nil && status.Latest.Phase == browser.PhaseFinished
-		if finished && p.ledger != nil {
-			if text, ok := p.ledger.RecordedAnswer(ctx, status.ConversationID, ledger.Turn(ex.Turn), ex.AnswerIDs); ok {
-				return status, text, nil
-			}
-		}
-		if finished {
-			wait += timing.Steady
-		} else if status.Phase == browser.PhaseLoading {
-			wait += timing.Load
-		}
-		if wait > 0 {
-			if err := awaitChange(ctx, tab, nil, wait); err != nil {
-				return nil, "", err
-			}
-			continue
-		}
-		if ex == nil {
-			return status, "", nil
-		}
-		text, err := p.site.Markdown(ex)
-		if err != nil && finished && status.ConversationID != "" {
-			return aside(status.URL) // it has code that must be scrolled through, and this tab is not to be touched
-		}
-		if !finished {
-			err = nil
-		}
-		return status, text, named(err)
+	reading, err := p.reader().Latest(ctx, tab, false, func(limit time.Duration) error { return awaitChange(ctx, tab, nil, limit) })
+	switch {
+	case err != nil:
+		return reading, named(err)
+	case reading.Unsure:
+		return p.latestAfresh(ctx, reading.Status.URL)
+	case !reading.OnPage():
+		return reading, nil
 	}
+	reading.Answer, err = p.site.Markdown(reading.Status.View.Last())
+	switch {
+	case err == nil || reading.Proof == "":
+		return reading, nil
+	case reading.Status.ConversationID != "":
+		return p.latestAfresh(ctx, reading.Status.URL) // it has code that must be scrolled through, and this tab is not to be touched
+	}
+	return reading, named(err)
 }
 
-// steadiness tells for how long a page has shown the same thing.
-type steadiness struct {
-	shown string
-	from  time.Time
-}
-
-func (s *steadiness) since(status *browser.Status) time.Duration {
-	shown := status.ConversationID + string(status.Phase)
-	if ex := status.View.Last(); ex != nil {
-		shown = fmt.Sprint(status.ConversationID, status.Latest.Phase, ex.Turn, ex.Signature)
-	}
-	if shown != s.shown {
-		s.shown, s.from = shown, time.Now()
-	}
-	return time.Since(s.from)
+func (p *pageReader) latestAfresh(ctx context.Context, conversation string) (worker.Reading, error) {
+	read, err := p.readAside(ctx, conversation, map[string]any{"answer": true})
+	return read.Reading, err
 }
 
 // awaitChange waits for a change of the tab or the ledger, either of which may be nil, for at most limit or a second.

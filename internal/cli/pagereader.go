@@ -10,6 +10,7 @@ import (
 	"cbq/enqueue"
 	"cbq/internal/ledger"
 	"cbq/tasks"
+	"cbq/worker"
 )
 
 // pageReader reads a lane's browser. It has no lease and no fence, so it can change nothing.
@@ -81,11 +82,7 @@ func (a *app) unsettledJob(ctx context.Context, lane string) (*ledger.Record, er
 	if a.ledger == nil {
 		return nil, nil
 	}
-	head, err := a.ledger.Head(ctx, lane)
-	if err != nil || head == nil || head.OpenRound() == nil {
-		return nil, err
-	}
-	return head, nil
+	return a.ledger.Unsettled(ctx, lane)
 }
 
 // errNotShown means that no tab shows the conversation that was asked for.
@@ -128,34 +125,13 @@ func (p *pageReader) choose(ctx context.Context) (*browser.Tab, error) {
 	return tab, named(err)
 }
 
-// status reads a tab, and corrects the page's looks by what the ledger knows of its latest answer.
-func (p *pageReader) status(ctx context.Context, tab *browser.Tab, html bool) (*browser.Status, error) {
-	// The ledger is read first: a job that has ended since cannot make the page look further on than it is.
-	head, err := p.unsettledJob(ctx, p.options.lane)
-	if err != nil {
-		return nil, err
-	}
-	status, err := tab.Status(ctx, html)
-	if err != nil || head == nil || status.Latest == nil || status.Generating || !status.View.Last().Turn.Is(browser.Turn(head.Attempt.Turn)) {
-		return status, named(err)
-	}
-	phase := status.Latest.Phase
-	if head.Attempt.Interrupted {
-		phase = browser.PhaseInterrupted
-	} else if worker, _ := p.ledger.Worker(ctx, head.Lane); worker != "" && (head.Status == tasks.StatusRunning || head.Code == tasks.CodeResponseTimeout) &&
-		(phase == browser.PhaseFinished || phase == browser.PhaseUnanswered) {
-		phase = browser.PhaseGenerating // the worker hears the stream, and has not heard its end
-	}
-	if status.Latest.Phase = phase; status.Blocker == nil {
-		status.Phase = phase
-	}
-	return status, nil
+func (p *pageReader) reader() worker.Reader {
+	return worker.Reader{Site: p.site, Ledger: p.ledger, Lane: p.options.lane}
 }
 
 // pageReading is what a reading in cbq's own tab gives.
 type pageReading struct {
-	Status     *browser.Status
-	Answer     string
+	worker.Reading
 	Screenshot tasks.File
 }
 

@@ -50,7 +50,8 @@ func (a *app) pageStatus(ctx context.Context, o *pageOptions) (*browser.Status, 
 	if err != nil {
 		return nil, err
 	}
-	return p.status(ctx, tab, false)
+	reading, err := p.reader().Read(ctx, tab, false)
+	return reading.Status, named(err)
 }
 
 func describeStatus(s *browser.Status) string {

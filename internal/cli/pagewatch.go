@@ -12,6 +12,7 @@ import (
 
 	"cbq/browser"
 	"cbq/tasks"
+	"cbq/worker"
 )
 
 // The phases that only a watch has.
@@ -60,7 +61,13 @@ type watcher struct {
 	previous browser.Turn   // the last turn at the look before
 	awaited  browser.Turn   // the turn that was seen to be asked or answered during the watch
 	proved   []browser.Turn // those whose jobs were done during it
-	still    steadiness
+	still    worker.Steadiness
+
+	unsure    bool          // only the page's looks speak of its latest answer
+	checked   browser.Turn  // the latest turn for which the conversation was loaded afresh
+	phase     browser.Phase // and what that showed
+	nextCheck time.Time
+	checkGap  time.Duration
 }
 
 var errWatchOver = errors.New("the watch is over")
@@ -103,8 +110,13 @@ func (w *watcher) watch(ctx context.Context, o *watchOptions) (err error) {
 		if err != nil {
 			return err
 		}
-		event := watchEvent{Time: time.Now(), Status: *status}
 		over, wait := w.weigh(status)
+		if over && w.unsure && !slices.ContainsFunc(w.proved, status.View.Last().Turn.Is) {
+			if over, err = w.check(ctx, status); err != nil {
+				return err
+			}
+		}
+		event := watchEvent{Time: time.Now(), Status: *status}
 		if event.Ready = over && status.Latest.Phase == browser.PhaseFinished; event.Ready {
 			event.Phase = phaseReady
 		}
@@ -135,7 +147,9 @@ func (w *watcher) look(ctx context.Context) (status *browser.Status, err error) 
 			w.tab, err = w.choose(ctx)
 		}
 		if err == nil {
-			status, err = w.status(ctx, w.tab, false)
+			var reading worker.Reading
+			reading, err = w.reader().Read(ctx, w.tab, false)
+			status, w.unsure, err = reading.Status, reading.Unsure, named(err)
 		}
 		switch {
 		case errors.Is(err, errNotShown):
@@ -147,6 +161,27 @@ func (w *watcher) look(ctx context.Context) (status *browser.Status, err error) 
 		}
 		w.tab = nil
 	}
+}
+
+// check has the lane load the conversation afresh, since a stump looks like a finished answer, and corrects
+// the status by that. It reports whether the answer has ended.
+func (w *watcher) check(ctx context.Context, status *browser.Status) (over bool, err error) {
+	turn := status.View.Last().Turn
+	if !turn.Is(w.checked) {
+		w.checked, w.phase, w.checkGap, w.nextCheck = turn, browser.PhaseGenerating, w.site.Timing().LookAgain, time.Now()
+	}
+	if w.phase == browser.PhaseGenerating && !time.Now().Before(w.nextCheck) {
+		reading, err := w.latestAfresh(ctx, status.URL)
+		if err != nil {
+			return false, err
+		}
+		if latest := reading.Status.Latest; latest != nil {
+			w.phase = latest.Phase
+		}
+		w.nextCheck, w.checkGap = time.Now().Add(w.checkGap), min(2*w.checkGap, time.Minute)
+	}
+	status.SetAnswerPhase(w.phase)
+	return w.phase != browser.PhaseGenerating, nil
 }
 
 func (w *watcher) readJournal(ctx context.Context) error {
@@ -169,7 +204,7 @@ func (w *watcher) readJournal(ctx context.Context) error {
 
 // weigh reports whether a new answer has come to an end of any kind, and otherwise how soon to look again.
 func (w *watcher) weigh(status *browser.Status) (over bool, wait time.Duration) {
-	view, stood := status.View, w.still.since(status)
+	view, stood := status.View, w.still.Of(status)
 	ex := view.Last()
 	if ex == nil {
 		return false, time.Second

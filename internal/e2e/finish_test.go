@@ -170,7 +170,7 @@ func TestBrokenConnectionOutlivesTheWorkerThatSawIt(t *testing.T) {
 	add("q", standin.Reply{Text: "but is not.", Steps: []standin.Step{
 		standin.Say("This looks finished, "), standin.ShowActions(), standin.Wait(shown), standin.DropForGood(), standin.Wait(broken),
 	}})
-	victim := r.Worker("CBQ_CRASH_AT=after:break-off")
+	victim := r.Worker("CBQ_CRASH_AT=after:own-tab")
 	id := follow(r, seedOne(r), "q")
 	awaitPage(r, `document.body.innerText.includes('looks finished')`)
 	shown.Open()

@@ -79,11 +79,11 @@ func eachWitness(t *testing.T, test func(*testing.T, standin.Options, tasks.Proo
 	})
 }
 
-// wantMarkdown checks an answer against its source: byte for byte with the stream's proof, and equal when
+// wantMarkdown checks an answer against its source: byte for byte with the server's proof, and equal when
 // parsed without.
 func wantMarkdown(t *testing.T, job tasks.Job, source string) {
 	t.Helper()
-	if job.Proof == tasks.ProofStream {
+	if job.Proof != tasks.ProofDOM {
 		wantAnswer(t, job, source)
 	} else if diff := mdequal.Diff(source, job.Answer); diff != "" {
 		t.Fatalf("job %s: the answer differs from its source: %s\n%s", job.ID, diff, job.Answer)

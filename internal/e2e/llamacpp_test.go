@@ -43,6 +43,9 @@ func TestLlamaCppWebUI(t *testing.T) {
 	worker.Kill()
 	r.Worker()
 	close(pause)
+	// Its page shows an answer that was cut for length like any other, and only the dead worker had the stream.
+	r.Held(id, tasks.CodeAnswerInterrupted)
+	r.OK("resolve", id, "--sent")
 	job := r.Done(id)
 	wantEqual(t, "proof", job.Proof, tasks.ProofDOM)
 	wantMarkdown(t, job, code)

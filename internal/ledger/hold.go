@@ -23,6 +23,7 @@ type Hold struct {
 	MessageID   string // of a turn that the page sent but has not shown
 	Interrupted bool   // the answer ended early
 	Partial     string // what there is of it
+	Objects     bool   // only a person's word lifts it
 	AutoSkip    bool   // a failure is skipped in the same step, as SkipAutomatically would
 	AutoRecover bool   // before that, a failure of the model starts the recovery ladder
 
@@ -50,8 +51,11 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 			job.Attempt.Turn.MessageID = h.MessageID
 		}
 		if h.Interrupted {
-			job.Attempt.Interrupted, job.Attempt.Vouched, job.Attempt.Renewed, job.Attempt.BrokenOff = true, false, false, false
+			job.Attempt.Interrupted, job.Attempt.Vouched, job.Attempt.Renewed = true, false, false
 			job.Attempt.Waived = slices.DeleteFunc(job.Attempt.Waived, func(code tasks.Code) bool { return code == h.Code })
+		}
+		if h.Objects {
+			job.Attempt.Objection = h.Code
 		}
 		if h.Partial != "" {
 			t.write("HSET", keys.Job(job.ID), "partial", h.Partial)
@@ -166,19 +170,6 @@ func (l *Ledger) Resume(ctx context.Context, r *Record) error {
 		}
 		return t.move(job, tasks.StatusRunning, "", "", "job_resumed")
 	})
-}
-
-// BreakOff records that an answer's stream ended in the middle, after this text. The page does not show that.
-func (l *Ledger) BreakOff(ctx context.Context, r *Record, partial string) error {
-	err := l.onRound(ctx, "break-off", r, func(t *tx, job *Record, _ *tasks.Round) error {
-		job.Attempt.BrokenOff = true
-		t.write("HSET", keys.Job(job.ID), "partial", partial)
-		return nil
-	})
-	if err == nil {
-		r.PartialAnswer = partial
-	}
-	return err
 }
 
 // SkipOrphan skips a follow-up whose conversation has no id, now that nothing ahead of it can give it one.

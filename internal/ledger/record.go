@@ -45,14 +45,14 @@ type Attempt struct {
 
 	Interrupted bool   `json:"interrupted,omitempty"` // the answer was seen to end early, however finished it looks
 	Renewed     bool   `json:"renewed,omitempty"`     // and the app was then seen at work on it again
-	BrokenOff   bool   `json:"broken_off,omitempty"`  // its stream ended in the middle, so only a fresh page can show its end
 	Vouched     bool   `json:"vouched,omitempty"`     // a person says that the prompt was sent
 	Candidate   string `json:"candidate,omitempty"`   // the conversation in which to look for a new chat's turn, or a branch's child
 	Kept        bool   `json:"kept,omitempty"`        // its turn was on the page when it met a limit
 	Outwaited   bool   `json:"outwaited,omitempty"`   // its turn has no answer, though the limit that it met has reset
 	Downgraded  bool   `json:"downgraded,omitempty"`  // a lesser model answered
 
-	Waived []tasks.Code `json:"waived,omitempty"` // the holds under which a person said to take the answer
+	Objection tasks.Code   `json:"objection,omitempty"` // a hold whose cause a later look might not see again
+	Waived    []tasks.Code `json:"waived,omitempty"`    // the holds under which a person said to take the answer
 
 	Model    string `json:"model,omitempty"` // as the picker was read back
 	FellBack bool   `json:"fell_back,omitempty"`
@@ -64,6 +64,11 @@ type Attempt struct {
 
 // Waives reports whether a person has overruled the check that gives this code.
 func (a Attempt) Waives(code tasks.Code) bool { return slices.Contains(a.Waived, code) }
+
+// Objected reports whether only a person's word can lift the round's hold.
+func (a Attempt) Objected() bool {
+	return a.Objection != "" && !a.Waives(a.Objection) || a.Downgraded && !a.Waives(tasks.CodeModelDowngraded)
+}
 
 // Limit is the latest usage limit that a job has met.
 type Limit struct {
@@ -83,6 +88,11 @@ type Turn struct {
 // Over reports whether nothing more will happen to the job unless a person asks for it.
 func (r *Record) Over() bool {
 	return r.Status.Ended() || r.oneOff() && r.Status == tasks.StatusFailed
+}
+
+// Followed reports whether a worker, if there is one, watches the job's answer without a break.
+func (r *Record) Followed() bool {
+	return r.Status == tasks.StatusRunning || r.Code == tasks.CodeResponseTimeout || r.Code == tasks.CodeAnswerStalled
 }
 
 // oneOff reports whether the job belongs to a command that wants it now, and has no place in the queue.

@@ -255,6 +255,7 @@ type Answer struct {
 	Text  string
 	ID    string // the app's id for its last message
 	Proof tasks.Proof
+	Note  string
 	Model string
 	// Mismatch means that the page had asked for another model.
 	Mismatch bool
@@ -285,7 +286,7 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 			return err
 		}
 		round.EndedAt, job.Artifacts = &t.now, answer.Artifacts
-		job.Proof, job.Evidence = answer.Proof, drafts(job.Evidence)
+		job.Proof, job.Note, job.Evidence = answer.Proof, answer.Note, drafts(job.Evidence)
 		if !job.Attempt.Downgraded {
 			job.ModelObserved, job.ModelMismatch = answer.Model, answer.Mismatch
 		}

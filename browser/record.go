@@ -1,0 +1,156 @@
+package browser
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/network"
+
+	"cbq/browser/internal/stream"
+)
+
+// Recorded is one turn as the saved conversation has it.
+type Recorded struct {
+	Reply
+	MessageID    string
+	AnswerIDs    []string
+	Prompt, Text string
+	Newest       bool      // it was the conversation's last turn
+	Asked        time.Time // when the page asked for the record
+}
+
+// recordsKept bounds the responses that are remembered of one document.
+const recordsKept = 1024
+
+// recordTap notes the responses in which the page loads a saved conversation. It takes a body from the
+// browser's memory only when somebody asks, so a round that the stream proves pays nothing for it.
+type recordTap struct {
+	mu        sync.Mutex
+	responses []*recordResponse // of the present document, oldest first
+}
+
+type recordResponse struct {
+	id           network.RequestID
+	address      string
+	conversation string
+	asked        time.Time
+	status       int64
+	size         int64
+	whole        bool
+
+	read   bool // like record, it belongs to the tab's own goroutine
+	record stream.Record
+}
+
+// hear reports whether a response has come to its end.
+func (r *recordTap) hear(site *Site, event any) (ended bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch e := event.(type) {
+	case *network.EventRequestWillBeSent:
+		if id := site.recordOf(e.Request); id != "" {
+			r.responses = append(r.responses[max(0, len(r.responses)+1-recordsKept):],
+				&recordResponse{id: e.RequestID, address: e.Request.URL, conversation: id, asked: time.Now()})
+		}
+	case *network.EventResponseReceived:
+		r.find(e.RequestID).status = e.Response.Status
+		return e.Response.Status == http.StatusTooManyRequests
+	case *network.EventDataReceived:
+		r.find(e.RequestID).size += e.DataLength
+	case *network.EventLoadingFinished:
+		response := r.find(e.RequestID)
+		if response.whole = response.status == http.StatusOK; response.whole {
+			r.responses = slices.DeleteFunc(r.responses, func(older *recordResponse) bool {
+				return older.address == response.address && older.asked.Before(response.asked)
+			})
+		}
+		return response.whole
+	}
+	return false
+}
+
+// find returns a response that nobody keeps for a request that is not a record's.
+func (r *recordTap) find(id network.RequestID) *recordResponse {
+	for _, response := range slices.Backward(r.responses) {
+		if response.id == id {
+			return response
+		}
+	}
+	return &recordResponse{}
+}
+
+func (r *recordTap) forget() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.responses = nil
+}
+
+// recordOf returns the id of the conversation that a request loads, or "".
+func (s *Site) recordOf(request *network.Request) string {
+	pattern := s.profile.Stream.Record.re
+	address, err := url.Parse(request.URL)
+	if pattern == nil || s.format == nil || err != nil || request.Method != http.MethodGet || originOf(address) != s.profile.Page.Origin {
+		return ""
+	}
+	if match := pattern.FindStringSubmatch(address.Path); len(match) > 1 {
+		return match[1]
+	}
+	return ""
+}
+
+// Recorded returns a turn as the newest record that has it gives it, among those that the present document has
+// loaded. An empty messageID stands for the conversation's last turn. It is zero if cbq has heard none.
+func (t *Tab) Recorded(ctx context.Context, conversationID, messageID string) Recorded {
+	t.records.mu.Lock()
+	responses := slices.DeleteFunc(slices.Clone(t.records.responses), func(r *recordResponse) bool {
+		return !r.whole || r.conversation != conversationID
+	})
+	t.records.mu.Unlock()
+
+	for _, response := range slices.Backward(responses) {
+		if response.size > MaxRecordSize {
+			return Recorded{Reply: Reply{Heard: true, TooLarge: true}, Asked: response.asked}
+		}
+		record := t.readRecord(ctx, response)
+		for i, turn := range slices.Backward(record.Turns) {
+			newest := record.Latest && i == len(record.Turns)-1
+			if turn.MessageID == messageID || messageID == "" && newest {
+				return recordedOf(turn, newest, newest && record.Working, response.asked)
+			}
+		}
+	}
+	return Recorded{}
+}
+
+func (t *Tab) readRecord(ctx context.Context, response *recordResponse) stream.Record {
+	if !response.read {
+		// A body that the browser no longer has is no news.
+		if got, err := send(ctx, t, network.GetResponseBody, network.GetResponseBodyParams{RequestID: response.id}); err == nil {
+			response.record, _ = t.browser.site.format.ParseRecord(got.Body)
+		}
+		response.read = ctx.Err() == nil
+	}
+	return response.record
+}
+
+func recordedOf(turn stream.Turn, newest, working bool, asked time.Time) Recorded {
+	r := Recorded{MessageID: turn.MessageID, AnswerIDs: turn.AnswerIDs, Prompt: turn.Prompt, Text: turn.Text, Newest: newest, Asked: asked}
+	begun := len(turn.AnswerIDs) > 0
+	if reply := replyOf(turn.State); !begun || turn.State.Stated || reply.Over() || working { // else it does not say how it ended
+		r.Reply = reply
+		r.Heard, r.Open = true, !reply.Over() && (working || begun && newest)
+	}
+	return r
+}
+
+// RecordRefused reports whether the app answered the page's latest request for a conversation with "too many requests".
+func (t *Tab) RecordRefused() bool {
+	t.records.mu.Lock()
+	defer t.records.mu.Unlock()
+	n := len(t.records.responses)
+	return n > 0 && t.records.responses[n-1].status == http.StatusTooManyRequests
+}
