@@ -44,6 +44,7 @@ type Browser struct {
 	close context.CancelFunc
 	conn  *chromedp.Browser
 	tabs  map[string]*Tab
+	shown map[string]bool // silent tabs that have been brought to the front
 	fence *Fence
 }
 
@@ -57,7 +58,7 @@ func Connect(ctx context.Context, endpoint string, site *Site) (*Browser, error)
 	quiet := func(string, ...any) {}
 	allocator, release := remote.NewAllocator(context.Background(), socket, remote.NoModifyURL)
 	root, _ := chromedp.NewContext(allocator, chromedp.WithLogf(quiet), chromedp.WithErrorf(quiet)) // ends with its allocator
-	b := &Browser{id: id, site: site, ctx: root, close: release, tabs: map[string]*Tab{}}
+	b := &Browser{id: id, site: site, ctx: root, close: release, tabs: map[string]*Tab{}, shown: map[string]bool{}}
 
 	stop := context.AfterFunc(ctx, release)
 	defer stop()

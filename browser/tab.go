@@ -56,13 +56,20 @@ func (b *Browser) Attach(ctx context.Context, id string) (*Tab, error) {
 		t = &Tab{browser: b, id: id, changed: make(chan struct{}, 1)}
 		t.witness.init(t)
 		if err := t.attach(ctx); err != nil {
+			if _, silent := errors.AsType[*Trouble](err); silent && b.showOnce(ctx, id) {
+				return b.Attach(ctx, id)
+			}
 			return nil, err
 		}
+		delete(b.shown, id)
 		b.tabs[id] = t
 	}
 	if b.fence != nil && !t.drawing {
 		// A page behind another tab counts as hidden and draws nothing. This takes no focus from the person.
 		if _, err := send(ctx, t, emulation.SetFocusEmulationEnabled, emulation.SetFocusEmulationEnabledParams{Enabled: true}); err != nil {
+			return nil, err
+		}
+		if err := t.ensureSize(ctx); err != nil {
 			return nil, err
 		}
 		t.drawing = true
@@ -81,7 +88,7 @@ func (t *Tab) attach(ctx context.Context) error {
 	defer release()
 	stop := context.AfterFunc(limited, cancel)
 	if t.browser.fence != nil {
-		defer time.AfterFunc(attachLimit/10, func() { t.reviveIfCrashed(limited) }).Stop()
+		go t.reviveWhileAttaching(limited)
 	}
 	err := chromedp.Do(t.ctx, chromedp.Func(func(ctx context.Context, session *chromedp.Target) error {
 		t.session = session
@@ -110,18 +117,6 @@ func (t *Tab) attach(ctx context.Context) error {
 		return t.silent(ctx)
 	}
 	return fmt.Errorf("%w: attach: %v", ErrChanged, err) //nolint:errorlint // a lost connection must not pass for a cancelled caller
-}
-
-// reviveIfCrashed reloads a tab whose attachment hangs because its renderer is dead, which only the
-// browser's own process can still say.
-func (t *Tab) reviveIfCrashed(ctx context.Context) {
-	if _, err := chromedp.Detached(t.ctx); err != nil {
-		return // there is no session yet
-	}
-	session := chromedp.FromContext(t.ctx).Target
-	if _, err := cdp.Call(ctx, session, inspector.Enable, cdp.Empty{}); err == nil && t.crashed.Load() {
-		_, _ = cdp.Call(ctx, session, page.Reload, page.ReloadParams{}) // if not, the attachment times out
-	}
 }
 
 func (t *Tab) detach() {
@@ -208,6 +203,7 @@ func send[P, R any](ctx context.Context, t *Tab, c cdp.Command[P, R], params P) 
 			t.detach()
 			return none, fmt.Errorf("%w: the tab has gone", ErrChanged)
 		case <-check.C:
+			t.rouse(ctx, t.session)
 			if t.crashed.Load() && c.Method != page.Navigate.Method {
 				return none, fmt.Errorf("%w: the tab crashed", ErrChanged)
 			}
