@@ -5,7 +5,18 @@
 /** @returns {Blocker | undefined} One that must not be closed comes before one that may. */
 function findBlocker() {
   const known = Object.values(site.blockers ?? {}).flatMap(sightingsOf);
-  return known.find(({ close, escape }) => !close && !escape) ?? known[0] ?? findCover();
+  return known.find(({ close, escape }) => !close && !escape) ?? known.find(canBeClosed) ?? findCover();
+}
+
+/**
+ * Escape goes to the dialog on top, which may be one that must stay.
+ * @param {Blocker} blocker
+ */
+function canBeClosed({ escape, element }) {
+  if (!escape || !element) return true;
+  const box = element.getBoundingClientRect();
+  const top = document.elementFromPoint(box.left + box.width / 2, box.top + box.height / 2);
+  return !all(document, site.dialog).some((dialog) => dialog.contains(top) && !dialog.contains(element) && !element.contains(dialog));
 }
 
 /**

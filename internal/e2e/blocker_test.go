@@ -25,7 +25,6 @@ func TestDialogsHoldUntilAPersonClearsThem(t *testing.T) {
 			standin.DialogSettings:       tasks.CodeUIBlocked,
 			standin.DialogUpgrade:        tasks.CodeUIBlocked,
 			standin.DialogUnknown:        tasks.CodeUIBlocked,
-			standin.DialogBeacon:         tasks.CodeUIBlocked,
 			standin.DialogOverlay:        tasks.CodeUIBlocked,
 		} {
 			r.App.ShowDialog(dialog)
@@ -39,16 +38,26 @@ func TestDialogsHoldUntilAPersonClearsThem(t *testing.T) {
 			r.Done(id)
 			sent = append(sent, string(dialog))
 		}
+
+		// Escape, meant for an announcement, would close the dialog that lies over it.
+		r.App.ShowDialog(standin.DialogUnknown)
+		r.Must(r.Browser.Eval(r.Tab(), `document.body.insertAdjacentHTML('afterbegin', '<div id="modal-beacon" style="position:fixed;inset:0">News</div>')`, nil))
+		covered := follow(r, "a", "covered")
+		wantContains(t, r.Held(covered, tasks.CodeUIBlocked).Message, "does not know")
+		r.Must(r.Browser.Eval(r.Tab(), `document.getElementById('modal-beacon').remove()`, nil))
+		r.App.ClearDialog()
+		r.Done(covered)
+		sent = append(sent, "covered")
 		wantEqual(t, "clicks", len(r.App.Clicks()), 0)
 
-		for _, dialog := range []standin.Dialog{standin.DialogSubscriptionFailure, standin.DialogLightbox} {
+		for _, dialog := range []standin.Dialog{standin.DialogSubscriptionFailure, standin.DialogLightbox, standin.DialogBeacon} {
 			r.App.ShowDialog(dialog)
 			id := follow(r, "a", string(dialog))
 			r.Done(id)
 			wantEqual(t, "held under "+string(dialog), slices.Contains(r.Events(id), "job_held"), false)
 			sent = append(sent, string(dialog))
 		}
-		wantEqual(t, "only Close was clicked", slices.Equal(r.App.Clicks(), []standin.Click{standin.ClickClose, standin.ClickClose}), true)
+		wantEqual(t, "only Close and Escape were pressed", slices.Equal(r.App.Clicks(), []standin.Click{standin.ClickClose, standin.ClickClose, standin.ClickEscape}), true)
 		r.WantSends(sent...)
 	})
 }
