@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"os"
 	"path/filepath"
@@ -140,21 +141,22 @@ func (a *app) resolveCurrent(ctx context.Context, o *browserOptions, lane, conve
 
 func (a *app) browserCommand() *cobra.Command {
 	var o browserOptions
-	var headless bool
+	var headless, foreground bool
 	cmd := &cobra.Command{
 		Use:   "browser",
 		Short: "Open a browser with a profile of its own and a debugging port, to sign in once",
 		Long: `Open Chrome, Chromium, Edge or Brave (or the program named by CBQ_BROWSER) on the chat app. It listens on the
 port of --cdp, keeps one profile for each port in the data directory, and stays open after this command ends.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.openBrowser(cmd.Context(), &o, headless) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.openBrowser(cmd.Context(), &o, headless, foreground) },
 	}
 	o.register(cmd.Flags())
 	cmd.Flags().BoolVar(&headless, "headless", false, "show no window, for a profile that is signed in or an app that needs no sign-in")
+	cmd.Flags().BoolVar(&foreground, "foreground", false, "stay until the browser ends, and exit 1 if it crashed, for a service manager to restart it")
 	return cmd
 }
 
-func (a *app) openBrowser(ctx context.Context, o *browserOptions, headless bool) error {
+func (a *app) openBrowser(ctx context.Context, o *browserOptions, headless, foreground bool) error {
 	site, err := o.site()
 	if err != nil {
 		return err
@@ -170,27 +172,66 @@ func (a *app) openBrowser(ctx context.Context, o *browserOptions, headless bool)
 		PID     int    `json:"pid,omitempty"`
 	}{CDP: endpoint.String()}
 
-	started, err := launch.Start(ctx, launch.Options{
-		ProfileDir: filepath.Join(a.dataDir, "browser", endpoint.Port()), Port: port, URL: site.Address("", ""), Headless: headless, Detach: true,
-	})
+	options := launch.Options{
+		ProfileDir: filepath.Join(a.dataDir, "browser", endpoint.Port()), Port: port, URL: site.Address("", ""), Headless: headless, Detach: !foreground,
+	}
+	started, err := launch.Start(ctx, options)
+	if inUse(err) && browser.Ping(ctx, report.CDP) == nil {
+		a.notef("A browser is already open on that port.")
+		if foreground {
+			a.notef("Waiting to take its place when it ends.")
+			started, err = startWhenFree(ctx, options)
+		} else {
+			err = nil
+		}
+	}
 	switch {
-	case err == nil:
+	case err != nil && foreground && ctx.Err() != nil:
+		return nil
+	case err != nil:
+		return err
+	case started != nil:
 		report.Started, report.PID = true, started.PID
 		a.notef("The browser is open. Sign in there, leave it open, and run: cbq worker")
-	case errors.Is(err, launch.ErrPortTaken), errors.Is(err, launch.ErrProfileInUse):
-		limited, cancel := context.WithTimeout(ctx, 5*time.Second)
-		defer cancel()
-		running, notBrowser := browser.Connect(limited, report.CDP, site)
-		if notBrowser != nil {
-			return err
-		}
-		running.Close()
-		a.notef("A browser is already open on that port.")
-	default:
-		return err
 	}
 	if a.json {
-		return a.writeJSON(report)
+		err = a.writeJSON(report)
+	} else {
+		err = a.writeText(report.CDP)
 	}
-	return a.writeText(report.CDP)
+	if foreground {
+		return errors.Join(err, attend(ctx, started))
+	}
+	return err
+}
+
+func inUse(err error) bool {
+	return errors.Is(err, launch.ErrPortTaken) || errors.Is(err, launch.ErrProfileInUse)
+}
+
+// startWhenFree starts a browser once its port and profile are free.
+func startWhenFree(ctx context.Context, options launch.Options) (*launch.Browser, error) {
+	for {
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+		if started, err := launch.Start(ctx, options); !inUse(err) {
+			return started, err
+		}
+	}
+}
+
+// attend waits for a browser to end, or closes it when ctx does. Only a crash is an error.
+func attend(ctx context.Context, b *launch.Browser) error {
+	select {
+	case <-ctx.Done():
+		b.Close()
+	case <-b.Done():
+		if err := b.Wait(); err != nil {
+			return fmt.Errorf("the browser crashed: %w", err)
+		}
+	}
+	return nil
 }

@@ -168,12 +168,7 @@ func TestBrowserCommandOpensOneThatOutlivesIt(t *testing.T) {
 	t.Parallel()
 	r := rig.Bare(t)
 	r.Serve(standin.Options{})
-	program, err := launch.Find()
-	r.Must(err)
-	// The real browser, kept to this machine.
-	r.Env["CBQ_BROWSER"] = r.WriteFile("offline-browser", fmt.Sprintf(
-		"#!/bin/sh\nexec %q --disable-background-networking '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' \"$@\"\n", program))
-	r.Must(os.Chmod(r.Env["CBQ_BROWSER"], 0o700))
+	useOfflineBrowser(r)
 	var opened struct {
 		Started bool
 		PID     int
@@ -186,4 +181,13 @@ func TestBrowserCommandOpensOneThatOutlivesIt(t *testing.T) {
 	})
 	wantContains(t, r.Exits(0, "browser").Stderr, "already open")
 	wantEqual(t, "answer", r.OK("ask", "hello"), standin.DefaultAnswer("hello")+"\n")
+}
+
+// useOfflineBrowser has "cbq browser" start the real browser, kept to this machine.
+func useOfflineBrowser(r *rig.Rig) {
+	program, err := launch.Find()
+	r.Must(err)
+	r.Env["CBQ_BROWSER"] = r.WriteFile("offline-browser", fmt.Sprintf(
+		"#!/bin/sh\nexec %q --disable-background-networking '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1' \"$@\"\n", program))
+	r.Must(os.Chmod(r.Env["CBQ_BROWSER"], 0o700))
 }

@@ -66,6 +66,9 @@ func (b *Browser) Kill() { b.process.Kill() }
 // Done is closed when the browser has ended.
 func (b *Browser) Done() <-chan struct{} { return b.process.Done() }
 
+// Wait waits for the browser to end. It returns nil if the browser quit in good order.
+func (b *Browser) Wait() error { return b.process.Wait() }
+
 // Start starts a browser and returns once its debugging port answers.
 // The context bounds the start only, not the browser's life.
 func Start(ctx context.Context, opt Options) (*Browser, error) {
