@@ -96,6 +96,7 @@ linters:
             - cbq/metrics
             - cbq/internal/ledger
             - cbq/internal/artifact
+            - cbq/internal/awake
             - cbq/internal/lease
             - cbq/internal/transcript
             - cbq/internal/keys

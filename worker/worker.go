@@ -31,6 +31,7 @@ type Config struct {
 	// Policy changes each lane's stored policy when the worker takes the lane.
 	Policy        []func(*ledger.Policy)
 	TranscriptDir string // where transcript files go; empty writes none
+	StayAwake     bool   // Run keeps the machine awake while jobs are due
 
 	// Drain ends the service of a lane once it is empty, paused, or has needed a person for HoldGrace.
 	Drain     bool
@@ -46,7 +47,13 @@ type Lane struct {
 // Run serves the lanes, or stands by for them, until ctx ends or they are drained. It then gives up its leases and leaves
 // every tab as it is, with any answer still being written.
 func Run(ctx context.Context, cfg Config, lanes ...Lane) {
-	var served sync.WaitGroup
+	var served, awake sync.WaitGroup
+	defer awake.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	if cfg.StayAwake {
+		awake.Go(func() { stayAwake(ctx, cfg, lanes) })
+	}
 	for _, spec := range lanes {
 		served.Go(func() { newLane(cfg, spec).serve(ctx) })
 	}

@@ -22,6 +22,7 @@ type workerOptions struct {
 	lanes   []string
 	config  worker.Config
 	verbose bool
+	sleep   bool
 	serving func(listenerURL string) // if set, hears that only the lanes are left to take
 }
 
@@ -36,6 +37,8 @@ func (o *workerOptions) register(cmd *cobra.Command) {
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log each retry too")
 	flags.BoolVar(&o.config.AutoRecover, "auto-recover", false, "climb the recovery ladder for every turn that the model fails")
 	flags.BoolVar(&o.config.AllowDowngrade, "allow-downgrade", false, "take answers from a lesser model than the one asked for")
+	flags.BoolVar(&o.sleep, "allow-sleep", false, "let the machine go to sleep while jobs are due")
+	setting(flags, "allow-sleep", "CBQ_ALLOW_SLEEP")
 	registerPolicy(flags, &o.config.Policy)
 	setting(flags, "auto-recover", "CBQ_AUTO_RECOVER")
 	setting(flags, "skip-failed", "CBQ_SKIP_FAILED")
@@ -62,7 +65,7 @@ over if the first dies. SIGTERM or Ctrl-C hands the lanes over and leaves an ans
 
 func (a *app) serve(ctx context.Context, o *workerOptions) (err error) {
 	cfg := o.config
-	cfg.TranscriptDir = a.transcriptDir()
+	cfg.TranscriptDir, cfg.StayAwake = a.transcriptDir(), !o.sleep
 	if cfg.Site, err = o.browser.site(); err != nil {
 		return err
 	}

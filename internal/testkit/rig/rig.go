@@ -55,6 +55,7 @@ func Bare(t testing.TB, redisArgs ...string) *Rig {
 		"CHATBOT_WEB_URL": Nowhere(t),
 		"CBQ_HOLD_GRACE":  "0s",
 		"CBQ_LISTEN":      "off",
+		"CBQ_ALLOW_SLEEP": "true", // the machine's own power management is not a test's to use
 	}
 	var err error
 	r.Client, err = enqueue.New(r.Ctx, r.Redis.Client())

@@ -1,0 +1,72 @@
+package worker
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"cbq/internal/awake"
+	"cbq/internal/ledger"
+	"cbq/tasks"
+)
+
+const (
+	// awakeInterval is how often a worker asks whether jobs are due.
+	awakeInterval = time.Second
+	// awakeRetry is the time between attempts on a system that refuses.
+	awakeRetry = time.Minute
+	// awakeForPerson is how long a hold that may need a person keeps the machine awake: time to heal, or to
+	// be told of.
+	awakeForPerson = 10 * time.Minute
+)
+
+// stayAwake keeps the machine awake while any of the lanes has a job due, until ctx ends. A standby does so
+// too, since it could not take over in its sleep.
+func stayAwake(ctx context.Context, cfg Config, lanes []Lane) {
+	// While Redis is away, nothing changes.
+	awaitDue := func(ctx context.Context, want bool) {
+		for ; ctx.Err() == nil; rest(ctx, awakeInterval) {
+			if due, err := anyDue(ctx, cfg.Ledger, lanes); err == nil && due == want {
+				return
+			}
+		}
+	}
+	var once sync.Once
+	for awaitDue(ctx, true); ctx.Err() == nil; awaitDue(ctx, true) {
+		due, over := context.WithCancel(ctx)
+		go func() {
+			awaitDue(due, false)
+			over()
+		}()
+		err := awake.Hold(due)
+		over()
+		if err != nil {
+			once.Do(func() {
+				cfg.Log.Warn("cannot keep the machine awake; jobs wait while it sleeps", "cause", err, "next", "switch off sleep in the system's settings, or pass --allow-sleep")
+			})
+			rest(ctx, awakeRetry)
+		}
+	}
+}
+
+// anyDue reports whether one of the lanes, or its pool, has a job that can go on without a person.
+func anyDue(ctx context.Context, l *ledger.Ledger, lanes []Lane) (bool, error) {
+	for _, lane := range lanes {
+		state, err := l.Lane(ctx, lane.Name)
+		if err != nil {
+			return false, err
+		}
+		head, err := l.Head(ctx, lane.Name)
+		if head == nil && err == nil && state.Policy.Pool != "" {
+			head, err = l.Head(ctx, ledger.PoolLane(state.Policy.Pool))
+		}
+		switch {
+		case err != nil:
+			return false, err
+		case head == nil, state.Paused && head.OpenRound() == nil:
+		case !head.Status.NeedsPerson() && head.Code != tasks.CodeBrowserUnreachable, time.Since(*head.HeldAt) < awakeForPerson:
+			return true, nil
+		}
+	}
+	return false, nil
+}
