@@ -39,8 +39,9 @@ func frame(topic, id, parent, text string) string {
 
 const (
 	ended   = `,"status":"finished_successfully","end_turn":true`
+	done    = `,"status":"finished_successfully"`
 	hidden  = `,"metadata":{"is_visually_hidden_from_conversation":true}`
-	picture = `,"content":{"content_type":"multimodal_text","parts":[{"content_type":"image_asset_pointer"}]}`
+	picture = `,"content":{"content_type":"multimodal_text","parts":[{"content_type":"image_asset_pointer"}]},"metadata":{"image_gen_title":"t"}`
 	finish  = `{"p":"","o":"patch","v":[{"p":"/message/status","o":"replace","v":"finished_successfully"},` +
 		`{"p":"/message/end_turn","o":"replace","v":true}]}`
 	handoff  = `{"type":"stream_handoff","conversation_id":"c1","options":[{"type":"subscribe_ws_topic","topic_id":"ours"}]}`
@@ -50,8 +51,8 @@ const (
 
 var begin = add("a1", "assistant", "", "")
 
-// A turn is a list of inputs: a frame if it starts with a bracket, and otherwise a response.
-type turn struct {
+// A script is a list of inputs: a frame if it starts with a bracket, and otherwise a response.
+type script struct {
 	name   string
 	inputs []string
 	text   string
@@ -61,7 +62,7 @@ type turn struct {
 
 func one(events ...string) []string { return []string{data(events...)} }
 
-var chatGPTTurns = []turn{
+var chatGPTTurns = []script{
 	{"implicit deltas", one(begin, say("a"), `{"v":" é\n"}`, finish, complete, doneMarker), "a é\n", Finished, false},
 	{"end markers prove nothing", one(begin, say("a"), complete, doneMarker), "a", Open, false},
 	{"status without end_turn", one(begin, say("a"), change("status", "replace", `"finished_successfully"`)), "a", Open, false},
@@ -74,7 +75,7 @@ var chatGPTTurns = []turn{
 		"First.\n\nThen.", Finished, false},
 	{"only a hidden message ends", one(add("h", "assistant", "no", hidden+ended)), "", Open, false},
 	{"snapshots", one(snapshot("a1", "assistant", "a", ""), snapshot("a1", "assistant", "ab", ended)), "ab", Finished, false},
-	{"image", one(add("t", "tool", "", picture), add("a1", "assistant", "", hidden+ended)), "", Finished, false},
+	{"image", one(add("t", "tool", "", picture+done), add("a1", "assistant", "", hidden+ended)), "", Finished, false},
 	{"image still open", one(add("t", "tool", "", picture)), "", Open, false},
 	{"C34 length", one(begin, say("a"), change("metadata", "append", `{"finish_details":{"type":"max_tokens"}}`), finish), "a", Cut, false},
 	{"C34 partial", one(begin, say("a"), change("status", "replace", `"finished_partial_completion"`)), "a", Cut, false},
@@ -124,7 +125,7 @@ func TestChatGPTState(t *testing.T) {
 	write(t, r.Body(), data(`{"type":"resume_conversation_token","token":"secret"}`, handoff, begin, say("abc"), finish,
 		change("metadata/resolved_model_slug", "add", `"mini"`),
 		`{"type":"conversation_detail_metadata","limits_progress":[{"feature_name":"f","remaining":2,"reset_after":"soon"}]}`))
-	want := State{Understood: true, HandedOff: true, Ending: Finished, AnswerID: "a1", Model: "mini",
+	want := State{Understood: true, Ended: true, Stated: true, Activity: 6, HandedOff: true, Ending: Finished, AnswerID: "a1", Model: "mini",
 		ConversationID: "c1", Length: 3, Limits: []Limit{{"f", 2, "soon"}}}
 	if got := r.State(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)

@@ -3,6 +3,7 @@ package stream
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -12,6 +13,12 @@ const (
 	markOpen      = "\ue200"
 	markClose     = "\ue201"
 	markSeparator = "\ue202"
+)
+
+var (
+	// citationInCode is the app's own, unlike the same characters used as a font's icons.
+	citationInCode = regexp.MustCompile(markOpen + "(file)?cite" + markSeparator + `[\w` + markSeparator + "-]*(" + markClose + "|$)")
+	sourceID       = regexp.MustCompile(`turn\d+[a-z_]+\d+`)
 )
 
 // stripMarks removes ChatGPT's own private-use characters. Others, such as the icons of a terminal
@@ -25,37 +32,38 @@ func stripMarks(text string) string {
 	}, text)
 }
 
-// resolveMarks turns each mark into Markdown. whole says that no more text will come.
-func resolveMarks(text string, references []any, whole bool) string {
-	if !strings.Contains(text, markOpen[:2]) {
-		return text
-	}
-	byMark := make(map[string]any, len(references))
-	for _, reference := range references {
+// referencesOf returns a message's references by the text that each stands for.
+func referencesOf(m *message) map[string]any {
+	byText := map[string]any{}
+	for _, reference := range listAt(m.meta(), "content_references") {
 		mark := strings.TrimSpace(textAt(reference, "matched_text"))
-		if byMark[mark] == nil || textAt(reference, "type") != "hidden" {
-			byMark[mark] = reference
+		if byText[mark] == nil || textAt(reference, "type") != "hidden" {
+			byText[mark] = reference
 		}
 	}
-	var out strings.Builder
-	pieces := strings.Split(text, markOpen)
-	out.WriteString(pieces[0])
-	for i, piece := range pieces[1:] {
-		mark, after, closed := strings.Cut(piece, markClose)
-		if closed {
-			out.WriteString(markMarkdown(mark, byMark[markOpen+mark+markClose]))
-			out.WriteString(after)
-			continue
-		}
-		// A mark that can no longer close must not swallow the prose after it.
-		if space := strings.IndexFunc(piece, unicode.IsSpace); space >= 0 && (whole || i < len(pieces)-2) {
-			out.WriteString(piece[space:])
-		}
-	}
-	return stripMarks(out.String())
+	return byText
 }
 
-func markMarkdown(mark string, reference any) string {
+// mark writes the mark that rest begins with, and returns its length.
+func (w *markupWriter) mark(rest string) int {
+	body := rest[len(markOpen):]
+	end := strings.IndexAny(body, markOpen+markClose)
+	if end >= 0 && strings.HasPrefix(body[end:], markClose) {
+		size := len(markOpen) + end + len(markClose)
+		w.write(w.markMarkdown(body[:end], w.references[rest[:size]]))
+		return size
+	}
+	if end < 0 && !w.whole {
+		return len(rest)
+	}
+	// A mark that can no longer close must not swallow the prose after it.
+	if end := strings.IndexFunc(body, func(r rune) bool { return unicode.IsSpace(r) || r == '\ue200' }); end >= 0 {
+		return len(markOpen) + end
+	}
+	return len(rest)
+}
+
+func (w *markupWriter) markMarkdown(mark string, reference any) string {
 	kind, arguments, _ := strings.Cut(mark, markSeparator)
 	// alt is the app's own Markdown for the mark.
 	alt := textAt(reference, "alt")
@@ -66,29 +74,39 @@ func markMarkdown(mark string, reference any) string {
 		return links
 	}
 	switch kind {
+	case "cite", "filecite":
+		return cmp.Or(w.sources.cite(strings.Split(arguments, markSeparator)), fileName(textAt(reference, "name")))
 	case "entity", "product_entity":
-		var fields []any // The name is second, after a category or an id.
-		if json.Unmarshal([]byte(arguments), &fields) == nil && len(fields) > 1 {
-			return textAt(fields[1])
+		var values []any // The name is second, after a category or an id.
+		if json.Unmarshal([]byte(arguments), &values) == nil && len(values) > 1 {
+			return textAt(values[1])
 		}
 	case "url", "video":
 		label, address, _ := strings.Cut(arguments, markSeparator)
-		return cmp.Or(link(label, address), label)
-	case "filecite":
-		return textAt(reference, "name")
+		return w.sources.labelled(label, address)
+	case "memcite", "i", "image_group": // These adorn the answer, and say nothing.
+		return ""
+	}
+	if chart, ok := at(reference, "data", "content").(map[string]any); ok {
+		data, _ := json.Marshal(chart) // It came as JSON.
+		return "\n\n" + fenced("json", string(data)) + "\n\n"
+	}
+	if textAt(reference, "type") != "hidden" {
+		w.lack("mark " + leadingName.FindString(kind))
 	}
 	return ""
 }
 
+var leadingName = regexp.MustCompile(`^\w*`)
+
 func referenceLinks(reference any) string {
-	sources := listAt(reference, "items")
-	if len(sources) == 0 {
-		sources = []any{reference}
+	items := listAt(reference, "items")
+	if len(items) == 0 {
+		items = []any{reference}
 	}
 	var links []string
-	for _, source := range sources {
-		label := cmp.Or(textAt(source, "attribution"), textAt(source, "title"))
-		if text := link(label, textAt(source, "url")); text != "" {
+	for _, item := range items {
+		if text := sourceLink(item); text != "" {
 			links = append(links, text)
 		}
 	}
@@ -96,23 +114,4 @@ func referenceLinks(reference any) string {
 		return link("", textAt(urls[0]))
 	}
 	return strings.Join(links, " ")
-}
-
-// An opening bracket or parenthesis gets no backslash, since that would open a formula.
-var (
-	labelEscapes = strings.NewReplacer(`\`, `\\`, "[", "&#91;", "]", `\]`, "<", `\<`, "`", "\\`", "*", `\*`,
-		"|", `\|`, "\n", " ", "\r", " ")
-	addressEscapes = strings.NewReplacer(`\`, `\\`, "<", "%3C", ">", "%3E", " ", "%20", "\n", "%0A", "\r", "%0D")
-)
-
-// link is empty unless address is on the web.
-func link(label, address string) string {
-	if !strings.HasPrefix(address, "https://") && !strings.HasPrefix(address, "http://") {
-		return ""
-	}
-	target := addressEscapes.Replace(address)
-	if strings.ContainsAny(target, "()") {
-		target = "<" + target + ">"
-	}
-	return "[" + labelEscapes.Replace(cmp.Or(label, address)) + "](" + target + ")"
 }

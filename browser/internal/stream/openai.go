@@ -58,23 +58,37 @@ func (openAI) ParseRecord([]byte) (Record, bool) { return Record{}, false }
 
 func (openAI) NewReply(Send) Reply { return &openAIReply{shown: &completion{}} }
 
-type openAIReply struct{ shown *completion }
+type openAIReply struct {
+	shown    *completion
+	activity int
+}
 
 // completion is what one response has carried. Chunks have no position, so each response is read
 // as the answer from its start.
 type completion struct {
-	text                strings.Builder
-	id, model, failure  string
-	ending              Ending
-	recognised, damaged bool
+	text                          strings.Builder
+	id, model, failure, unknown   string
+	ending                        Ending
+	recognised, damaged, tooLarge bool
 }
 
 func (r *openAIReply) Body() io.Writer {
-	c := &completion{}
-	return &eventParser{
-		lose:   func() { c.damaged = true },
-		handle: func(name string, data []byte) { c.handle(name, data); r.offer(c) },
+	if r.shown.ending == Failed && r.shown.text.Len() == 0 { // The send was turned away, and the page repeats it.
+		r.shown = &completion{}
 	}
+	c := &completion{}
+	overflow := func() { *c = completion{recognised: true, damaged: true, tooLarge: true}; r.shown = c }
+	return &eventParser{lose: overflow, handle: func(name string, data []byte) {
+		if r.shown.tooLarge {
+			return
+		}
+		if c.handle(name, data) {
+			r.activity++
+		}
+		if r.offer(c); c.text.Len() > MaxReplySize {
+			overflow()
+		}
+	}}
 }
 
 // offer shows a later response once it has caught up with the one shown.
@@ -84,7 +98,7 @@ func (r *openAIReply) offer(c *completion) {
 	case c == shown:
 	case !shown.recognised:
 		r.shown = c
-	case shown.ending == Finished || shown.id != "" && c.id != "" && shown.id != c.id:
+	case shown.ending == Finished || shown.ending != Failed && shown.id != "" && c.id != "" && shown.id != c.id:
 	case c.text.Len() >= shown.text.Len() || c.ending != Open:
 		// A response that is no replay of the first cannot be joined to it with certainty.
 		c.damaged = c.damaged || !strings.HasPrefix(c.text.String(), shown.text.String())
@@ -92,16 +106,17 @@ func (r *openAIReply) offer(c *completion) {
 	}
 }
 
-func (c *completion) handle(name string, data []byte) {
+// handle reports whether the event was more than a keep-alive.
+func (c *completion) handle(name string, data []byte) bool {
 	var chunk any
 	err := json.Unmarshal(data, &chunk)
 	if failure := errorText(at(chunk, "error")); failure != "" || name == "error" {
 		c.recognised, c.ending, c.failure = true, Failed, cmp.Or(failure, errorText(chunk), string(data))
-		return
+		return true
 	}
 	if err != nil {
 		c.damaged = c.damaged || name != "ping"
-		return
+		return false
 	}
 	c.id, c.model = cmp.Or(c.id, textAt(chunk, "id")), cmp.Or(textAt(chunk, "model"), c.model)
 	for _, choice := range listAt(chunk, "choices") {
@@ -109,6 +124,7 @@ func (c *completion) handle(name string, data []byte) {
 			c.choice(choice)
 		}
 	}
+	return len(listAt(chunk, "choices")) > 0
 }
 
 func (c *completion) choice(choice any) {
@@ -132,7 +148,7 @@ func (c *completion) choice(choice any) {
 	case "error":
 		c.ending, c.failure = Failed, unnamedError
 	default: // After a tool call, the turn goes on in requests that are not followed here.
-		c.damaged = true
+		c.unknown = textAt(choice, "finish_reason")
 	}
 }
 
@@ -140,17 +156,10 @@ func (*openAIReply) Frame([]byte) {}
 
 func (r *openAIReply) State() State {
 	c := r.shown
-	state := State{
-		Understood: c.recognised && !c.damaged,
-		Ending:     c.ending,
-		Model:      c.model,
-		Error:      c.failure,
-		Length:     c.text.Len(),
-	}
-	if state.Ending == Finished && !state.Understood {
-		state.Ending = Open
-	}
-	return state
+	return State{
+		Damaged: c.damaged, Unknown: c.unknown, TooLarge: c.tooLarge, Ending: c.ending, Stated: c.recognised,
+		Model: c.model, Error: c.failure, Length: c.text.Len(), Activity: r.activity,
+	}.settle(c.recognised)
 }
 
 func (r *openAIReply) Text() string { return r.shown.text.String() }

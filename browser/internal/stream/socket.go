@@ -27,7 +27,7 @@ type socket struct {
 type item struct{ topic, id, parentID, text string }
 
 func (r *chatGPTReply) Frame(payload []byte) {
-	if !bytes.Contains(payload, []byte("encoded_item")) {
+	if r.tooLarge || !bytes.Contains(payload, []byte("encoded_item")) && !bytes.Contains(payload, []byte(updateFrame)) {
 		return
 	}
 	var frame any
@@ -51,6 +51,11 @@ func (r *chatGPTReply) Frame(payload []byte) {
 }
 
 func (r *chatGPTReply) frameEntry(entry any) {
+	for _, event := range []any{entry, at(entry, "payload")} { // It comes bare, or under a topic.
+		if textAt(event, "type") == updateFrame {
+			r.update(at(event, "payload"))
+		}
+	}
 	inner := at(entry, "payload", "payload")
 	next := item{
 		topic:    textAt(entry, "topic_id"),
@@ -59,7 +64,7 @@ func (r *chatGPTReply) frameEntry(entry any) {
 		text:     textAt(inner, "encoded_item"),
 	}
 	switch {
-	case next.text == "":
+	case next.text == "" || r.tooLarge:
 	case r.socket.source == nil:
 		r.socket.hold(next)
 	default:
@@ -126,5 +131,7 @@ func (k *socket) deliver(next item) {
 	if next.id != "" {
 		k.seen[next.id] = true
 	}
-	k.source.events.writeItem([]byte(next.text))
+	source := k.source // It outlives an overflow.
+	source.events.writeItem([]byte(next.text))
+	source.reply.charge(nodeSize)
 }

@@ -14,6 +14,8 @@ type source struct {
 	attested, foreign bool
 	// begun is set by the first delta, or by a gap before it.
 	begun bool
+	// handedOff is set once it has said that the turn goes on elsewhere, so that its end is not the turn's.
+	handedOff bool
 }
 
 // cursor is what a delta inherits from those before it.
@@ -27,13 +29,17 @@ func newCursor() cursor { return cursor{op: "add", messages: map[float64]*messag
 
 func (r *chatGPTReply) newSource(attested bool) *source {
 	s := &source{reply: r, attested: attested, cursor: newCursor()}
-	s.events = eventParser{handle: s.handle, lose: s.lose}
+	s.events = eventParser{handle: s.handle, lose: r.overflow}
+	r.sources = append(r.sources, s)
 	return s
 }
 
 func (s *source) lose() { s.reply.damaged = s.reply.damaged || !s.foreign }
 
 func (s *source) handle(name string, data []byte) {
+	if s.reply.tooLarge {
+		return
+	}
 	var event any
 	if json.Unmarshal(data, &event) != nil {
 		switch {
@@ -44,8 +50,9 @@ func (s *source) handle(name string, data []byte) {
 		}
 		return
 	}
-	fields, _ := event.(map[string]any)
-	_, hasValue := fields["v"]
+	defer s.reply.charge(sizeOf(event))
+	object, _ := event.(map[string]any)
+	_, hasValue := object["v"]
 	switch kind := textAt(event, "type"); {
 	case name == "delta_encoding":
 		if textAt(event) != "v1" {
@@ -53,14 +60,14 @@ func (s *source) handle(name string, data []byte) {
 		}
 		s.reply.recognised = true
 	case name == "error":
-		failure := cmp.Or(errorText(fields["error"]), errorText(event))
-		s.reply.typedEvent(s, name, map[string]any{"error": failure, "conversation_id": fields["conversation_id"]})
+		failure := cmp.Or(errorText(object["error"]), errorText(event))
+		s.reply.typedEvent(s, name, map[string]any{"error": failure, "conversation_id": object["conversation_id"]})
 	case kind != "":
 		s.reply.typedEvent(s, kind, event)
-	case hasValue || fields["o"] != nil || fields["p"] != nil:
-		s.delta(fields)
-	case fields["message"] != nil || fields["error"] != nil:
-		m := &message{root: event, source: s}
+	case hasValue || object["o"] != nil || object["p"] != nil:
+		s.delta(object)
+	case object["message"] != nil || object["error"] != nil:
+		m := &message{root: keptFields.prune(event), source: s}
 		s.begun, s.cursor.messages[s.cursor.channel] = true, m
 		s.reply.publish(s, m)
 	case name == "delta":
@@ -101,9 +108,12 @@ func (s *source) delta(delta map[string]any) {
 	m := c.messages[c.channel]
 	if m == nil {
 		s.lose()
-		return
+		m = &message{source: s} // Its deltas may yet say that it was cut.
+		c.messages[c.channel] = m
 	}
-	m.apply(c.pointer, c.op, delta["v"])
+	if m.apply(c.pointer, c.op, delta["v"]) {
+		s.reply.turn.rendered = nil
+	}
 	s.reply.publish(s, m)
 }
 
@@ -115,18 +125,4 @@ func (s *source) takeOver() {
 		return
 	}
 	s.cursor, before.cursor = before.cursor, newCursor()
-}
-
-func (m *message) apply(pointer, op string, value any) {
-	ok := false
-	if op == "patch" {
-		var deltas []any
-		deltas, ok = value.([]any)
-		for _, delta := range deltas {
-			m.apply(pointer+textAt(delta, "p"), textAt(delta, "o"), at(delta, "v"))
-		}
-	} else {
-		m.root, ok = edit(m.root, pointer, op, value)
-	}
-	m.damaged = m.damaged || !ok && m.touchesAnswer(pointer)
 }

@@ -1,4 +1,5 @@
-// Package stream decodes the request that a chat page sends and the reply that it receives.
+// Package stream decodes the request that a chat page sends and the reply that it receives, and
+// reads the saved conversations that it loads.
 //
 // It is passive: the caller hands in bytes that the page exchanged anyway. Nothing here is safe
 // for concurrent use.
@@ -6,8 +7,7 @@ package stream
 
 import "io"
 
-// MaxEventSize is the most bytes that one event may hold. A larger one is discarded, and the reply
-// then counts as not understood.
+// MaxEventSize is the most bytes that one event may hold. A larger one makes the reply TooLarge.
 const MaxEventSize = 16 << 20
 
 // MaxReplySize is the most bytes of one turn's messages that are kept in memory. Past it all of them
@@ -77,10 +77,10 @@ type Reply interface {
 	Body() io.Writer
 	// Frame takes any WebSocket text frame of the page. Only this turn's topic counts.
 	Frame(payload []byte)
-	// State takes no longer for a long answer than for a short one.
+	// State takes no longer for a long answer than for a short one, except once, when it has ended.
 	State() State
 	// Text returns the Markdown so far: the visible messages, joined by a blank line, with
-	// citation marks turned into links or plain text.
+	// the app's own marks and tags turned into plain Markdown.
 	Text() string
 }
 
@@ -149,7 +149,7 @@ type State struct {
 	// AnswerID names the last visible answer message, if there is one.
 	AnswerID                     string
 	Model, ConversationID, Error string
-	// Length is the answer's size in bytes. Citation marks count as received, not as links.
+	// Length is the answer's size in bytes. Marks and tags count as received, not as links.
 	Length int
 	Limits []Limit
 }

@@ -12,7 +12,7 @@ func chunk(text, reason string) string {
 	return fmt.Sprintf(`{"id":"x","model":"m","choices":[{"index":0,"delta":{"content":%s},"finish_reason":%q}]}`, quote(text), reason)
 }
 
-var turns = map[string][]turn{
+var turns = map[string][]script{
 	"chatgpt": chatGPTTurns,
 	"openai": {
 		{"stop", one(`{"choices":[{"delta":{"content":null,"reasoning_content":"no"}}]}`, chunk("é", ""), chunk("b", "stop"), doneMarker), "éb", Finished, false},

@@ -165,8 +165,8 @@ func extend(node, value any) (any, bool) {
 		}
 		return append(old, value), true
 	case map[string]any:
-		fields, ok := value.(map[string]any)
-		maps.Copy(old, fields)
+		more, ok := value.(map[string]any)
+		maps.Copy(old, more)
 		return old, ok
 	}
 	return node, false
