@@ -65,6 +65,7 @@ func New(options Options) *App {
 		"POST /backend-api/files":                                 a.serveUpload,
 		"GET /backend-api/estuary/content":                        a.serveContent,
 		"GET /backend-api/conversation/{id}/interpreter/download": a.serveDownloadLink,
+		"GET /backend-api/files/download/{file}":                  serveFileLink,
 		"GET /ws/user":                                            a.serveSocket,
 		"POST /standin/render":                                    serveRender,
 		"POST /standin/click":                                     a.serveClick,

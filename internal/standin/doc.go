@@ -10,7 +10,7 @@
 // [App.Script] picks a [Reply] for each [Send]. A [Gate] holds the app at a point until the test opens it.
 // [App.Seed], [App.Append] and [App.Delete] change conversations behind the page's back, [App.ShowDialog] blocks the
 // page, and [App.Person] types, sends, stops, navigates and reloads. The evidence is in [App.Sends],
-// [App.Conversations], [App.Clicks], [App.Loads] and [App.Paths].
+// [App.Conversations], [App.Clicks], [App.Reads], [App.Loads] and [App.Paths].
 //
 // # Always true
 //
@@ -22,6 +22,11 @@
 // click; they block the page's pointer events, and linger after Escape. A prompt's buttons take the pointer only while
 // its turn is hovered or has the focus. A branch copies its parent's message ids.
 //
+// The page loads a conversation's record, with [AccessToken], when it opens one and again after each answer, and draws
+// from it. The record has every message as it stands, also in mid-answer. A September turn's data-talvt-turn-state
+// reads "complete" for two seconds after the click. The recordings have no failed turn: here its record ends on a
+// message with is_error.
+//
 // # Recipes for replies
 //
 //	False finish       Steps: {Say("One."), HideStop(), ShowActions(), Wait(g), HideActions(), Replace("Final")}
@@ -32,7 +37,18 @@
 //	No answer          Reply{}
 //	Interrupted        Hold, then Person("").Stop; or CutOff
 //	Handoff            Transport: WebSocketHandoff or ResumeHandoff; AbortOnComplete
-//	Lost connection    Steps: {Say("a"), Drop()} or DropForGood(), then Text
+//	Lost connection    Steps: {Say("a"), Drop()}, DropForGood() or DropUnnoticed(), then Text
+//	Damaged stream     Steps: {Say("a"), Garble("b")}, then Text
+//	Encodings          OnePacket; Gzip
+//	Stuck page         Steps: {StickStop()} or {Freeze()}; Options.Remove: {ControlActions}
+//	No end             Steps: {Endless(1 << 20)}; for a silent stream, a Hold that is never opened
+//	Busy server        BusyFirst
+//	Thinking           Steps: {Remark("I will look."), Reasoning("Searched 5 websites")}
+//	Component tags     Messages: Tagged(text, fallback, sources...)
+//	Unknown message    Steps: {Unknown("A part")}
+//	Recordings         Recorded(conversation), with Hold; Steps: {Resumed(events), Wait(g)}
+//	Only a picture     ImageOnly; ImageLater
+//	Deep Research      Research
 //	Older stream       Snapshots
 //	Limits             Dialog (taken, then a dialog), Notice (kept, no answer), Refuse (not kept), ResetAfter
 //	Another model      Model
@@ -42,7 +58,8 @@
 //
 // # Recipes for the page
 //
-//	No stream witness  OpaqueStream
+//	Fewer witnesses    HideStream, HideRecord; OpaqueStream for both
+//	Record variants    TreeRecord; ReadLimit with ReadWindow (429); RecordLag (404)
 //	Real editor        NodeModules
 //	Late or no id      IDGate, opened late or never
 //	Slow thread        ThreadGate

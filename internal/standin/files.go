@@ -123,6 +123,12 @@ func (a *App) serveDownloadLink(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, object{"download_url": "/backend-api/estuary/content?id=" + url.QueryEscape(key)})
 }
 
+func serveFileLink(w http.ResponseWriter, r *http.Request) {
+	if authorised(w, r) {
+		writeJSON(w, http.StatusOK, object{"download_url": "/backend-api/estuary/content?id=" + url.QueryEscape(r.PathValue("file"))})
+	}
+}
+
 func (a *App) serveContent(w http.ResponseWriter, r *http.Request) {
 	id := r.FormValue("id")
 	a.mu.Lock()

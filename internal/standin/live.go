@@ -157,10 +157,12 @@ func (a *App) broadcast(name string, value any) {
 }
 
 // notify tells every open page that is keeping up, and does not wait.
-func (a *App) notify(name string, value any) {
+func (a *App) notify(name string, value any) { a.offer(order("", name, value)) }
+
+func (a *App) offer(frame any) {
 	for _, p := range a.openPages() {
 		select {
-		case p.outbox <- order("", name, value):
+		case p.outbox <- frame:
 		default:
 		}
 	}

@@ -137,6 +137,8 @@ const (
 	ControlComposer   Control = "composer"
 	ControlSend       Control = "send"
 	ControlStop       Control = "stop"
+	ControlActions    Control = "actions" // the whole bar under an answer
+	ControlContinue   Control = "continue"
 	ControlCopy       Control = "copy"
 	ControlClose      Control = "close"
 	ControlNewChat    Control = "new-chat"

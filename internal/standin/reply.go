@@ -17,10 +17,15 @@ const (
 	ResumeHandoff    Transport = "resume_sse_endpoint"
 )
 
-// Reply says how the server answers one send. Its Steps run first, then Text is streamed.
+// Reply says how the server answers one send. Its Steps run first, then its Messages or Text are streamed.
 type Reply struct {
 	Text  string
 	Steps []Step
+	// Messages are finished messages, such as Recorded and Tagged give. Each text is sent as deltas. With them, Hold
+	// waits in the middle of the last one's text, or before it if it has none.
+	Messages []Message
+	// Picture is the content of each image in Messages.
+	Picture []byte
 
 	// BeforeAck waits with the send logged, but the turn not yet kept and no response begun.
 	BeforeAck *Gate
@@ -40,6 +45,12 @@ type Reply struct {
 	Snapshots bool
 	// AbortOnComplete makes the page abort its request at message_stream_complete.
 	AbortOnComplete bool
+	// OnePacket sends the response whole once it is over, with no charset in its content type.
+	OnePacket bool
+	// Gzip compresses the responses, and puts ping comments between their events.
+	Gzip bool
+	// BusyFirst answers the send with a 429 that the page repeats by itself. Both sends are logged.
+	BusyFirst bool
 
 	// CutOff ends the answer with max_tokens and a "Continue generating" button.
 	CutOff bool
@@ -62,6 +73,11 @@ type Reply struct {
 	Images []File
 	// Files are what the FileLinks in Text download.
 	Files []File
+
+	// TaskTime is how long the task of ImageLater or Research takes.
+	TaskTime time.Duration
+	task     Step   // goes on after the response has closed, and settles the turn
+	useCase  string // as the stream's closing metadata names it
 }
 
 // Citation is a source that an answer refers to.

@@ -1,12 +1,17 @@
 package standin
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
 	"encoding/base64"
+	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/google/uuid"
 )
@@ -34,8 +39,9 @@ type event struct {
 
 // run records a reply as it is generated, so that any number of connections can follow it.
 type run struct {
-	topic string
-	stop  context.CancelFunc
+	topic           string
+	stop            context.CancelFunc
+	onePacket, gzip bool // as in Reply
 
 	mu     sync.Mutex
 	events []event
@@ -43,8 +49,10 @@ type run struct {
 	grown  chan struct{}
 }
 
-func newRun(stop context.CancelFunc) *run {
-	return &run{topic: "conversation-turn-" + uuid.NewString(), stop: stop, grown: make(chan struct{})}
+func newRun(stop context.CancelFunc, reply Reply) *run {
+	return &run{
+		topic: "conversation-turn-" + uuid.NewString(), stop: stop, onePacket: reply.OnePacket, gzip: reply.Gzip, grown: make(chan struct{}),
+	}
 }
 
 func (r *run) add(e event, last bool) {
@@ -91,12 +99,7 @@ func (r *run) stream(w http.ResponseWriter, request *http.Request, offset int, f
 	if !first && offset == 0 {
 		dropsFrom = r.length()
 	}
-	w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
-	if isOpaque(request) {
-		w.Header().Set("Content-Type", "application/octet-stream")
-	}
-	w.Header().Set("Cache-Control", "no-store")
-	control := http.NewResponseController(w)
+	out, flush, finish := r.open(w, isOpaque(request))
 	r.follow(request.Context(), offset, func(at int, e event) bool {
 		if e.drop && at >= dropsFrom {
 			panic(http.ErrAbortHandler)
@@ -104,10 +107,40 @@ func (r *run) stream(w http.ResponseWriter, request *http.Request, offset int, f
 		if e.drop || e.handoff && !first {
 			return true
 		}
+		if r.gzip && at%3 == 2 {
+			e.text = ": ping - " + time.Now().UTC().Format("2006-01-02 15:04:05.000000+00:00") + "\n\n" + e.text
+		}
 		if isOpaque(request) {
 			e.text = veil(e.text)
 		}
-		_, err := io.WriteString(w, e.text)
-		return err == nil && control.Flush() == nil && !e.handoff
+		_, err := io.WriteString(out, e.text)
+		return err == nil && flush() == nil && !e.handoff
 	})
+	_ = finish() // fails only when the page has gone
+}
+
+// open begins a response in the reply's encoding.
+func (r *run) open(w http.ResponseWriter, opaque bool) (out io.Writer, flush, finish func() error) {
+	kind, control, nothing := "text/event-stream; charset=utf-8", http.NewResponseController(w), func() error { return nil }
+	out, flush, finish = w, control.Flush, nothing
+	switch {
+	case r.onePacket:
+		whole := &bytes.Buffer{}
+		kind, out, flush = "text/event-stream", whole, nothing
+		finish = func() error {
+			w.Header().Set("Content-Length", strconv.Itoa(whole.Len()))
+			_, err := whole.WriteTo(w)
+			return err
+		}
+	case r.gzip:
+		packer := gzip.NewWriter(w)
+		w.Header().Set("Content-Encoding", "gzip")
+		out, flush, finish = packer, func() error { return errors.Join(packer.Flush(), control.Flush()) }, packer.Close
+	}
+	if opaque {
+		kind = "application/octet-stream"
+	}
+	w.Header().Set("Content-Type", kind)
+	w.Header().Set("Cache-Control", "no-store")
+	return out, flush, finish
 }

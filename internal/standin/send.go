@@ -53,6 +53,11 @@ func (a *App) serveSend(w http.ResponseWriter, r *http.Request) {
 	if !reply.BeforeAck.pass(a.ctx) {
 		return
 	}
+	if reply.BusyFirst && !a.repeated(send) {
+		a.refuse(send)
+		writeJSON(w, http.StatusTooManyRequests, object{"detail": object{"message": "Too many concurrent requests", "code": "try_again"}})
+		return
+	}
 	if reply.Dialog != "" {
 		a.setDialog(reply.Dialog)
 	}
@@ -66,7 +71,7 @@ func (a *App) serveSend(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	ctx, stop := context.WithCancel(a.ctx)
-	out := &writer{app: a, ctx: ctx, reply: reply, send: send, run: newRun(stop), count: -1}
+	out := &writer{app: a, ctx: ctx, reply: reply, send: send, run: newRun(stop, reply), count: -1}
 	c := a.keep(out)
 	if c == nil {
 		stop()
@@ -105,6 +110,11 @@ func (a *App) receive(request *sendRequest) (*Send, Reply) {
 		return send, Reply{Text: DefaultAnswer(send.Prompt)}
 	}
 	return send, script(*send)
+}
+
+// repeated reports whether an earlier send carried the same message.
+func (a *App) repeated(send *Send) bool {
+	return slices.ContainsFunc(a.Sends()[:send.Index], func(earlier Send) bool { return earlier.MessageID == send.MessageID })
 }
 
 func (a *App) refuse(send *Send) {

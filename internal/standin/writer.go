@@ -49,14 +49,15 @@ func (w *writer) generate() {
 			w.openMessage() // the turn ends on a text message, even an empty one
 		}
 	}
+	w.playAll()
 	text := w.reply.Text
-	if w.reply.Hold != nil {
+	if w.reply.Hold != nil && len(w.reply.Messages) == 0 {
 		cut := runeStart(text, w.reply.HoldAfter)
 		w.say(text[:cut])
 		w.reply.Hold.pass(w.ctx)
 		text = text[cut:]
 	}
-	w.closing = w.reply.AtOnce
+	w.closing = w.closing || w.reply.AtOnce
 	if w.reply.AtOnce && w.open == "" && w.ctx.Err() == nil {
 		id := uuid.NewString()
 		w.add(w.textMessage(id, text, "finished_successfully", true, "stop"))
@@ -64,7 +65,12 @@ func (w *writer) generate() {
 	} else {
 		w.say(text)
 	}
-	w.end()
+	if w.end() == Running {
+		w.reply.task(w)
+		if w.ctx.Err() != nil {
+			w.settle(Stopped, "")
+		}
+	}
 }
 
 func (w *writer) begin() {
@@ -84,7 +90,8 @@ func (w *writer) begin() {
 	}
 }
 
-func (w *writer) end() {
+// end closes the response. It returns Running if a task goes on.
+func (w *writer) end() Ending {
 	w.closing = true
 	ending, problem := Finished, ""
 	switch {
@@ -106,6 +113,9 @@ func (w *writer) end() {
 	default:
 		w.finishMessage("finished_successfully", true, "stop")
 	}
+	if ending == Finished && w.reply.task != nil {
+		ending = Running
+	}
 	limits := []object{}
 	if reset := w.reply.ResetAfter; !reset.IsZero() {
 		limits = append(limits, object{"feature_name": "reason", "remaining": 0, "reset_after": reset})
@@ -114,14 +124,16 @@ func (w *writer) end() {
 	for _, e := range w.held {
 		w.run.add(e, false)
 	}
-	w.run.add(event{text: w.typed("server_ste_metadata", object{"metadata": object{"model_slug": w.model()}}) +
+	w.run.add(event{text: w.typed("server_ste_metadata", object{"metadata": object{"model_slug": w.model(), "turn_use_case": cmp.Or(w.reply.useCase, "text")}}) +
 		w.typed("conversation_detail_metadata", object{"limits_progress": limits}) + w.complete()}, true)
+	return ending
 }
 
 // settle stores the outcome. It comes before the closing events, so whoever has seen those finds the log complete.
 func (w *writer) settle(ending Ending, problem string) {
 	w.app.update(func() {
 		w.turn.Messages, w.turn.saved, w.turn.Ending, w.turn.Problem = w.messages, w.saved, ending, problem
+		w.turn.background = ending == Running
 		w.send.Answer, w.send.AnswerID = w.turn.answer()
 		w.send.Ending, w.send.LastByte = ending, time.Now()
 	})

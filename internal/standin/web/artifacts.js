@@ -20,6 +20,12 @@ export function generatedImage(message) {
   return frame;
 }
 
+/** A picture that is all of its turn. It has none of the assistant's attributes. @param {import("./types.js").Message} message */
+export function gallery(message) {
+  const preview = h("div", { "data-testid": "generated-image-preview" }, h("img", { class: "picture", alt: "Generated image 1", src: message.source }));
+  return h("div", { "data-testid": "generated-image-gallery" }, preview);
+}
+
 /** @param {string} path @param {string} messageID */
 async function download(path, messageID) {
   const { accessToken } = await (await fetch("/api/auth/session")).json();

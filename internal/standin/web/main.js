@@ -5,6 +5,7 @@ import { buildComposer, restoreLateDraft, setDraft, submit } from "./composer.js
 import { boot, h, options, redraw, september, state } from "./core.js";
 import { challengePage, showDialog, showRefusal } from "./dialogs.js";
 import { pickerPill } from "./picker.js";
+import { takeUpdate } from "./record.js";
 import { navigate, openRoute } from "./router.js";
 import { buildSidebar } from "./sidebar.js";
 import { connect, orders } from "./socket.js";
@@ -24,6 +25,7 @@ orders.set("options", (changed) => {
   for (const turn of state.thread.turns) turn.promptChanged = turn.answerChanged = true;
   redraw();
 });
+orders.set("update", takeUpdate);
 orders.set("type", setDraft);
 orders.set("enter", enter);
 orders.set("send", (text) => {

@@ -1,7 +1,8 @@
 // The markup of a turn, in each layout.
 
-import { generatedImage, wireAnswer } from "./artifacts.js";
+import { gallery, generatedImage, wireAnswer } from "./artifacts.js";
 import { control, h, iconButton, logClick, options, redraw, september, state, t, textButton } from "./core.js";
+import { awaitsPicture } from "./messages.js";
 import { divider, editButton, editForm, moreButton, regenerateButton, versionsButton } from "./rework.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
@@ -114,6 +115,25 @@ function problemBox(turn) {
     textButton("Retry", { "data-testid": "regenerate-thread-error-button", "click": () => logClick("retry") }));
 }
 
+/** A remark or a line of progress, in an answer's style but outside the assistant's unit. @param {string} text @param {string} tone */
+function thinkingLine(text, tone) {
+  const marks = september ? { "data-markdown-text-style": "assistant-message", "data-markdown-text-tone": tone } : { class: "markdown" };
+  return h("div", { class: "progress" }, h("div", marks, h("p", {}, h("span", {}, text))));
+}
+
+/** @param {Turn} turn @param {Message} message @param {number} index @param {number} place @returns {HTMLElement[]} */
+function partNodes(turn, message, index, place) {
+  const { kind, text } = message;
+  if (kind === "label") return [progressLabel(text)];
+  if (kind === "remark") return [thinkingLine(text, "primary")];
+  if (kind === "reasoning") return text.split("\n").filter(Boolean).map((line) => thinkingLine(line, "tertiary"));
+  if (kind === "task") return awaitsPicture(turn) ? [progressLabel("Creating image")] : [];
+  if (kind === "gallery") return message.source ? [gallery(message)] : [];
+  if (kind === "widget") return [h("div", { "data-mcp-app-frame": "" }, h("iframe", { title: "Deep research", sandbox: "" }))];
+  if (kind === "canvas") return [h("div", { id: `textdoc-message-${message.id}`, class: "notice" }, h("p", {}, text))];
+  return [assistantMessage(message, index, place, kind === "image" ? generatedImage(message) : answerBody(message))];
+}
+
 /** The content of the assistant's half of a turn. @param {Turn} turn @param {number} index */
 export function answerNodes(turn, index) {
   const nodes = september ? [h("span", { "hidden": true, "data-chatgpt-agent-turn-start": "" })] : [heading("ChatGPT said:")];
@@ -121,19 +141,18 @@ export function answerNodes(turn, index) {
     return [...nodes, assistantMessage({ id: answerID(turn) }, index, 0, problemBox(turn))];
   }
   const visible = turn.messages.filter((message) => message.kind !== "text" || message.html);
-  nodes.push(...visible.map((message, place) => message.kind === "label"
-    ? progressLabel(message.text)
-    : assistantMessage(message, index, place, message.kind === "image" ? generatedImage(message) : answerBody(message))));
-  if (!turn.ending && visible.length === 0 && !turn.stopHidden) nodes.push(progressLabel(t("Thinking")));
-  if (turn.ending === "cut-off") nodes.push(textButton("Continue generating", { click: () => logClick("continue") }));
+  const thinking = visible.every(({ kind }) => kind === "remark" || kind === "reasoning");
+  if (!turn.ending && thinking && !turn.stopHidden) nodes.push(progressLabel(t("Thinking")));
+  nodes.push(...visible.flatMap((message, place) => partNodes(turn, message, index, place)));
+  if (turn.ending === "cut-off") nodes.push(...control("continue", () => textButton("Continue generating", { click: () => logClick("continue") })));
   return nodes;
 }
 
 /** The bar under an answer that looks finished. @param {Turn} turn */
 export function answerActions(turn) {
-  if (turn.ending === "error" || turn.ending === "limited" || !turn.ending && !turn.actionsShown) return [];
+  if (turn.ending === "error" || turn.ending === "limited" || !turn.ending && !turn.actionsShown || awaitsPicture(turn)) return [];
   const source = () => turn.messages.filter((message) => message.kind === "text").map((message) => message.text).join("\n\n");
-  return [actionBar(copyButton("Copy", source), regenerateButton(turn), moreButton(turn)), ...divider(turn)];
+  return [...control("actions", () => actionBar(copyButton("Copy", source), regenerateButton(turn), moreButton(turn))), ...divider(turn)];
 }
 
 /** Names the answer's turn; until the server has, a placeholder does. @param {Turn} turn */

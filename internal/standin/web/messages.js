@@ -1,8 +1,11 @@
 // Turns the server's messages, from the stream or the record, into the parts of an answer.
 
-import { options, post } from "./core.js";
+import { boot, options, post } from "./core.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
+
+/** Of a longer text only the start is drawn. */
+const tooLong = 4_000_000;
 
 /** What a message's citation marks refer to. @param {any} metadata */
 function sourcesOf(metadata) {
@@ -17,17 +20,32 @@ function sourcesOf(metadata) {
   return sources;
 }
 
-/** How a message is drawn, if it is. @param {any} wire @returns {{kind: string, text: string} | undefined} */
-function partOf({ content, metadata = {} }) {
-  if (metadata.is_visually_hidden_from_conversation) return undefined;
-  if (content.content_type === "multimodal_text") return { kind: "image", text: metadata.image_gen_title };
-  if (content.content_type === "reasoning_recap") return { kind: "label", text: content.content };
-  return { kind: "text", text: content.parts[0] };
+/**
+ * How a message is drawn, if it is.
+ * @param {any} wire
+ * @returns {{kind: string, text: string, file?: string} | undefined}
+ */
+function partOf({ author, recipient, channel, content, metadata }) {
+  const type = content.content_type;
+  if (metadata.is_visually_hidden_from_conversation || metadata.reasoning_recap_type === "hide_all") return undefined;
+  if (type === "multimodal_text") {
+    const file = /file_\w+/.exec(content.parts[0].asset_pointer)?.[0];
+    return file ? { kind: "gallery", text: metadata.image_gen_title, file } : { kind: "image", text: metadata.image_gen_title };
+  }
+  if (type === "reasoning_recap") return { kind: "label", text: content.content };
+  if (type === "thoughts") return { kind: "reasoning", text: content.thoughts.map((/** @type {any} */ thought) => thought.summary).join("\n") };
+  if (metadata.reasoning_title) return { kind: "reasoning", text: metadata.reasoning_title };
+  if (metadata.image_gen_task_id) return { kind: "task", text: "" };
+  if (metadata.chatgpt_sdk) return { kind: "widget", text: "" };
+  if (recipient === "canmore.create_textdoc") return { kind: "canvas", text: /"content":"(.*?)"?\}?$/s.exec(content.parts[0])?.[1] ?? "" };
+  if (author.role !== "assistant" || recipient !== "all") return undefined;
+  const text = metadata.model_dil_v2?.fallbackMarkdown ?? content.blocks?.[0].markdown ?? content.parts[0];
+  return { kind: channel === "commentary" ? "remark" : "text", text };
 }
 
 /** Takes in a new message, or a later state of one. @param {Turn} turn @param {any} wire */
 export function absorb(turn, wire) {
-  const { id, metadata = {} } = wire;
+  const { id, metadata } = wire;
   if (metadata.is_error) {
     Object.assign(turn, { problem: wire.content.parts[0], outcome: metadata.error_code ? "limited" : "error" });
     return;
@@ -45,13 +63,26 @@ export function absorb(turn, wire) {
   Object.assign(message, next);
 }
 
+/** @param {import("./types.js").Message} message */
+async function loadPicture(message) {
+  const link = await fetch(`/backend-api/files/download/${message.file}`, { headers: { Authorization: `Bearer ${boot.accessToken}` } });
+  const picture = await fetch((await link.json()).download_url);
+  message.source = URL.createObjectURL(await picture.blob());
+}
+
+/** Whether a turn's picture is still being made, after its response has closed. @param {Turn} turn */
+export function awaitsPicture({ messages }) {
+  return messages.some(({ kind }) => kind === "task") && !messages.some(({ source }) => source);
+}
+
 /** Brings the HTML of some turns up to their text, and returns how much text that was. @param {Turn[]} turns */
 export async function renderStale(turns) {
   const changed = turns.filter((turn) => turn.messages.some((message) => message.stale));
   const stale = changed.flatMap((turn) => turn.messages.filter((message) => message.stale));
   for (const message of stale) message.stale = false;
   const written = stale.filter((message) => message.kind === "text" && (message.text || message.html));
-  const texts = written.map(({ text, sources }) => ({ Text: text, Sources: sources }));
+  const texts = written.map(({ text, sources }) => ({ Text: text.length > tooLong ? text.slice(0, 10_000) : text, Sources: sources }));
+  await Promise.all(stale.filter((message) => message.file).map(loadPicture));
   if (texts.length) {
     const pages = await (await post("/standin/render", { Layout: options.Layout, Code: options.Code, Texts: texts })).json();
     written.forEach((message, at) => message.html = pages[at]);

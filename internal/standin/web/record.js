@@ -1,7 +1,7 @@
 // Loads a saved conversation, as a paged list of messages or as a tree.
 
-import { boot, options, passGate, redraw, unveil } from "./core.js";
-import { absorb, renderStale } from "./messages.js";
+import { boot, options, passGate, redraw, state, unveil } from "./core.js";
+import { absorb, awaitsPicture, renderStale } from "./messages.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
 /** @typedef {import("./types.js").Older} Older */
@@ -89,12 +89,22 @@ export async function loadConversation(id) {
 /** Loads the conversation again after an answer, and takes that turn from it. @param {import("./types.js").Thread} thread @param {Turn} turn */
 export async function reloadTurn(thread, turn) {
   const record = await getRecord(thread.id);
-  if (typeof record === "number") return;
+  if (typeof record === "number" || !thread.turns.includes(turn)) return;
   let ours = false;
   for (const wire of messagesOf(record)) {
     if (wire.author.role === "user") ours = wire.id === turn.id;
-    else if (ours && turn.messages.some((known) => known.id === wire.id)) absorb(turn, wire);
+    else if (ours) absorb(turn, wire);
   }
+  await renderStale([turn]);
+  redraw();
+}
+
+/** Takes a message that a task has added to a conversation. @param {any} frame */
+export async function takeUpdate(frame) {
+  const { payload } = frame.line ? JSON.parse(unveil(frame.line)) : frame;
+  const turn = state.thread.turns.findLast(awaitsPicture);
+  if (!turn || payload.conversation_id !== state.thread.id) return;
+  absorb(turn, payload.update_content.message);
   await renderStale([turn]);
   redraw();
 }

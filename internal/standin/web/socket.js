@@ -43,8 +43,9 @@ export function connect() {
     reportRoute(route);
   };
   opening.onmessage = (event) => {
-    for (const frame of JSON.parse(event.data)) {
+    for (const frame of [JSON.parse(event.data)].flat()) {
       if (frame.type === "standin") void obey(frame);
+      else if (frame.type.endsWith("-update")) void orders.get("update")?.(frame);
       else topics.get(frame.topic_id)?.(frame);
     }
   };

@@ -26,6 +26,8 @@ export class Reply {
   #complete = false;
   #abortOnComplete = false;
   #giveUp = false;
+  /** What the page has been told to get wrong: "stump", "stick" or "freeze". */
+  #fault = "";
   #sentHere = false;
   #rendering = false;
   #wake = () => {};
@@ -47,10 +49,10 @@ export class Reply {
     if (first) await this.#read(first.response, first.abort);
     for (let attempt = 0; !this.thread.left.signal.aborted; attempt++) {
       const handoff = this.#handoff;
-      if (this.#complete && !handoff) {
-        this.#over = true;
+      if (this.#complete && !handoff || this.#fault === "stump") {
+        this.#over = !this.#fault || this.#fault === "stump";
         this.#wake();
-        void reloadTurn(this.thread, this.turn);
+        if (!this.#fault) void reloadTurn(this.thread, this.turn);
         return this.#render();
       }
       if (this.#giveUp) {
@@ -117,14 +119,20 @@ export class Reply {
     if (this.#giveUp) return;
     if (line.startsWith(": ")) this.#cue(line.slice(2));
     if (!line.startsWith("data: {")) return;
-    const data = JSON.parse(line.slice(6));
+    let data;
+    try {
+      data = JSON.parse(line.slice(6));
+    } catch {
+      return;
+    }
     if (data.type === "input_message") this.named(data.conversation_id);
     else if (data.type === "stream_handoff") this.#handoff = data.options[0];
     else if (data.type === "message_stream_complete") this.#complete = true;
+    else if (this.#fault === "freeze") return;
     else if (data.error) this.#fail(data.error, data.error_code ? "limited" : "error");
     else if (data.message) this.#show(data.message);
     else if (!data.type) {
-      this.#last = { p: data.p ?? this.#last.p, o: data.o ?? this.#last.o };
+      this.#last = { p: data.p ?? (data.o ? "" : this.#last.p), o: data.o ?? this.#last.o };
       this.#apply({ ...this.#last, v: data.v });
       this.#show(this.#envelope.message);
     }
@@ -135,7 +143,9 @@ export class Reply {
     if (name.endsWith("-stop")) this.turn.stopHidden = name === "hide-stop";
     if (name.endsWith("-actions")) this.turn.actionsShown = name === "show-actions";
     this.#abortOnComplete ||= name === "abort-on-complete";
-    this.#giveUp ||= this.#sentHere && name === "give-up";
+    this.#giveUp ||= this.#sentHere && (name === "give-up" || name === "stump");
+    if (this.#sentHere && ["stump", "stick", "freeze"].includes(name)) this.#fault = name;
+    if (name.startsWith("resume-at ")) this.#handoff = { type: "resume", topic_id: "", offset: Number(name.split(" ")[1]) };
     void this.#render();
   }
 
@@ -157,6 +167,7 @@ export class Reply {
       const owner = keys.reduce((value, step) => value[step], this.#envelope);
       if (o !== "append") owner[key] = v;
       else if (typeof v === "string") owner[key] += v;
+      else if (Array.isArray(v)) owner[key].push(...v);
       else Object.assign(owner[key], v);
     }
   }

@@ -2,6 +2,7 @@
 
 import { h, options, painters, redraw, september, state } from "./core.js";
 import { answerActions, answerID, answerNodes, promptNodes } from "./markup.js";
+import { awaitsPicture } from "./messages.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
 /** @typedef {{root: HTMLElement, prompt: HTMLElement, answer: HTMLElement, actions: HTMLElement, mounted: boolean, index: number}} Slot */
@@ -58,6 +59,8 @@ function drawTurn(turn, slot, index, mount) {
     root.style.height = `${root.offsetHeight}px`;
     for (const part of september ? [root] : [prompt, answer]) part.replaceChildren();
   }
+  const status = turn.justSent || turn.ending && !awaitsPicture(turn) ? "complete" : "in_progress";
+  if (september && answer.dataset["talvtTurnState"] !== status) answer.dataset["talvtTurnState"] = status;
   Object.assign(slot, { mounted: mount, index });
   turn.promptChanged = turn.answerChanged = false;
 }

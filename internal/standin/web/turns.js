@@ -1,6 +1,6 @@
 // Starting and stopping a turn.
 
-import { options, passGate, post, redraw, runningTurn, state, uuid } from "./core.js";
+import { options, passGate, post, redraw, runningTurn, sleep, state, uuid } from "./core.js";
 import { showRefusal } from "./dialogs.js";
 import { modelRequest } from "./picker.js";
 import { enterProvisionalRoute, enterStableRoute } from "./router.js";
@@ -9,6 +9,14 @@ import { scrollToEnd } from "./thread.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
 /** @typedef {import("./types.js").Thread} Thread */
+
+/** Posts a send, and again if the server is busy. @param {object} body @param {AbortSignal} signal */
+async function send(body, signal) {
+  const response = await request(false, body, signal);
+  if (response.status !== 429 || (await response.clone().json()).detail.code !== "try_again") return response;
+  await sleep(200);
+  return request(false, body, signal);
+}
 
 /**
  * Sends a prompt in the open thread and follows the reply.
@@ -33,7 +41,7 @@ export async function sendPrompt(prompt, { files = [], replaces, regenerate, sho
     versions: replaces && [...replaces.versions ?? [], replaces],
   };
   const abort = new AbortController();
-  const pending = request(false, {
+  const body = {
     action: regenerate ? "variant" : "next",
     messages: [{ id: turn.id, author: { role: "user" }, create_time: Date.now() / 1000, content: { content_type: "text", parts: [prompt] }, metadata: { attachments: files } }],
     conversation_id: thread.id || undefined,
@@ -43,13 +51,19 @@ export async function sendPrompt(prompt, { files = [], replaces, regenerate, sho
     conversation_mode: thread.project ? { kind: "gizmo_interaction", gizmo_id: thread.project } : { kind: "primary_assistant" },
     client_contextual_info: { ...client, replaces: replaces?.id, kind: replaces && (regenerate ? "regenerate" : "edit") },
     supported_encodings: ["v1"],
-  }, abort.signal).catch(() => undefined);
+  };
+  const pending = send(body, abort.signal).catch(() => undefined);
 
   if (options.TurnGate) await passGate("TurnGate");
   if (thread !== state.thread) return;
   showRefusal("");
   shown?.();
   thread.turns = [...kept, turn];
+  turn.justSent = true;
+  setTimeout(() => {
+    turn.justSent = false;
+    redraw();
+  }, 2000);
   if (!thread.id) enterProvisionalRoute();
   scrollToEnd();
   redraw();

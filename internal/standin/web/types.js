@@ -51,11 +51,13 @@
  * A visible part of an answer.
  * @typedef {object} Message
  * @property {string} id
- * @property {string} kind "text", "label" or "image"
+ * @property {string} kind "text", "image", "gallery", "canvas", "widget", "task", "label", "remark" or "reasoning"
  * @property {string} text
  * @property {string} html
  * @property {string} model
  * @property {Record<string, Citation>} [sources]
+ * @property {string} [file] a gallery's picture on the server
+ * @property {string} [source] the same in the page, once it has loaded
  * @property {boolean} [stale] the text is ahead of the HTML
  */
 
@@ -71,6 +73,7 @@
  * @property {string[] | null} [files] the names of the attachments
  * @property {Turn[] | null} [versions] the superseded ones, oldest first
  * @property {{id: string, title: string} | null} [branchedFrom]
+ * @property {boolean} [justSent] the turn's state reads "complete" for now
  * @property {boolean} [editing]
  * @property {boolean} [stopHidden]
  * @property {boolean} [actionsShown]
