@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -31,18 +32,22 @@ type world struct {
 	lanes []*lane
 	redis sync.RWMutex // written while Redis restarts
 
-	mu     sync.Mutex
-	orders []ordered
-	tally  map[string]*count // by fault
+	mu      sync.Mutex
+	orders  []ordered
+	tally   map[string]*count // by fault
+	replies int
+	twisted map[string]int // replies, by quirk
+
+	reportsDue atomic.Int32
 }
 
 type count struct{ fired, midRound, neededPerson int }
 
 func TestChaos(t *testing.T) {
-	w := &world{Rig: rig.Bare(t), tally: map[string]*count{}}
+	w := &world{Rig: rig.Bare(t), tally: map[string]*count{}, twisted: map[string]int{}}
 	w.Ctx = t.Context()
 	w.Serve(standin.Options{})
-	w.Profile("[timing]\nsteady = '400ms'\naccept = '5s'\nstable_id = '5s'\nidle = '5s'")
+	w.Profile("[timing]\nsteady = '400ms'\naccept = '5s'\nstable_id = '5s'\nidle = '5s'\nlook_again = '500ms'")
 	w.App.Script(w.reply)
 	t.Logf("seed %d, %d rounds", *seed, *rounds)
 	t.Cleanup(w.keepWreckage)
@@ -78,25 +83,30 @@ func TestChaos(t *testing.T) {
 			mustHeal.fired, mustHeal.neededPerson = mustHeal.fired+c.fired, mustHeal.neededPerson+c.neededPerson
 		}
 	}
+	if len(w.twisted) <= len(quirks) {
+		t.Errorf("of the quirks and research, only these were played: %v", w.twisted)
+	}
 	if 100*mustHeal.neededPerson > mustHeal.fired {
 		t.Errorf("%d of %d worker, socket and Redis faults needed a person", mustHeal.neededPerson, mustHeal.fired)
 	}
 }
 
 // reply streams each answer for long enough to be struck, by one of the app's transports, and changes the
-// layout and the readability of the stream for later page loads.
+// layout and the readability of the stream and the record for later page loads.
 func (w *world) reply(send standin.Send) standin.Reply {
 	dice := rand.New(rand.NewPCG(*seed, uint64(send.Index)))
 	w.App.Configure(func(o *standin.Options) {
-		o.Layout, o.OpaqueStream = pick(dice, standin.Classic, standin.September), dice.IntN(5) == 0
+		o.Layout, o.TreeRecord = pick(dice, standin.Classic, standin.September), dice.IntN(3) == 0
+		hidden, mayHideRecord := dice.IntN(10), w.reportsDue.Load() == 0
+		o.OpaqueStream, o.HideRecord, o.HideStream = hidden < 2 && mayHideRecord, hidden == 2 && mayHideRecord, hidden == 3
 	})
 	if w.fails(send) {
 		return standin.Reply{Error: "Something went wrong"}
 	}
-	return standin.Reply{
+	return w.twist(standin.Reply{
 		Text: answerTo(send), Delay: time.Duration(10+dice.IntN(40)) * time.Millisecond,
 		Transport: pick(dice, standin.Direct, standin.Direct, standin.WebSocketHandoff, standin.ResumeHandoff),
-	}
+	}, send)
 }
 
 var failureMark = regexp.MustCompile(`fails (\d)`)
@@ -146,6 +156,9 @@ func (w *world) report(jobs map[string]tasks.Job, v verdict, took time.Duration)
 		fmt.Fprintf(&text, "%-28s %6d %10d %16d\n", name, c.fired, c.midRound, c.neededPerson)
 	}
 	fmt.Fprintf(&text, "%-28s %6d %10d %16d\n", "all", all.fired, all.midRound, all.neededPerson)
+	for _, name := range slices.Sorted(maps.Keys(w.twisted)) {
+		fmt.Fprintf(&text, "%-28s %6d\n", name, w.twisted[name])
+	}
 	for _, kind := range []string{duplicate, misdirected, disordered, wrongAnswer, lostJob} {
 		fmt.Fprintf(&text, "%s: %d\n", kind, len(v[kind]))
 	}

@@ -1,11 +1,13 @@
 package chaos
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strings"
 
 	"cbq/internal/standin"
+	"cbq/internal/testkit/mdequal"
 	"cbq/tasks"
 )
 
@@ -48,12 +50,7 @@ func (v verdict) add(kind, format string, args ...any) {
 // among prompts that are the same on purpose.
 func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jobs map[string]tasks.Job) verdict {
 	v := verdict{}
-	byAnswer := map[string]standin.Send{}
-	for _, send := range sends {
-		if send.Ending == standin.Finished {
-			byAnswer[send.Answer] = send
-		}
-	}
+	answers := answersOf(sends)
 	owner := map[int]string{}            // send -> job
 	conversations := map[string]string{} // alias -> id
 	latest := map[string]int{}           // lane -> its latest send
@@ -63,10 +60,10 @@ func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jo
 			v.add(lostJob, "%s is %q %s", order.ID, job.Status, job.Code)
 			continue
 		}
-		send, whole := byAnswer[job.Answer]
+		send, whole := answers.of(job)
 		attempts := order.attempts(job)
 		if !whole || send.Prompt != attempts[len(attempts)-1] || owner[send.Index] != "" {
-			v.add(wrongAnswer, "%s asked %q and has %q", order.ID, order.Prompt, job.Answer)
+			v.add(wrongAnswer, "%s asked %q and has %q, with the proof %s", order.ID, order.Prompt, job.Answer, job.Proof)
 			continue
 		}
 		owner[send.Index] = order.ID
@@ -108,7 +105,35 @@ func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jo
 	return v
 }
 
-// answerTo is the server's answer: plain, so that it reads the same from the stream and from the page.
+// answers finds a finished send by the first words of its answer, or by the hash of its picture.
+type answers map[string]standin.Send
+
+func answersOf(sends []standin.Send) answers {
+	all := answers{}
+	for _, send := range sends {
+		if send.Ending == standin.Finished && send.Answer == "" {
+			all[fmt.Sprintf("%x", sha256.Sum256(pictureFor(send)))] = send
+		} else if send.Ending == standin.Finished {
+			opening, _, _ := strings.Cut(send.Answer, ",")
+			all[opening] = send
+		}
+	}
+	return all
+}
+
+// of returns the send whose whole answer a job has: byte for byte or, if it was read off the page, equal when parsed.
+func (all answers) of(job tasks.Job) (send standin.Send, whole bool) {
+	for _, file := range job.Artifacts {
+		if send, found := all[file.SHA256]; found {
+			return send, job.Answer == ""
+		}
+	}
+	opening, _, _ := strings.Cut(job.Answer, ",")
+	send, found := all[opening]
+	return send, found && (job.Answer == send.Answer || job.Proof == tasks.ProofDOM && mdequal.Diff(send.Answer, job.Answer) == "")
+}
+
+// answerTo is the server's answer. It has letters that a wrong charset would spoil, and marks that the page loses.
 func answerTo(send standin.Send) string {
-	return fmt.Sprintf("Answer %d begins, %sand answer %[1]d ends.", send.Index, strings.Repeat("goes on a little, ", 4+send.Index%5))
+	return fmt.Sprintf("Answer %d begins, %sin __café__ and 日本語, and answer %[1]d ends.", send.Index, strings.Repeat("goes on a little, ", 4+send.Index%5))
 }

@@ -40,6 +40,7 @@ type lane struct {
 	ordered int
 	fault   string // the latest
 	ladders int
+	reports int32 // ordered, and not yet seen through
 }
 
 func newLane(w *world, index int) *lane {
@@ -94,6 +95,8 @@ func (l *lane) drive(t *testing.T, jobs int) {
 				return
 			}
 		}
+		l.reportsDue.Add(-l.reports)
+		l.reports = 0
 	}
 }
 
@@ -136,11 +139,17 @@ func (l *lane) serving() (worker *rig.Process) {
 }
 
 // next makes up a job. One in four has the same words as many others, in new chats and old, on both lanes.
+// One in thirteen asks for research.
 func (l *lane) next() (order ordered, args []string) {
 	l.ordered++
 	order = ordered{Lane: l.name, Prompt: fmt.Sprintf("Prompt %d of %s.", l.ordered, l.name)}
 	if l.dice.IntN(4) == 0 {
 		order.Prompt = "continue"
+	}
+	if l.ordered%13 == 4 {
+		order.Prompt = fmt.Sprintf("Prompt %d of %s.%s", l.ordered, l.name, researchMark)
+		l.reports++
+		l.expectReport()
 	}
 	args = []string{"enqueue", "--key", fmt.Sprint(l.name, "-", l.ordered), "--lane", l.name}
 	if order.First = len(l.aliases) == 0 || l.dice.IntN(4) == 0; order.First {
@@ -197,12 +206,15 @@ func (l *lane) see(id string) error {
 func (l *lane) resolve(job tasks.Job) rig.Result {
 	l.redis.RLock()
 	defer l.redis.RUnlock()
-	answered := map[string]bool{}
+	sends, answered := l.App.Sends(), map[int]bool{}
+	answers := answersOf(sends)
 	for _, other := range allJobs(l.Ctx, l.Rig) {
-		answered[other.Answer] = true
+		if send, whole := answers.of(other); whole {
+			answered[send.Index] = true
+		}
 	}
-	for _, send := range l.App.Sends() {
-		if send.Prompt == job.Prompt && send.Ending == standin.Finished && !answered[send.Answer] &&
+	for _, send := range sends {
+		if send.Prompt == job.Prompt && send.Ending == standin.Finished && !answered[send.Index] &&
 			(send.ConversationID == job.ConversationID || job.ConversationID == "" && send.New) {
 			return l.Run("resolve", job.ID, "--sent", "--conversation", send.ConversationID)
 		}
