@@ -211,7 +211,7 @@ func (c *Client) Results(ctx context.Context, batch string) iter.Seq2[Result, er
 		for row, err := range c.ledger.Rows(ctx, batch) {
 			result := Result{ID: row.ID, Input: row.Input}
 			if err == nil {
-				if result.Job, err = c.Job(ctx, row.Job); errors.Is(err, ErrNotFound) {
+				if result.Job, err = c.newestAnswer(ctx, row.Job); errors.Is(err, ErrNotFound) {
 					result.Job.ID, result.Pruned, err = row.Job, true, nil
 				}
 			}

@@ -21,8 +21,8 @@ var (
 	ErrNotFound = ledger.ErrNotFound
 	// ErrUnknownOutcome means that Redis went away after a write was sent, so it may have been made.
 	ErrUnknownOutcome = ledger.ErrUnknownOutcome
-	// ErrPruned means that a key's job has ended and been pruned. Nothing is sent again.
-	ErrPruned = errors.New("the job that has this key has ended and been pruned, and is not sent again")
+	// ErrPruned means that a key's job has been pruned or forgotten. Nothing is sent again.
+	ErrPruned = errors.New("the job that has this key has been pruned or forgotten, and is not sent again")
 )
 
 // refusal is ErrRefused with a sentence for people in place of its text.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"time"
 
 	"cbq/internal/ledger"
 	"cbq/tasks"
@@ -26,6 +27,9 @@ type Filter struct {
 	Statuses     []tasks.Status
 	Conversation string // an alias, an id or a URL
 	NewestFirst  bool
+
+	Batch string
+	Since time.Time // of the job's latest change
 }
 
 // Jobs lists jobs in the order in which they were enqueued, without their prompts and answers.
@@ -41,7 +45,8 @@ func (c *Client) Jobs(ctx context.Context, f Filter) iter.Seq2[tasks.Job, error]
 				yield(tasks.Job{}, err)
 				return
 			}
-			if (thread == "" || r.Thread == thread) && !yield(r.Job, nil) {
+			chosen := (thread == "" || r.Thread == thread) && (f.Batch == "" || r.Batch == f.Batch) && !r.UpdatedAt.Before(f.Since)
+			if chosen && !yield(r.Job, nil) {
 				return
 			}
 		}

@@ -161,6 +161,9 @@ func Codes() []Code { return slices.Sorted(maps.Keys(codes)) }
 // Status is the status that the code gives a job.
 func (c Code) Status() Status { return codes[c].status }
 
+// Passes reports whether a hold with this code ends with nothing for a person to do.
+func (c Code) Passes() bool { return c.Status() == StatusWaiting && codes[c].next == nextWait }
+
 // Next is the command that a person would run about a job with this code.
 func (c Code) Next(jobID, lane string) string {
 	return strings.NewReplacer("JOB", jobID, "LANE", lane).Replace(codes[c].next)

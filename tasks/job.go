@@ -35,6 +35,11 @@ type Job struct {
 	Message string `json:"message"` // the same in a sentence
 	Next    string `json:"next"`    // the command to run about it, if any
 
+	MustAct bool `json:"must_act"` // it is held, and the hold may stay until a person acts
+
+	AgainOf    string `json:"again_of,omitempty"`    // the finished job that this one asks anew
+	AskedAgain string `json:"asked_again,omitempty"` // the job that asks this one anew
+
 	ConversationID string `json:"conversation_id"` // empty until the app has given a new chat its id
 	Alias          string `json:"alias"`
 
@@ -47,7 +52,7 @@ type Job struct {
 	Amendments    []Amendment `json:"amendments,omitempty"`     // oldest first; left out of listings
 
 	Answer        string          `json:"answer"`                   // Markdown; empty unless the job is done
-	PartialAnswer string          `json:"partial_answer,omitempty"` // what there is of an interrupted answer
+	PartialAnswer string          `json:"partial_answer,omitempty"` // what there is of an interrupted or cancelled answer
 	Proof         Proof           `json:"proof"`
 	Note          string          `json:"note,omitempty"`   // why the answer was taken from the page, though the server sent it
 	Result        json.RawMessage `json:"result,omitempty"` // the outcome of a job that is not a prompt

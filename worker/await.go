@@ -93,6 +93,9 @@ func (r *run) pause(ctx context.Context, limit time.Duration, signal <-chan stru
 // refresh hears the signals that reach a lane through the ledger.
 func (r *run) refresh(ctx context.Context) error {
 	now, err := r.ledger.Peek(ctx, r.job.ID)
+	if errors.Is(err, ledger.ErrNotFound) { // it was cancelled, and then forgotten
+		now, err = &ledger.Record{Job: tasks.Job{ID: r.job.ID, Lane: r.job.Lane, Status: tasks.StatusCancelled}}, nil
+	}
 	if err != nil {
 		return err
 	}
@@ -115,6 +118,7 @@ func (r *run) standDown(ctx context.Context, now *ledger.Record) {
 		_ = r.page.ClearDraft(ctx, r.text())
 	case now.Status == tasks.StatusCancelled:
 		_ = r.page.Stop(ctx, browser.Turn(r.job.Attempt.Turn))
+		_ = r.ledger.KeepCancelledText(ctx, now, r.textSoFar(ctx))
 	}
 	r.job = now
 }

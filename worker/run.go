@@ -138,7 +138,7 @@ const evidenceLimit = 4 * time.Second
 
 // gatherEvidence stores whatever it can get of the page. A hold never waits on, or fails for, the rest.
 func (r *run) gatherEvidence(ctx context.Context) []tasks.File {
-	if r.page == nil || r.view == nil {
+	if r.page == nil || r.view == nil || r.ledger.HasForgotten(ctx, r.view.Route.ID) {
 		return nil
 	}
 	limited, cancel := context.WithTimeout(ctx, evidenceLimit)

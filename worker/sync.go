@@ -49,7 +49,11 @@ func (r *run) sync(ctx context.Context) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	report.ConversationID, report.Title = was.ID, view.Title
+	synced, err := r.ledger.Conversation(ctx, was.Key)
+	if err != nil {
+		return nil, err
+	}
+	report.ConversationID, report.Title = was.ID, synced.Title
 	report.Turns, report.Added, report.Replaced = len(m.entries), m.added, len(m.replaced)
 	report.Whole = transcript.Whole(m.entries) && !report.Generating
 	report.Saved = r.scribe.write(ctx, was.Key)

@@ -201,6 +201,9 @@ func (t *term) pass(ctx context.Context, upkeep bool) (held bool, err error) {
 			return false, err
 		}
 		after, err := t.ledger.Peek(ctx, head.ID)
+		if errors.Is(err, ledger.ErrNotFound) { // it has been forgotten
+			continue
+		}
 		if err != nil {
 			return false, err
 		}

@@ -35,8 +35,13 @@ func Save(dir string, m *Manifest, files []tasks.File, read func(tasks.File, io.
 	return filepath.Abs(filepath.Join(dir, folder))
 }
 
+// Dir is the folder, under the transcript folder, that has a conversation's artifacts.
+func Dir(conversationID string) string {
+	return filepath.Join("artifacts", cmp.Or(plainName(conversationID), "new-chat"))
+}
+
 func newFolder(root *os.Root, m *Manifest) (string, error) {
-	parent := filepath.Join("artifacts", cmp.Or(plainName(m.ConversationID), "new-chat"))
+	parent := Dir(m.ConversationID)
 	if err := root.MkdirAll(parent, 0o700); err != nil {
 		return "", err
 	}

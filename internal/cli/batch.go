@@ -206,7 +206,10 @@ func (a *app) resultsCommand() *cobra.Command {
 			if err == nil && p.counts[tasks.StatusDone] < p.total {
 				a.notef("%s", p)
 			}
-			return cmp.Or(err, a.writeResults(ctx, name, format))
+			if err = cmp.Or(err, a.writeResults(ctx, name, format)); err == nil && p.pruned > 0 {
+				return &exitError{code: exitEnded}
+			}
+			return err
 		},
 	}
 	cmd.Flags().StringVar(&name, "batch", "", "the batch's `name`, or its file's")

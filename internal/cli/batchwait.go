@@ -87,7 +87,7 @@ func (a *app) finishBatch(ctx context.Context, o *waitOptions, name, format stri
 	}
 	a.notef("%s", p)
 	var codes []int
-	if p.counts[tasks.StatusSkipped]+p.counts[tasks.StatusCancelled] > 0 {
+	if p.counts[tasks.StatusSkipped]+p.counts[tasks.StatusCancelled]+p.pruned > 0 {
 		codes = append(codes, exitEnded)
 	}
 	for _, notDone := range stuck {

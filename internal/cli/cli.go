@@ -115,6 +115,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 	group("Look at the queue",
 		a.jobsCommand(),
 		a.jobCommand(),
+		a.searchCommand(),
 		a.conversationsCommand(),
 		a.journalCommand(),
 	)
@@ -147,6 +148,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 		a.workerCommand(),
 		a.dashboardCommand(),
 		a.browserCommand(),
+		a.forgetCommand(),
 		a.pruneCommand(),
 		a.demoCommand(),
 		a.versionCommand(),

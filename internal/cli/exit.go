@@ -19,7 +19,7 @@ const (
 	exitFailed      = 3
 	exitHeld        = 4
 	exitUnfinished  = 5
-	exitEnded       = 6 // skipped or cancelled
+	exitEnded       = 6 // skipped, cancelled, pruned or forgotten
 	exitInterrupted = 130
 )
 
@@ -58,6 +58,8 @@ func codeOf(err error) int {
 		return exitOK
 	case errors.Is(err, enqueue.ErrRefused), errors.Is(err, enqueue.ErrNotFound), errors.Is(err, redisconn.ErrBadURL):
 		return exitUsage
+	case errors.Is(err, enqueue.ErrPruned):
+		return exitEnded
 	}
 	return exitBroken
 }

@@ -14,6 +14,9 @@ import (
 	"cbq/tasks"
 )
 
+// evidenceJournal is the file, among a job's saved evidence, that has its events.
+const evidenceJournal = "journal.json"
+
 func (a *app) jobCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "job ID",
@@ -50,7 +53,7 @@ func (a *app) jobCommand() *cobra.Command {
 
 // saveEvidence copies a job's evidence out of the ledger into a folder that only the user can read.
 func (a *app) saveEvidence(ctx context.Context, job tasks.Job, journal []tasks.Event) (string, error) {
-	dir := filepath.Join(a.dataDir, "evidence", filepath.Base(job.ID))
+	dir := a.evidenceDir(filepath.Base(job.ID))
 	if err := os.RemoveAll(dir); err != nil || len(job.Evidence) == 0 {
 		return "", err
 	}
@@ -70,7 +73,7 @@ func (a *app) saveEvidence(ctx context.Context, job tasks.Job, journal []tasks.E
 	if err != nil {
 		return "", err
 	}
-	return dir, os.WriteFile(filepath.Join(dir, "journal.json"), events, 0o600)
+	return dir, os.WriteFile(filepath.Join(dir, evidenceJournal), events, 0o600)
 }
 
 func describeJob(job tasks.Job, evidenceDir string, journal []tasks.Event) string {
@@ -83,9 +86,13 @@ func describeJob(job tasks.Job, evidenceDir string, journal []tasks.Event) strin
 	line("Job", job.ID)
 	line("Status", strings.TrimSpace(string(job.Status)+" "+string(job.Code)))
 	line("Why", job.Message)
+	line("", mustAct(job))
 	line("Next", job.Next)
 	line("Lane", job.Lane)
 	line("Task", job.Action)
+	line("Batch", job.Batch)
+	line("Again of", job.AgainOf)
+	line("Asked again", job.AskedAgain)
 	line("Key", job.Key)
 	line("Alias", job.Alias)
 	line("Conversation", job.ConversationID)
@@ -124,7 +131,7 @@ func describeJob(job tasks.Job, evidenceDir string, journal []tasks.Event) strin
 	}
 	if evidenceDir != "" {
 		label := "Evidence"
-		for _, file := range append(job.Evidence, tasks.File{Name: "journal.json"}) {
+		for _, file := range append(job.Evidence, tasks.File{Name: evidenceJournal}) {
 			line(label, filepath.Join(evidenceDir, file.Name))
 			label = ""
 		}
@@ -144,4 +151,13 @@ func excerpt(text string) string {
 		return string(start)
 	}
 	return fmt.Sprintf("%s… (%d bytes)", string(start[:min(len(start), shown)]), len(text))
+}
+
+// opening is the first so many characters of a text, on one line.
+func opening(text string, shown int) string {
+	start := []rune(strings.Join(strings.Fields(text[:min(len(text), 16*shown)]), " "))
+	if len(start) <= shown {
+		return string(start)
+	}
+	return string(start[:shown-1]) + "…"
 }

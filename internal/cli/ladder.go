@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cbq/enqueue"
+	"cbq/internal/transcript"
 	"cbq/tasks"
 )
 
@@ -134,7 +135,7 @@ func (a *app) saveSource(job tasks.Job) error {
 	if job.Prompt == "" {
 		return nil
 	}
-	dir := filepath.Join(a.transcriptDir(), "recovery", strings.ReplaceAll(job.Incident.ID, ":", "_"))
+	dir := transcript.IncidentDir(a.transcriptDir(), job.Incident.ID)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

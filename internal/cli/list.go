@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,7 @@ func (a *app) jobsCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "jobs",
-		Short: "List jobs, oldest first",
+		Short: "List jobs, oldest first, with the start of each prompt and what it waits for",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			for _, status := range statuses {
@@ -32,7 +33,12 @@ func (a *app) jobsCommand() *cobra.Command {
 			if last < 0 {
 				return usagef("--last is negative")
 			}
-			return a.list(cmd.Context(), func() error {
+			return a.list(cmd.Context(), func() (err error) {
+				if cmd.Flags().Changed("batch") {
+					if filter.Batch, err = a.findBatch(cmd.Context(), filter.Batch); err != nil {
+						return err
+					}
+				}
 				leftOut := func() {}
 				if last == 0 && !all && !a.json {
 					last, leftOut = tableRows, func() { a.notef("These are the newest %d jobs; --all or --json lists every one.", tableRows) }
@@ -42,9 +48,7 @@ func (a *app) jobsCommand() *cobra.Command {
 				if last > 0 {
 					jobs = firstReversed(jobs, last, leftOut)
 				}
-				return writeList(a, jobs, "ID\tSTATUS\tLANE\tCONVERSATION\tENQUEUED\tCODE\n", func(job tasks.Job) []string {
-					return []string{job.ID, string(job.Status), job.Lane, cmp.Or(job.Alias, job.ConversationID), localTime(job.CreatedAt), string(job.Code)}
-				})
+				return writeList(a, a.described(cmd.Context(), jobs), listedHeader, listedJob.cells)
 			})
 		},
 	}
@@ -52,6 +56,11 @@ func (a *app) jobsCommand() *cobra.Command {
 	flags.StringVar(&filter.Lane, "lane", "", "only this `lane`")
 	flags.StringSliceVar(&statuses, "status", nil, "only these `statuses`, separated by commas")
 	flags.StringVarP(&filter.Conversation, "conversation", "c", "", "only this conversation: an alias, `id` or URL")
+	flags.StringVar(&filter.Batch, "batch", "", "only the batch with this `name`")
+	flags.Func("since", "only jobs that were enqueued or changed since this `time`: 8h, 23:30 or 2027-01-31", func(text string) (err error) {
+		filter.Since, err = parseSince(text, time.Now())
+		return err
+	})
 	flags.IntVar(&last, "last", 0, "only the newest `N`")
 	flags.BoolVar(&all, "all", false, "every job, though the table has more than "+strconv.Itoa(tableRows))
 	cmd.MarkFlagsMutuallyExclusive("last", "all")

@@ -87,11 +87,19 @@ func writeList[T any](a *app, items iter.Seq2[T, error], header string, row func
 
 func tableRow(cells []string) string {
 	for i, cell := range cells {
-		if cells[i] = harmless(strings.Join(strings.Fields(cell), " ")); cells[i] == "" {
+		if cells[i] = harmless(strings.Map(inLine, strings.Join(strings.Fields(cell), " "))); cells[i] == "" {
 			cells[i] = "-"
 		}
 	}
 	return strings.Join(cells, "\t")
+}
+
+// inLine drops the characters with which a cell could turn the rest of its line around.
+func inLine(r rune) rune {
+	if unicode.Is(unicode.Bidi_Control, r) {
+		return -1
+	}
+	return r
 }
 
 func localTime(t time.Time) string { return t.Local().Format(time.DateTime) }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -11,7 +12,7 @@ func (a *app) pruneCommand() *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "prune --older-than AGE",
-		Short: "Remove jobs that ended long ago; their keys stay, so nothing is sent again",
+		Short: "Remove old jobs and conversations, with their transcripts and files; keys stay, so nothing is sent again",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			span, err := parseSpan(age)
@@ -21,19 +22,25 @@ func (a *app) pruneCommand() *cobra.Command {
 			if err := a.connectExisting(cmd.Context()); err != nil {
 				return err
 			}
-			pruned, err := a.ledger.Prune(cmd.Context(), time.Now().Add(-span), dryRun)
+			pruned, err := a.client.Prune(cmd.Context(), time.Now().Add(-span), dryRun)
+			if !dryRun {
+				err = errors.Join(err, a.removeFiles(cmd.Context()))
+			}
+			if pruned.OnDisk {
+				a.noteOwnRedis(pruned)
+			}
 			switch {
 			case err != nil:
 				return err
 			case a.json:
-				return a.writeJSON(map[string]any{"pruned": pruned, "dry_run": dryRun})
+				return a.writeJSON(map[string]any{"pruned": pruned.Jobs, "conversations": pruned.Conversations, "dry_run": dryRun})
 			case dryRun:
-				return a.printf("Jobs that would be pruned: %d\n", pruned)
+				return a.printf("Jobs that would be pruned: %d\nConversations that would be pruned: %d\n", pruned.Jobs, pruned.Conversations)
 			}
-			return a.printf("Jobs pruned: %d\n", pruned)
+			return a.printf("Jobs pruned: %d\nConversations pruned: %d\n", pruned.Jobs, pruned.Conversations)
 		},
 	}
-	cmd.Flags().StringVar(&age, "older-than", "", "the least `age`, counted from when a job ended")
+	cmd.Flags().StringVar(&age, "older-than", "", "the least `age`, counted from when a job ended or a conversation last changed")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only count them")
 	_ = cmd.MarkFlagRequired("older-than") // it exists
 	return cmd

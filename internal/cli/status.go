@@ -43,6 +43,12 @@ type laneReport struct {
 	Uncertain int64                  `json:"uncertain_rounds"`
 	Holds     []tasks.Job            `json:"holds"`
 	Members   []string               `json:"members,omitempty"` // of a pool
+
+	Order    string     `json:"order,omitempty"` // strict or conversation; a pool has none
+	Pool     string     `json:"pool,omitempty"`
+	MinGap   string     `json:"min_gap,omitempty"`
+	Budget   string     `json:"budget,omitempty"`
+	NextSend *time.Time `json:"next_send,omitempty"` // if the pace allows none now
 }
 
 func (a *app) statusCommand() *cobra.Command {
@@ -123,10 +129,47 @@ func newLaneReport(s *ledger.Survey) laneReport {
 	} else if s.Worker != "" {
 		lane.Browser = "away"
 	}
+	if !ledger.IsPool(s.Name) {
+		lane.setPolicy(s.Policy, s.NextSend)
+	}
 	for _, job := range s.Holds {
 		lane.Holds = append(lane.Holds, job.Job)
 	}
 	return lane
+}
+
+func (l *laneReport) setPolicy(p ledger.Policy, nextSend time.Time) {
+	if l.Order, l.Pool = "strict", p.Pool; p.ByConversation {
+		l.Order = "conversation"
+	}
+	if p.MinGap > 0 {
+		l.MinGap = shortSpan(p.MinGap)
+	}
+	if p.Budget > 0 {
+		l.Budget = fmt.Sprint(p.Budget, "/", shortSpan(p.Period))
+	}
+	if nextSend.After(time.Now()) {
+		l.NextSend = &nextSend
+	}
+}
+
+// shortSpan spells a duration as a person would type it.
+func shortSpan(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.String())
+}
+
+func (l laneReport) pace() string {
+	var parts []string
+	if l.Budget != "" {
+		parts = append(parts, "budget "+l.Budget)
+	}
+	if l.MinGap != "" {
+		parts = append(parts, "min-gap "+l.MinGap)
+	}
+	if l.NextSend != nil {
+		parts = append(parts, "next send at "+localTime(*l.NextSend))
+	}
+	return cmp.Or(strings.Join(parts, ", "), "no limit")
 }
 
 func (a *app) printReport(report statusReport) error {
@@ -159,12 +202,20 @@ func (l laneReport) String() string {
 	if l.Worker != "" {
 		line("browser:", "%s", l.Browser)
 	}
+	if l.Order != "" {
+		line("order:", "%s", l.Order)
+		line("pace:", "%s", l.pace())
+	}
+	if l.Pool != "" {
+		line("pool:", "%s", l.Pool)
+	}
 	if l.Paused {
 		line("paused:", "until cbq resume --lane %s", l.Name)
 	}
 	for _, job := range l.Holds {
 		line("held:", "by job %s for %s, %s", job.ID, time.Since(*cmp.Or(job.HeldAt, &job.UpdatedAt)).Round(time.Second), job.Code)
 		line("", "%s", job.Message)
+		line("", "%s", mustAct(job))
 		line("next:", "%s", job.Next)
 	}
 	return text.String()

@@ -62,7 +62,8 @@ func (a *app) retryCommand() *cobra.Command {
 		return c.Retry(ctx, id)
 	})
 	cmd.Flags().BoolVar(&inBranch, "in-branch", false, "send it in the branch that its recovery made, and move the alias there")
-	a.withBatch(cmd, tasks.VerbRetry, (*enqueue.Client).Retry).MarkFlagsMutuallyExclusive("batch", "in-branch")
+	a.withAgain(cmd)
+	a.withBatch(cmd, tasks.VerbRetry, (*enqueue.Client).Retry).MarkFlagsMutuallyExclusive("batch", "in-branch", "again")
 	return cmd
 }
 
@@ -128,5 +129,5 @@ func (a *app) skipFailed(ctx context.Context, only string) error {
 }
 
 func (a *app) noteHold(job tasks.Job) {
-	a.notef("Lane %s is held by job %s, %s (%s): %s\nnext: %s", job.Lane, job.ID, job.Status, job.Code, job.Message, job.Next)
+	a.notef("Lane %s is held by job %s, %s (%s): %s\n%s\nnext: %s", job.Lane, job.ID, job.Status, job.Code, job.Message, mustAct(job), job.Next)
 }

@@ -31,7 +31,7 @@ func (a *app) waitOptions(o *waitOptions) enqueue.WaitOptions {
 		HoldGrace: o.grace,
 		OnChange: func(job tasks.Job) {
 			if job.Status.Holds() && job.FinishedAt == nil && (job.Status == tasks.StatusWaiting || time.Since(*job.HeldAt) < o.grace) {
-				a.notef("job %s %s (%s): %s", job.ID, job.Status, job.Code, job.Message)
+				a.notef("job %s %s (%s): %s %s", job.ID, job.Status, job.Code, job.Message, mustAct(job))
 			}
 		},
 		OnOutage: func(err error) { a.notef("Redis is away; still waiting: %v", err) },

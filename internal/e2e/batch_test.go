@@ -158,11 +158,11 @@ func TestBatchGrowsFailsIsRetriedAndPruned(t *testing.T) {
 	wantContains(t, r.OK("prune", "--older-than", "0s", "--dry-run"), ": 7")
 	wantContains(t, r.OK("prune", "--older-than", "0s"), ": 7")
 	wantEqual(t, "what is left", fmt.Sprint(countJobs(r), r.Job(kept).Status), fmt.Sprint(1, tasks.StatusAwaitingApproval))
-	wantContains(t, r.Exits(0, "enqueue", "--file", file, "--wait").Stderr, "0 queued", "6 pruned")
+	wantContains(t, r.Exits(6, "enqueue", "--file", file, "--wait").Stderr, "0 queued", "6 pruned")
 	wantEqual(t, "a pruned key", r.Enqueue("--key", "k", "keyed"), keyed)
 	wantContains(t, r.Run("enqueue", "--key", "k", "--wait", "keyed").Stderr, "pruned")
-	r.Done(follow(r, "a", "still there"))
-	r.WantSends(append(sends, "keyed", "still there")...)
+	wantContains(t, r.Exits(2, "enqueue", "--conversation", "a", "gone").Stderr, "no conversation")
+	r.WantSends(append(sends, "keyed")...)
 }
 
 // The blocks of shell in the page are run as one script, and its Go program is built in a module of its own.

@@ -23,6 +23,13 @@ const (
 	LeaseTokens     = prefix + "lease-tokens"     // counter: the latest fencing token
 )
 
+// Keys about what has been forgotten or pruned.
+const (
+	Removed     = prefix + "removed"      // hash: the app's id of a conversation -> marks of its forgotten turns
+	Erasures    = prefix + "erasures"     // stream: what transcript folders must delete
+	JournalCopy = prefix + "journal-copy" // stream: the journal while it is rewritten
+)
+
 // Step marks a ledger step as taken, for as long as it could be replayed.
 func Step(id string) string { return prefix + "step:" + id }
 

@@ -132,7 +132,7 @@ func (t *tx) add(spec Spec) (string, error) {
 
 // firstUse returns the job that already has the key, provided that it asked for the same thing.
 func (t *tx) firstUse(key string, use keyUse) (string, error) {
-	stored, err := t.field(keys.JobKeys, key)
+	stored, removed, err := t.storedUse(key)
 	if stored == "" || err != nil {
 		return "", err
 	}
@@ -140,9 +140,13 @@ func (t *tx) firstUse(key string, use keyUse) (string, error) {
 	if err := json.Unmarshal([]byte(stored), &first); err != nil {
 		return "", fmt.Errorf("decode a key: %w", err)
 	}
+	target := use.Target
+	if removed {
+		use = use.hashed()
+	}
 	sameTarget := first.Target == use.Target
 	if !sameTarget && !first.Target.New && !use.Target.New {
-		thread, err := t.lookUp(use.Target)
+		thread, err := t.lookUp(target)
 		if err != nil {
 			return "", err
 		}
@@ -201,7 +205,7 @@ func (t *tx) target(r *Record, target Target) (*Conversation, error) {
 		}
 		t.trackConversation(&loadedConversation{Conversation: c})
 		if target.New {
-			c.FirstJob = r.ID
+			c.FirstJob, r.Project = r.ID, target.URL
 		} else {
 			t.setField(keys.ConversationIDs, c.ID, c.Key)
 		}

@@ -100,7 +100,7 @@ func (t *tx) prefetch(specs []Spec) error {
 	var used, aliases []string
 	for i := range specs {
 		if spec := &specs[i]; spec.Row != nil {
-			used = append(used, spec.Key)
+			used = append(used, spec.Key, hashedKey(spec.Key))
 			if spec.Target.Alias != "" {
 				aliases = append(aliases, spec.Target.Alias)
 			}
@@ -118,8 +118,9 @@ func (t *tx) listRows(specs []Spec, ids []string) {
 	for i := range specs {
 		row := *specs[i].Row
 		row.Job = ids[i]
-		rows = append(rows, specs[i].Key, encode(row))
-		order = append(order, strconv.FormatInt(row.Place, 10), specs[i].Key)
+		key, row := t.storedRow(specs[i].Key, row)
+		rows = append(rows, key, encode(row))
+		order = append(order, strconv.FormatInt(row.Place, 10), key)
 	}
 	t.write("SADD", keys.Batches, specs[0].Batch)
 	t.write("HSET", keys.BatchRows(specs[0].Batch), rows...)
@@ -140,6 +141,7 @@ func (l *Ledger) Rehearse(ctx context.Context, groups iter.Seq[[]Spec]) (ids []s
 		// Later groups can refer only to conversations that have a name.
 		for i := range specs {
 			delete(names, [2]string{keys.JobKeys, specs[i].Key})
+			delete(names, [2]string{keys.JobKeys, hashedKey(specs[i].Key)})
 		}
 		for _, c := range t.conversations {
 			if c.Alias == "" && c.ID == "" {
@@ -175,8 +177,10 @@ func (l *Ledger) AddGroups(ctx context.Context, groups iter.Seq[[]Spec]) (ids []
 // FirstPlace is where a file's rows start in a batch's order: where they did before, if the batch has the
 // row with this key, and otherwise after all that it has.
 func (l *Ledger) FirstPlace(ctx context.Context, batch, key string) (int64, error) {
-	if place, err := l.rdb.ZScore(ctx, keys.BatchOrder(batch), key).Result(); !errors.Is(err, redis.Nil) {
-		return int64(place)/fileSpan*fileSpan + 1, err
+	for _, key := range []string{key, hashedKey(key)} {
+		if place, err := l.rdb.ZScore(ctx, keys.BatchOrder(batch), key).Result(); !errors.Is(err, redis.Nil) {
+			return int64(place)/fileSpan*fileSpan + 1, err
+		}
 	}
 	last, err := l.rdb.ZRangeWithScores(ctx, keys.BatchOrder(batch), -1, -1).Result()
 	if len(last) == 0 {

@@ -20,6 +20,10 @@ const (
 	chunkSize = 1 << 20
 	// blobGrace is how long content lives while no job names it: time enough for the step that will.
 	blobGrace = time.Hour
+	// unclaimedField, of a blob, is set from Put until a job names it.
+	unclaimedField = "unclaimed"
+	// stagingPrefix starts the name of content that Put is still reading.
+	stagingPrefix = "incoming:"
 )
 
 // Put stores content under its SHA-256. Unless a job comes to name the file, it expires.
@@ -27,7 +31,7 @@ func (l *Ledger) Put(ctx context.Context, name string, content io.Reader) (tasks
 	file, hash := tasks.File{Name: name}, sha256.New()
 	// The content is read once, into a key of its own, so a file that changes meanwhile cannot end up
 	// under a hash that is not its own.
-	staging := keys.Blob("incoming:" + NewID())
+	staging := keys.Blob(stagingPrefix + NewID())
 	content = io.TeeReader(content, hash)
 	for index := 0; ; index++ {
 		chunk, err := io.ReadAll(io.LimitReader(content, chunkSize))
@@ -48,6 +52,7 @@ func (l *Ledger) Put(ctx context.Context, name string, content io.Reader) (tasks
 	file.SHA256 = hex.EncodeToString(hash.Sum(nil))
 	return file, l.step(ctx, "put", func(t *tx) error {
 		t.write("RENAME", staging, keys.Blob(file.SHA256))
+		t.write("HSET", keys.Blob(file.SHA256), unclaimedField, "1")
 		t.write("PERSIST", keys.Blob(file.SHA256))
 		t.expireBlob(file.SHA256)
 		return nil
@@ -77,6 +82,7 @@ func (l *Ledger) Get(ctx context.Context, file tasks.File, w io.Writer) error {
 
 func (t *tx) keepBlob(sha, owner string) {
 	t.write("SADD", keys.BlobOwners(sha), owner)
+	t.write("HDEL", keys.Blob(sha), unclaimedField)
 	t.write("PERSIST", keys.Blob(sha))
 }
 
@@ -88,3 +94,6 @@ func (t *tx) freeBlob(sha, owner string) {
 func (t *tx) expireBlob(sha string) {
 	t.write("FREE", keys.Blob(sha), t.key(keys.BlobOwners(sha)), seconds(blobGrace))
 }
+
+// dropBlob deletes content now, unless a job needs it.
+func (t *tx) dropBlob(sha string) { t.write("FREE", keys.Blob(sha), t.key(keys.BlobOwners(sha)), "0") }

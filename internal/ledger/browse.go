@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
+	"cbq/internal/words"
 	"cbq/tasks"
 )
 
@@ -28,8 +29,10 @@ type Query struct {
 	Filter
 	Failure tasks.Code
 	Thread  string // the key of a conversation
-	Text    string // found, in either case, in a job's names, message, prompt or answer
+	Text    string // words that must all be in a job's names, message, prompt or answer
 	Limit   int
+
+	TextOnly bool // the words must be in its prompt or answer
 }
 
 // Page is part of a list of jobs. Each has only the start of its prompt.
@@ -67,7 +70,6 @@ func (l *Ledger) Browse(ctx context.Context, q Query) (page Page, err error) {
 }
 
 func (l *Ledger) scan(ctx context.Context, q Query, sets []string, page *Page) error {
-	q.Text = strings.ToLower(q.Text)
 	var last int64
 	began := time.Now()
 	for ids, err := range l.pages(ctx, sets, q.After, q.Newest, min(q.Limit+1, pageSize)) {
@@ -111,16 +113,20 @@ func (l *Ledger) match(ctx context.Context, q Query, records []*Record) ([]bool,
 		matches[i] = (q.Thread == "" || r.Thread == q.Thread) &&
 			(len(q.Lanes) == 0 || slices.Contains(q.Lanes, r.Lane)) && (len(q.Statuses) == 0 || slices.Contains(q.Statuses, r.Status))
 		if matches[i] && q.Text != "" {
-			texts[i] = pipe.HMGet(ctx, keys.Job(r.ID), "prompt", "answer")
+			texts[i] = pipe.HMGet(ctx, keys.Job(r.ID), "prompt", "answer", "partial")
 		}
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, fmt.Errorf("search jobs: %w", err)
 	}
+	wanted := words.Parse(q.Text)
 	for i, read := range texts {
-		r := records[i]
-		fields := []string{r.ID, r.Key, r.Alias, r.ConversationID, string(r.Code), r.Message, text(read.Val()[0]), text(read.Val()[1])}
-		matches[i] = slices.ContainsFunc(fields, func(field string) bool { return strings.Contains(strings.ToLower(field), q.Text) })
+		r, long := records[i], read.Val()
+		fields := []string{text(long[0]), text(long[1]), text(long[2])}
+		if !q.TextOnly {
+			fields = append(fields, r.ID, r.Key, r.Alias, r.ConversationID, string(r.Code), r.Message)
+		}
+		matches[i] = wanted.AllIn(fields...)
 	}
 	return matches, nil
 }
@@ -197,6 +203,11 @@ func (r *Record) noteFailure() {
 	case r.Status != tasks.StatusSkipped:
 		r.Failure = ""
 	}
+}
+
+// noteMustAct keeps a job's MustAct in step with its hold.
+func (r *Record) noteMustAct() {
+	r.MustAct = r.Status.Holds() && !r.Over() && (r.Status.NeedsPerson() || !r.Code.Passes())
 }
 
 // WatchAll is Watch for every lane, even one that does not exist yet.

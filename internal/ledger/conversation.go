@@ -17,6 +17,9 @@ func (l *Ledger) Conversation(ctx context.Context, key string) (*Conversation, e
 	if err != nil {
 		return nil, err
 	}
+	if len(found) == 0 {
+		return nil, notFound("the ledger has no conversation %q", key)
+	}
 	return found[0], nil
 }
 
@@ -57,19 +60,23 @@ func (l *Ledger) Conversations(ctx context.Context) iter.Seq2[*Conversation, err
 	}
 }
 
-func (l *Ledger) conversations(ctx context.Context, names []string) ([]*Conversation, error) {
+// conversations reads the conversations with these keys, leaving out any that are gone.
+func (l *Ledger) conversations(ctx context.Context, names []string) (found []*Conversation, err error) {
 	pipe := l.rdb.Pipeline()
-	reads := make([]*redis.StringCmd, len(names))
+	reads := make([]*redis.SliceCmd, len(names))
 	for i, key := range names {
-		reads[i] = pipe.HGet(ctx, keys.Conversation(key), "doc")
+		reads[i] = pipe.HMGet(ctx, keys.Conversation(key), "doc")
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, fmt.Errorf("read conversations: %w", err)
 	}
-	found := make([]*Conversation, len(names))
-	for i, read := range reads {
-		if err := json.Unmarshal([]byte(read.Val()), &found[i]); err != nil {
-			return nil, fmt.Errorf("decode a conversation: %w", err)
+	for _, read := range reads {
+		if doc := text(read.Val()[0]); doc != "" {
+			c := &Conversation{}
+			if err := json.Unmarshal([]byte(doc), c); err != nil {
+				return nil, fmt.Errorf("decode a conversation: %w", err)
+			}
+			found = append(found, c)
 		}
 	}
 	return found, nil

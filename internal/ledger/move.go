@@ -39,6 +39,7 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 	if r.Over() {
 		r.FinishedAt = &t.now
 	}
+	r.noteMustAct()
 	t.journal(r, event, message)
 	return nil
 }

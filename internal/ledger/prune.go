@@ -2,69 +2,81 @@ package ledger
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"slices"
-	"strconv"
 	"time"
-
-	"cbq/internal/keys"
-	"cbq/tasks"
 )
 
-// Prune removes the jobs that ended before a time, with their files and events, and returns how many.
-// Keys stay, so that nothing is sent again, and so do conversations and their transcripts.
-func (l *Ledger) Prune(ctx context.Context, before time.Time, dryRun bool) (pruned int, err error) {
-	old := func(r *Record) bool { return r.Status.Ended() && r.FinishedAt != nil && r.FinishedAt.Before(before) }
-	ended := Filter{Statuses: slices.DeleteFunc(tasks.Statuses(), func(s tasks.Status) bool { return !s.Ended() })}
-	for r, err := range l.Jobs(ctx, ended) {
+// Prune removes the jobs that ended before a time, and the conversations in which nothing has happened since,
+// as Forget does. A conversation that is still in use keeps its whole transcript.
+func (l *Ledger) Prune(ctx context.Context, before time.Time, dryRun bool) (removed Removal, err error) {
+	old := func(r *Record) bool { return r.Over() && r.FinishedAt != nil && r.FinishedAt.Before(before) }
+	inUse := map[string]bool{} // by conversation key
+	for r, err := range l.Jobs(ctx, Filter{}) {
 		if err != nil {
-			return pruned, err
+			return removed, err
 		}
 		gone := old(r)
 		if gone && !dryRun {
-			err = l.step(ctx, "prune", func(t *tx) error {
-				job, err := t.job(r.ID)
-				if err != nil && !errors.Is(err, ErrNotFound) {
-					return err
-				}
-				if gone = err == nil && old(job); !gone { // it has been retried, or pruned, since it was listed
-					return nil
-				}
-				return t.prune(job)
-			})
-		}
-		if err != nil {
-			return pruned, err
+			if gone, err = l.pruneJob(ctx, r.ID, old); err != nil {
+				return removed, err
+			}
 		}
 		if gone {
-			pruned++
+			removed.Jobs++
+		} else {
+			inUse[r.Thread] = true
+		}
+	}
+	for c, err := range l.Conversations(ctx) {
+		if err != nil {
+			return removed, err
+		}
+		gone := !inUse[c.Key] && c.UpdatedAt.Before(before)
+		if gone && !dryRun {
+			if gone, err = l.pruneConversation(ctx, c.Key, before); err != nil {
+				return removed, err
+			}
+		}
+		if gone {
+			removed.Conversations++
 		}
 	}
 	if dryRun {
-		return pruned, nil
+		return removed, nil
 	}
-	return pruned, l.rdb.XTrimMinID(ctx, keys.Journal, strconv.FormatInt(max(0, before.UnixMilli()), 10)).Err()
+	return removed, l.scrub(ctx, traces{journalBefore: before, tasksBefore: before}, &removed)
 }
 
-func (t *tx) prune(job *Record) error {
-	place := placeOf(job)
-	for _, set := range place.sets {
-		t.write("ZREM", set, job.ID)
+func (l *Ledger) pruneJob(ctx context.Context, id string, old func(*Record) bool) (gone bool, err error) {
+	err = l.step(ctx, "prune", func(t *tx) error {
+		job, err := t.job(id)
+		if gone = err == nil && old(job); !gone { // it may have been retried since it was listed
+			return err
+		}
+		err = t.removeJob(job)
+		var erasure Erasure
+		erasure.include(job)
+		t.announce(erasure)
+		return err
+	})
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
 	}
-	for _, blob := range place.blobs {
-		t.freeBlob(blob, job.ID)
+	return gone, err
+}
+
+func (l *Ledger) pruneConversation(ctx context.Context, key string, before time.Time) (gone bool, err error) {
+	err = l.step(ctx, "prune", func(t *tx) error {
+		c, err := t.conversation(key)
+		if gone = err == nil && c.UpdatedAt.Before(before); !gone {
+			return err
+		}
+		err = t.removeConversation(c)
+		t.announce(Erasure{Conversation: c.ID, Whole: true})
+		return err
+	})
+	if errors.Is(err, ErrNotFound) || errors.Is(err, errInUse) {
+		return false, nil
 	}
-	t.write("DEL", keys.Job(job.ID))
-	t.write("DEL", keys.JobJournal(job.ID))
-	if job.Batch == "" {
-		return nil
-	}
-	stored, err := t.field(keys.BatchRows(job.Batch), job.Key)
-	var row Row
-	if err == nil {
-		err = json.Unmarshal([]byte(stored), &row)
-	}
-	t.setField(keys.BatchRows(job.Batch), job.Key, encode(Row{Job: row.Job, ID: row.ID}))
-	return err
+	return gone, err
 }

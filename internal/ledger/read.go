@@ -90,8 +90,12 @@ func (l *Ledger) fillConversations(ctx context.Context, records []*Record) error
 		threads[i] = r.Thread
 	}
 	conversations, err := l.conversations(ctx, threads)
-	for i, c := range conversations {
-		unnamed[i].ConversationID = c.ID
+	ids := map[string]string{}
+	for _, c := range conversations {
+		ids[c.Key] = c.ID
+	}
+	for _, r := range unnamed {
+		r.ConversationID = ids[r.Thread]
 	}
 	return err
 }

@@ -31,6 +31,8 @@ type Record struct {
 	Unlisted bool `json:"unlisted,omitempty"` // its row is no longer among its batch's results
 	Removed  bool `json:"removed,omitempty"`  // and it ends as soon as no answer is under way
 
+	Project string `json:"project,omitempty"` // the address at which it starts its conversation
+
 	rev string
 }
 
@@ -125,6 +127,8 @@ type Entry struct {
 	Partial  bool   `json:"partial,omitempty"` // the page did not show all of it
 	Error    string `json:"error,omitempty"`   // what the app showed in place of an answer
 	Gap      bool   `json:"gap,omitempty"`     // turns may be missing before it
+
+	Forgotten bool `json:"forgotten,omitempty"` // a person had its text removed
 }
 
 // Lane is what the ledger keeps about a lane apart from its jobs.
@@ -166,6 +170,7 @@ func decodeRecord(values []any) (*Record, error) {
 	if err := json.Unmarshal([]byte(text(values[2])), r); err != nil {
 		return nil, fmt.Errorf("decode a job: %w", err)
 	}
+	r.noteMustAct()
 	return r, nil
 }
 

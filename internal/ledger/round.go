@@ -191,6 +191,9 @@ func (t *tx) bind(job *Record, round *tasks.Round, seen Sighting) error {
 // started reports whether one of the ledger's jobs started the conversation. One that was merely named
 // in a follow-up, perhaps by a person who saw its id before the worker did, does not count.
 func (t *tx) started(id string) (bool, error) {
+	if removed, err := t.field(keys.Removed, id); removed != "" || err != nil {
+		return err == nil, err
+	}
 	key, err := t.field(keys.ConversationIDs, id)
 	if key == "" || err != nil {
 		return false, err
@@ -280,7 +283,11 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 			t.write("RPOP", keys.Transcript(c.Key))
 			c.Turns--
 		}
-		t.transcribe(c, answer.Before...)
+		before, err := t.withoutForgotten(c, answer.Before)
+		if err != nil {
+			return err
+		}
+		t.transcribe(c, before...)
 		entry := Entry{Turn: job.Attempt.Turn, AnswerID: answer.ID, JobID: job.ID, Prompt: r.Text(round.Stage), Answer: answer.Text, Gap: answer.Gap}
 		if err := t.transcribeRound(c, round, entry); err != nil {
 			return err

@@ -6,6 +6,7 @@
 -- place, and every second after it, says which of the drawn numbers it becomes. COMMAND is Redis's, or:
 --   LEASE value          the key must hold the value
 --   GUARD field value    the hash field must hold the value; "" stands for absent
+--   ABSENT               the key must not exist
 --   DRAW count           draws so many numbers from the counter at the key
 --   FREE owners seconds  lets the blob at the key expire, unless the set at KEYS[owners] exists
 -- Returns "taken" (also on a replay), "fenced" or "conflict".
@@ -24,6 +25,10 @@ while at < size do
     end
   elseif command == 'GUARD' then
     if (call('HGET', key, ARGV[first]) or '') ~= ARGV[last] then
+      return 'conflict'
+    end
+  elseif command == 'ABSENT' then
+    if call('EXISTS', key) == 1 then
       return 'conflict'
     end
   elseif command == 'DRAW' then

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -22,6 +23,7 @@ type Survey struct {
 	Delayed       int64     // jobs whose time has yet to come
 	OldestPending *Record   // of those that are due
 	Members       []string  // of a pool, the lanes that draw from it
+	NextSend      time.Time // the earliest that its pace allows
 	Tally         Tally
 }
 
@@ -89,6 +91,9 @@ func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error)
 		return nil, err
 	}
 	if s.Lane, err = l.Lane(ctx, name); err != nil {
+		return nil, err
+	}
+	if s.NextSend, err = l.NextSend(ctx, name, s.Policy); err != nil {
 		return nil, err
 	}
 	s.Worker, err = l.Worker(ctx, name)

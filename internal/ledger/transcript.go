@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 
@@ -44,6 +45,25 @@ func (l *Ledger) Read(ctx context.Context, key string, from int) (*Reading, erro
 	return reading, nil
 }
 
+// Readings lists every conversation with its whole transcript, oldest first.
+func (l *Ledger) Readings(ctx context.Context) iter.Seq2[*Reading, error] {
+	return func(yield func(*Reading, error) bool) {
+		for c, err := range l.Conversations(ctx) {
+			var entries []Entry
+			if err == nil && c.Turns > 0 {
+				entries, err = l.Transcript(ctx, c.Key, 0)
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(&Reading{*c, entries}, nil) {
+				return
+			}
+		}
+	}
+}
+
 // Replaced reads the entries that have left a transcript because the page no longer had them, oldest first.
 func (l *Ledger) Replaced(ctx context.Context, key string) (entries []Entry, err error) {
 	err = l.step(ctx, "read", func(t *tx) error {
@@ -62,8 +82,9 @@ func (t *tx) replaced(key string) (entries []Entry, err error) {
 }
 
 func (t *tx) keepReplaced(c *Conversation, entries ...Entry) error {
-	if len(entries) == 0 {
-		return nil
+	entries, err := t.withoutForgotten(c, entries)
+	if entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Forgotten }); len(entries) == 0 {
+		return err
 	}
 	earlier, err := t.replaced(c.Key)
 	if err == nil {
@@ -83,10 +104,6 @@ type Sync struct {
 
 // Sync rewrites a transcript from its first entry that differs. r is the job that read the page.
 func (l *Ledger) Sync(ctx context.Context, r *Record, s Sync) error {
-	same := 0
-	for same < min(len(s.Entries), len(s.Was.Entries)) && s.Entries[same] == s.Was.Entries[same] {
-		same++
-	}
 	return l.onJob(ctx, "sync", r, func(t *tx, job *Record) error {
 		c, err := t.conversation(s.Was.Key)
 		if err != nil {
@@ -94,6 +111,16 @@ func (l *Ledger) Sync(ctx context.Context, r *Record, s Sync) error {
 		}
 		if c.Turns != s.Was.Turns || c.Revision != s.Was.Revision {
 			return refuse("the transcript of conversation %s changed while the page was read", c.ID)
+		}
+		if s.Entries, err = t.withoutForgotten(c, s.Entries); err != nil {
+			return err
+		}
+		if slices.ContainsFunc(s.Entries, func(e Entry) bool { return e.Forgotten }) {
+			s.Title = "" // the app makes it from the text
+		}
+		same := 0
+		for same < min(len(s.Entries), len(s.Was.Entries)) && s.Entries[same] == s.Was.Entries[same] {
+			same++
 		}
 		if same < c.Turns {
 			t.write("LTRIM", keys.Transcript(c.Key), "0", strconv.Itoa(same-c.Turns-1))

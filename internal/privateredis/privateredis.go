@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // ErrNone means that the data directory holds no ledger.
@@ -65,4 +66,22 @@ func serverDir(dataDir string) (string, error) {
 		return "", errors.New("no data directory is set")
 	}
 	return filepath.Abs(filepath.Join(dataDir, "redis"))
+}
+
+// RemoveSnapshots deletes the server's files that it never reads and that may hold old data: a dump that
+// somebody asked for, and what a crash left of one or of a rewrite.
+func RemoveSnapshots(dataDir string) error {
+	dir, err := serverDir(dataDir)
+	if err != nil {
+		return err
+	}
+	files, err := os.ReadDir(dir)
+	for _, file := range files {
+		if name := file.Name(); name == "dump.rdb" || strings.HasPrefix(name, "temp-") {
+			if failed := os.Remove(filepath.Join(dir, name)); !errors.Is(failed, fs.ErrNotExist) {
+				err = errors.Join(err, failed)
+			}
+		}
+	}
+	return err
 }

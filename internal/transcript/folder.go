@@ -38,26 +38,42 @@ type Saved struct {
 // earlier ones have changed. A file that holds anything that the new one would not is moved aside first.
 func (f Folder) Update(ctx context.Context, key string) (saved Saved, err error) {
 	c, err := f.Ledger.Conversation(ctx, key)
-	if err != nil || c.ID == "" || c.Turns == 0 {
-		return saved, err
+	if err == nil && c.ID != "" && c.Turns > 0 {
+		err = f.inTurn(ctx, func(dir string) error {
+			err := f.erase(ctx, dir)
+			if err == nil {
+				saved, err = f.update(ctx, dir, c)
+			}
+			return err
+		})
 	}
+	if errors.Is(err, ledger.ErrNotFound) { // it has been forgotten
+		err = nil
+	}
+	return saved, err
+}
+
+// inTurn works on the folder alone, since lanes and commands may share it.
+func (f Folder) inTurn(ctx context.Context, work func(dir string) error) error {
 	dir, err := privateDir(f.Dir)
 	if err != nil {
-		return saved, err
+		return err
 	}
-	// Lanes and commands may share the folder.
 	lock := flock.New(filepath.Join(dir, ".lock"))
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return saved, err
+		return err
 	}
 	defer lock.Close()
+	return work(dir)
+}
 
+func (f Folder) update(ctx context.Context, dir string, c *ledger.Conversation) (saved Saved, err error) {
 	path := filepath.Join(dir, url.QueryEscape(c.ID)+".md")
 	old, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return saved, err
 	}
-	content, stale, err := f.revise(ctx, key, old)
+	content, stale, err := f.revise(ctx, c.Key, old)
 	if err == nil && stale {
 		aside := path + ".stale-" + time.Now().UTC().Format(stamp)
 		if err = os.Rename(path, aside); err == nil {

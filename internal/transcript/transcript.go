@@ -51,6 +51,7 @@ type Turn struct {
 	AnswerID  string `json:"answer_id,omitempty"`
 	Partial   bool   `json:"partial,omitempty"`
 	GapBefore bool   `json:"gap_before,omitempty"`
+	Forgotten bool   `json:"forgotten,omitempty"`
 }
 
 // NewDocument takes a reading of a whole transcript.
@@ -65,7 +66,7 @@ func NewDocument(r *ledger.Reading, replaced []ledger.Entry) Document {
 func turnsOf(entries []ledger.Entry) []Turn {
 	turns := make([]Turn, len(entries))
 	for i, e := range entries {
-		turns[i] = Turn{e.Prompt, e.Answer, e.Error, e.JobID, e.Turn.MessageID, e.AnswerID, e.Partial, e.Gap}
+		turns[i] = Turn{e.Prompt, e.Answer, e.Error, e.JobID, e.Turn.MessageID, e.AnswerID, e.Partial, e.Gap, e.Forgotten}
 	}
 	return turns
 }
@@ -105,6 +106,10 @@ func sections(turns []Turn, before int) string {
 			block("> **Incomplete:** turns may be missing here. `cbq sync` reads them from the page.")
 		}
 		block(fmt.Sprintf("## Prompt %d", before+i+1))
+		if turn.Forgotten {
+			block("> **Forgotten:** this turn's text was removed with `cbq forget`.")
+			continue
+		}
 		block(turn.Prompt)
 		block(fmt.Sprintf("## Answer %d", before+i+1))
 		block(turn.Answer)

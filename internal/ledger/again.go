@@ -1,0 +1,109 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// Again adds a job that asks what a job that is done asked, and returns its id. If that job started its
+// conversation, the new one starts another. Otherwise it goes to the end of the same one.
+func (l *Ledger) Again(ctx context.Context, id string) (string, error) {
+	var added *Record
+	err := l.step(ctx, "again", func(t *tx) error {
+		job, err := t.job(id)
+		if err != nil {
+			return err
+		}
+		spec, err := t.again(job)
+		if err != nil {
+			return err
+		}
+		latest, err := t.latestAsking(job)
+		if err != nil {
+			return err
+		}
+		latest.AskedAgain, spec.AgainOf = spec.ID, latest.ID
+		if _, err := t.add(spec); err != nil {
+			return err
+		}
+		added = t.jobByID[spec.ID].Record
+		t.journal(job, "asked_again", "A person had it asked anew, as job "+spec.ID+".")
+		return nil
+	})
+	if err != nil {
+		return "", err
+	}
+	l.issueAll(ctx, []*Record{added})
+	return added.ID, nil
+}
+
+// latestAsking returns the last of the jobs that have asked the same anew, which must have ended.
+func (t *tx) latestAsking(job *Record) (*Record, error) {
+	for job.AskedAgain != "" {
+		next, err := t.job(job.AskedAgain)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			return job, nil
+		case err != nil:
+			return nil, err
+		case !next.Over():
+			return nil, refuse("job %s is asking that anew already, and is %s", next.ID, next.Status)
+		}
+		job = next
+	}
+	return job, nil
+}
+
+func (t *tx) again(job *Record) (spec Spec, err error) {
+	switch {
+	case job.Kind != tasks.KindPrompt:
+		return spec, refuse("job %s is not a prompt", job.ID)
+	case job.Status != tasks.StatusDone:
+		return spec, refuse("job %s is %s, and only a job that is done can be asked anew; leave out --again", job.ID, job.Status)
+	}
+	whole, err := t.l.Job(t.ctx, job.ID)
+	if err != nil {
+		return spec, err
+	}
+	for _, file := range job.Attachments {
+		left, err := t.l.rdb.TTL(t.ctx, keys.Blob(file.SHA256)).Result()
+		if err != nil {
+			return spec, err
+		}
+		if owned := left == -1; !owned && left < time.Minute { // it must outlast this step
+			return spec, refuse("the attachment %q of job %s was kept for only an hour after its answer; enqueue the prompt with the file again", file.Name, job.ID)
+		}
+	}
+	c, err := t.conversation(job.Thread)
+	if err != nil {
+		return spec, err
+	}
+	spec.Target = Target{ID: c.ID}
+	if c.Key == job.ID && c.FirstJob == job.ID {
+		if job.Project == "" && strings.Contains(c.URL, "/g/") {
+			return spec, refuse("job %s has no record of its project; enqueue its prompt with --project", job.ID)
+		}
+		spec.Target, spec.Lane = Target{New: true, URL: job.Project}, job.Lane
+	}
+	spec.ID, spec.Kind, spec.Prompt, spec.Attachments, spec.TimeoutMS = NewID(), job.Kind, whole.Prompt, job.Attachments, job.TimeoutMS
+	spec.ModelRequested, spec.StrictModel, spec.AllowDowngrade = job.ModelRequested, job.StrictModel, job.AllowDowngrade
+	spec.CollectArtifacts, spec.AutoRecover, spec.NewTab = job.CollectArtifacts, job.AutoRecover, job.NewTab
+	return spec, nil
+}
+
+// KeepCancelledText stores what there was of an answer when its job was cancelled.
+func (l *Ledger) KeepCancelledText(ctx context.Context, r *Record, partial string) error {
+	return l.onJob(ctx, "partial", r, func(t *tx, job *Record) error {
+		if job.Status == tasks.StatusCancelled && partial != "" {
+			t.write("HSET", keys.Job(job.ID), "partial", partial)
+			t.journal(job, "partial_kept", "")
+			t.changedLanes[job.Lane] = true
+		}
+		return nil
+	})
+}

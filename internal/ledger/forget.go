@@ -1,0 +1,268 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// Selection names what is to be forgotten.
+type Selection struct {
+	Job          string
+	Conversation *Conversation
+	Batch        string
+}
+
+// Removal says what Forget or Prune has removed.
+type Removal struct {
+	Jobs, Conversations int
+	Copies              []string // jobs that stay, and have the prompt of one that was forgotten
+	OnDisk              bool     // Redis would not rewrite its append-only file, so that still has the text
+}
+
+// Plan is what a selection comes to.
+type Plan struct {
+	Unfinished []*Record // these must be cancelled first; oldest first
+
+	groups  map[string]*group // by conversation key
+	prompts map[string]bool   // the jobs' SHA-256s
+	since   time.Time         // no page showed the text before
+}
+
+// group is the part of a plan that lies in one conversation, and is one step.
+type group struct {
+	jobs   []string // some may have been pruned, and live on in the transcript
+	whole  bool     // the conversation itself was named
+	shared bool     // it has other jobs
+}
+
+func (p *Plan) group(thread string, began time.Time) *group {
+	if p.groups[thread] == nil {
+		p.groups[thread] = &group{}
+	}
+	if began.Before(p.since) {
+		p.since = began
+	}
+	return p.groups[thread]
+}
+
+// PlanForget finds the jobs and conversations that hold a selection's text. It refuses one with a round in
+// doubt, since that could not be settled without its text.
+func (l *Ledger) PlanForget(ctx context.Context, s Selection) (*Plan, error) {
+	p := &Plan{groups: map[string]*group{}, prompts: map[string]bool{}, since: time.Now()}
+	named, err := l.namedJobs(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	if c := s.Conversation; c != nil {
+		p.group(c.Key, c.CreatedAt).whole = true
+	}
+	taken, shared, syncs, sources := map[string]bool{}, map[string]bool{}, map[string][]string{}, map[[2]string]bool{}
+	for r, err := range l.Jobs(ctx, Filter{}) {
+		if err != nil {
+			return nil, err
+		}
+		c := s.Conversation
+		whole := c != nil && (r.Thread == c.Key || c.ID != "" && r.ConversationID == c.ID)
+		inBatch := s.Batch != "" && (r.Batch == s.Batch || taken[r.AgainOf] || named[r.AgainOf])
+		// A recovery works on a copy of the prompt.
+		recovers := r.Kind == tasks.KindRecovery && sources[[2]string{r.Thread, r.PromptSHA256}]
+		switch {
+		case whole, inBatch, recovers, named[r.ID]:
+			if r.Uncertain() {
+				return nil, refuse("cannot forget job %s: nobody knows whether its prompt was sent. First run: cbq resolve %[1]s --abandon", r.ID)
+			}
+			g := p.group(r.Thread, r.CreatedAt)
+			g.jobs, g.whole, taken[r.ID] = append(g.jobs, r.ID), g.whole || whole, true
+			if r.PromptSHA256 != "" {
+				p.prompts[r.PromptSHA256], sources[[2]string{r.Thread, r.PromptSHA256}] = true, true
+			}
+			if !r.Over() {
+				p.Unfinished = append(p.Unfinished, r)
+			}
+		case r.Kind == tasks.KindSync && r.Over(): // its result has the title
+			syncs[r.Thread] = append(syncs[r.Thread], r.ID)
+		default:
+			shared[r.Thread] = true
+		}
+	}
+	maps.DeleteFunc(named, func(id string, _ bool) bool { return taken[id] })
+	if err := l.planPruned(ctx, p, named); err != nil {
+		return nil, err
+	}
+	if s.Job != "" && len(p.groups) == 0 {
+		return nil, noSuchJob(s.Job)
+	}
+	for thread, g := range p.groups {
+		g.jobs, g.shared = append(g.jobs, syncs[thread]...), shared[thread]
+	}
+	return p, nil
+}
+
+func (l *Ledger) namedJobs(ctx context.Context, s Selection) (map[string]bool, error) {
+	named := map[string]bool{}
+	if s.Job != "" {
+		named[s.Job] = true
+	}
+	if s.Batch == "" {
+		return named, nil
+	}
+	for row, err := range l.Rows(ctx, s.Batch) {
+		if err != nil {
+			return nil, err
+		}
+		named[row.Job] = true
+	}
+	return named, nil
+}
+
+// planPruned adds the turns that these jobs, which are gone, have left in transcripts.
+func (l *Ledger) planPruned(ctx context.Context, p *Plan, ids map[string]bool) error {
+	if len(ids) == 0 {
+		return nil
+	}
+	for c, err := range l.Conversations(ctx) {
+		if err != nil {
+			return err
+		}
+		_, err = l.begin(ctx).forgetTurns(c, func(e Entry) bool {
+			if ids[e.JobID] {
+				g := p.group(c.Key, c.CreatedAt)
+				g.jobs = append(g.jobs, e.JobID)
+			}
+			return false
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Forget carries out a plan whose jobs are all over. A conversation goes too if nothing else is left in it.
+func (l *Ledger) Forget(ctx context.Context, p *Plan) (removed Removal, err error) {
+	for thread, g := range p.groups {
+		var now Removal
+		err = l.step(ctx, "forget", func(t *tx) (err error) {
+			now, err = t.forget(thread, g)
+			t.setField(keys.Meta, scrubField, encode(p.since))
+			return err
+		})
+		if errors.Is(err, errInUse) {
+			err = refuse("%v; run the command again", errInUse)
+		}
+		if err != nil {
+			break
+		}
+		removed.Jobs, removed.Conversations = removed.Jobs+now.Jobs, removed.Conversations+now.Conversations
+	}
+	return removed, errors.Join(err, l.scrub(ctx, traces{pagesSince: p.since, tasksBefore: time.Now(), prompts: p.prompts}, &removed))
+}
+
+func (t *tx) forget(thread string, g *group) (removed Removal, err error) {
+	var erasure Erasure
+	marks, ids := map[string][]mark{}, map[string]bool{} // the former by conversation id
+	for _, id := range g.jobs {
+		ids[id] = true
+		job, err := t.job(id)
+		switch {
+		case errors.Is(err, ErrNotFound):
+			erasure.Jobs = append(erasure.Jobs, id)
+			continue
+		case err != nil:
+			return removed, err
+		case !job.Over():
+			return removed, refuse("job %s has just become %s; run the command again", id, job.Status)
+		}
+		if err := t.removeJob(job); err != nil {
+			return removed, err
+		}
+		for _, file := range job.Attachments { // a job that is done no longer owns them
+			t.dropBlob(file.SHA256)
+		}
+		job.markRounds(marks)
+		erasure.include(job)
+		removed.Jobs++
+	}
+	own, err := t.conversation(thread)
+	if errors.Is(err, ErrNotFound) {
+		own, err = &Conversation{}, nil
+	}
+	if err != nil {
+		return removed, err
+	}
+	if own.Key != "" {
+		if erasure.Whole, err = t.forgetIn(own, g, ids, marks); err != nil {
+			return removed, err
+		}
+	}
+	if erasure.Whole {
+		removed.Conversations++
+	}
+	if len(marks) == 0 {
+		t.announce(erasure)
+	}
+	for id := range marks {
+		e := erasure
+		if e.Conversation, e.Whole = id, e.Whole && id == own.ID; id != own.ID { // the job has moved to a branch
+			err = errors.Join(err, t.forgetInParent(id, ids, marks))
+		}
+		for _, m := range marks[id] {
+			e.Messages = append(e.Messages, m.MessageID)
+		}
+		if err = errors.Join(err, t.addMarks(id, marks[id]...)); err != nil {
+			return removed, err
+		}
+		t.announce(e)
+	}
+	return removed, nil
+}
+
+// markRounds adds a mark for each turn that the job has, or may have, put into a conversation.
+func (r *Record) markRounds(marks map[string][]mark) {
+	for i, round := range r.Rounds {
+		if round.ConversationID == "" || round.State == tasks.RoundAborted || round.Stage == tasks.StageBranch {
+			continue
+		}
+		m := mark{MessageID: round.MessageID, Prompt: r.PromptSHA256}
+		if i == len(r.Rounds)-1 {
+			m.Digest = r.Attempt.Turn.Digest
+		}
+		marks[round.ConversationID] = append(marks[round.ConversationID], m)
+	}
+}
+
+// forgetIn takes a group's turns out of a conversation, and reports whether it removed the conversation.
+func (t *tx) forgetIn(c *Conversation, g *group, jobs map[string]bool, marks map[string][]mark) (bool, error) {
+	left, err := t.forgetTurns(c, func(e Entry) bool { return g.whole || jobs[e.JobID] || marked(marks[c.ID], e) })
+	if err != nil {
+		return false, err
+	}
+	marks[c.ID] = slices.Concat(marks[c.ID], left.marks)
+	switch {
+	case g.whole || !g.shared && left.empty():
+		return true, t.removeConversation(c)
+	case len(marks[c.ID]) == 0: // the jobs were never sent
+		delete(marks, c.ID)
+	default:
+		t.storeTurns(c, left)
+	}
+	return false, nil
+}
+
+func (t *tx) forgetInParent(id string, jobs map[string]bool, marks map[string][]mark) error {
+	key, err := t.lookUp(Target{ID: id})
+	if key == "" || err != nil {
+		return err
+	}
+	c, err := t.conversation(key)
+	if err == nil {
+		_, err = t.forgetIn(c, &group{shared: true}, jobs, marks)
+	}
+	return err
+}

@@ -1,0 +1,105 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// Wait is what keeps a pending job from starting. It is zero for any other job, and for one that is next.
+type Wait struct {
+	Behind *Record   // a job that must go first
+	Until  time.Time // its own delay
+	Paused bool      // its lane is
+	Idle   bool      // no worker serves its lane
+}
+
+// Listed is a job in a list for people.
+type Listed struct {
+	Excerpt string // the start of its prompt
+	Wait    Wait
+}
+
+// Describe says, for one page of jobs, how each prompt starts and what each pending job waits for.
+func (l *Ledger) Describe(ctx context.Context, ids []string) (map[string]Listed, error) {
+	records, err := l.records(ctx, ids)
+	if err == nil {
+		err = l.fillExcerpts(ctx, records)
+	}
+	if err != nil {
+		return nil, err
+	}
+	firsts, err := l.firstsInConversations(ctx, records)
+	listed, lanes := map[string]Listed{}, map[string]Wait{}
+	for _, r := range records {
+		if _, known := lanes[r.Lane]; !known && r.Status == tasks.StatusPending && err == nil {
+			lanes[r.Lane], err = l.laneWait(ctx, r.Lane)
+		}
+		listed[r.ID] = Listed{r.Prompt, r.wait(firsts[r.Thread], lanes[r.Lane])}
+	}
+	return listed, err
+}
+
+// wait picks the cause that will last longest: one in the job's conversation comes before one on its lane.
+func (r *Record) wait(first *Record, lane Wait) Wait {
+	if first != nil && first.Seq >= r.Seq {
+		first = nil
+	}
+	switch {
+	case r.Status != tasks.StatusPending:
+		return Wait{}
+	case first != nil && !first.ready():
+		lane.Behind = first
+	case r.Delayed && r.NotBefore.After(time.Now()):
+		return Wait{Until: *r.NotBefore}
+	case lane.Behind != nil && lane.Behind.ID == r.ID:
+		lane.Behind = nil
+	default:
+		lane.Behind = cmp.Or(lane.Behind, first)
+	}
+	return lane
+}
+
+func (l *Ledger) laneWait(ctx context.Context, name string) (w Wait, err error) {
+	lane, err := l.Lane(ctx, name)
+	if err != nil {
+		return w, err
+	}
+	worker, err := l.Worker(ctx, name)
+	if err != nil {
+		return w, err
+	}
+	w.Paused, w.Idle = lane.Paused, worker == ""
+	w.Behind, err = l.Head(ctx, name)
+	return w, err
+}
+
+// firstsInConversations reads the first unfinished job of each pending job's conversation.
+func (l *Ledger) firstsInConversations(ctx context.Context, records []*Record) (map[string]*Record, error) {
+	pipe := l.rdb.Pipeline()
+	reads := map[string]*redis.StringSliceCmd{}
+	for _, r := range records {
+		if r.Status == tasks.StatusPending && r.Thread != "" && r.Thread != r.ID && reads[r.Thread] == nil {
+			reads[r.Thread] = pipe.ZRange(ctx, keys.ConversationJobs(r.Thread), 0, 0)
+		}
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, fmt.Errorf("read conversations: %w", err)
+	}
+	var ids []string
+	for _, read := range reads {
+		ids = append(ids, read.Val()...)
+	}
+	found, err := l.records(ctx, ids)
+	firsts := map[string]*Record{}
+	for _, r := range found {
+		firsts[r.Thread] = r
+	}
+	return firsts, err
+}
