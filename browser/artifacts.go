@@ -10,6 +10,7 @@ import (
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
 
+	"cbq/browser/internal/markdown"
 	"cbq/tasks"
 )
 
@@ -80,7 +81,7 @@ func (t *Tab) Holdings(ctx context.Context, turn Turn, images int) (*Holdings, e
 	}
 	for _, html := range seen.HTML {
 		document, err := site.markdown.Convert(html)
-		if err != nil {
+		if err != nil && !errors.Is(err, markdown.ErrDiagram) {
 			return nil, troublef(tasks.CodeAnswerUnreadable, "The answer's links cannot be read: %v.", err)
 		}
 		for _, link := range document.Links {

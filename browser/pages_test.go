@@ -1,6 +1,7 @@
 package browser
 
 import (
+	"bytes"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -13,10 +14,16 @@ import (
 // These pages were recorded from the real site by other projects.
 func TestRecordedPages(t *testing.T) {
 	t.Parallel()
-	dir := testkit.Shared(t, "pages")
+	dir, thinking := testkit.Shared(t, "pages"), testkit.Shared(t, "recordings/chatgpt/thinking-page.html")
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		page, _ := os.ReadFile(dir + r.URL.Path)
-		if strings.Contains(r.URL.Path, "code-block") { // it is an answer's content alone
+		switch r.URL.Path {
+		case "/thinking-page.html":
+			page, _ = os.ReadFile(thinking)
+		case "/toned.html":
+			page, _ = os.ReadFile(dir + "/september-completed.html")
+			page = bytes.ReplaceAll(page, []byte("data-markdown-text-style"), []byte(`data-markdown-text-tone="primary" data-markdown-text-style`))
+		case "/classic-code-block.html": // it is an answer's content alone
 			page = []byte(`<div data-testid="conversation-turn-1"><div data-message-author-role="user">q</div></div>` +
 				`<div data-testid="conversation-turn-2"><div data-message-author-role="assistant"><div class="markdown">` + string(page))
 		}
@@ -68,6 +75,13 @@ func TestRecordedPages(t *testing.T) {
 	if answer != "OK" || !ex.Finished || ex.Prompt != "Reply with exactly: OK" || !strings.HasPrefix(ex.Turn.MessageID, "11111111-") ||
 		len(ex.AnswerIDs) != 1 || !strings.HasSuffix(ex.ConversationID, "c0de") || view.Composers != 1 || view.Draft != "" || view.Sends != 0 {
 		t.Errorf("September: %q from %+v", answer, view)
+	}
+
+	if _, ex, answer = read("thinking-page.html"); answer != "" || ex.Finished {
+		t.Errorf("thinking: %q from %+v", answer, ex)
+	}
+	if _, _, answer = read("toned.html"); answer != "OK" {
+		t.Errorf("an answer with a tone: %q", answer)
 	}
 
 	_, ex, answer = read("classic-citations.html")

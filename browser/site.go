@@ -60,6 +60,7 @@ type profile struct {
 		CodeLine   string `json:"code_line"`
 		CodeHeader string `json:"code_header"`
 		CodeGap    string `json:"code_gap"`
+		Diagram    string `json:"diagram"`
 		Citation   string `json:"citation"`
 	} `json:"markdown"`
 	Timing struct {

@@ -20,6 +20,12 @@ func (r *renderer) code(block *html.Node) (language, text string) {
 	)
 	text = r.codeText(body, header)
 	language = attributeLanguage(block, body)
+	if diagram := first(block, r.diagram.Match); diagram != nil {
+		language = "mermaid"
+		if body == block || strings.TrimSpace(text) == "" {
+			r.err = ErrDiagram
+		}
+	}
 	if language == "" && r.codeHeader != nil && (header != nil || body != block) {
 		// Where the header's markup has changed, it is still what the block holds besides code.
 		// Several words are a title, such as "Plain text".

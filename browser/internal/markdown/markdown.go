@@ -16,6 +16,9 @@ import (
 // ErrPartial says that the page has drawn only a part of a code block.
 var ErrPartial = errors.New("the page shows only a part of a code block")
 
+// ErrDiagram says that the page has drawn a diagram, and does not hold its source.
+var ErrDiagram = errors.New("the page shows a diagram without its source")
+
 // Rules are CSS selector lists that describe a site's markup. Any may be empty.
 type Rules struct {
 	// Drop matches what is no part of an answer, besides buttons, icons and hidden text.
@@ -33,6 +36,8 @@ type Rules struct {
 	CodeHeader string `toml:"code_header"`
 	// CodeGap matches what stands in for lines that are not drawn.
 	CodeGap string `toml:"code_gap"`
+	// Diagram matches a drawn Mermaid diagram, together with its source where the page has that.
+	Diagram string `toml:"diagram"`
 	// Citation matches a citation's link, or an element around it.
 	Citation string `toml:"citation"`
 }
@@ -55,7 +60,7 @@ type Link struct {
 
 // Converter turns one site's HTML into Markdown. It is safe for concurrent use.
 type Converter struct {
-	drop, keep, codeBlock, codeBody, codeLine, codeHeader, codeGap, citation cascadia.SelectorGroup
+	drop, keep, codeBlock, codeBody, codeLine, codeHeader, codeGap, diagram, citation cascadia.SelectorGroup
 }
 
 // New compiles rules, and names the one that is not a selector list.
@@ -72,6 +77,7 @@ func New(rules Rules) (*Converter, error) {
 		{"code_line", rules.CodeLine, &c.codeLine},
 		{"code_header", rules.CodeHeader, &c.codeHeader},
 		{"code_gap", rules.CodeGap, &c.codeGap},
+		{"diagram", rules.Diagram, &c.diagram},
 		{"citation", rules.Citation, &c.citation},
 	} {
 		if strings.TrimSpace(rule.selectors) == "" {
@@ -87,6 +93,7 @@ func New(rules Rules) (*Converter, error) {
 }
 
 // Convert reads the HTML of one or more answer bodies. It refuses HTML nested over 512 deep.
+// With ErrDiagram it returns all the rest, whose links are still right.
 func (c *Converter) Convert(source string) (Document, error) {
 	root, err := html.Parse(strings.NewReader(source))
 	if err != nil {
@@ -98,7 +105,7 @@ func (c *Converter) Convert(source string) (Document, error) {
 	r := renderer{Converter: c, roles: map[*html.Node]role{}}
 	r.classify(root)
 	r.document.Markdown = joinBlocks(r.blocks(root), false)
-	return r.document, nil
+	return r.document, r.err
 }
 
 // renderer holds the state of one conversion.
@@ -107,4 +114,5 @@ type renderer struct {
 	roles     map[*html.Node]role
 	document  Document
 	listDepth int
+	err       error
 }

@@ -31,7 +31,7 @@ func (r *renderer) classify(n *html.Node) bool {
 	case isMath(n):
 		r.roles[n] = roleMath
 		return false
-	case n.DataAtom == atom.Pre || r.codeBlock.Match(n):
+	case n.DataAtom == atom.Pre || r.codeBlock.Match(n) || r.diagram.Match(n):
 		r.roles[n] = roleCode
 		return true
 	case r.citation.Match(n):

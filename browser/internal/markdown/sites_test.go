@@ -21,6 +21,7 @@ var chatgptRules = Rules{
 	CodeLine:   `.cm-line`,
 	CodeHeader: `[data-markdown-copy=exclude]`,
 	CodeGap:    `.cm-gap`,
+	Diagram:    `[data-chatgpt-mermaid-preview]`,
 	Citation:   `[data-testid=webpage-citation-pill], a[data-testid=chatgpt-citation]`,
 }
 
@@ -102,6 +103,23 @@ func TestRecordedCodeBlock(t *testing.T) {
 	}
 	if !strings.Contains(got.Markdown, ":\n\n```python\ndef ") || !strings.Contains(got.Markdown, "(num)\n```\n\nThis") {
 		t.Errorf("got:\n%s", got.Markdown)
+	}
+}
+
+func TestDiagram(t *testing.T) {
+	const drawing = `<div data-markdown-copy="exclude"><button>Options</button></div><svg><text>A</text></svg>`
+	for _, wrapper := range []string{"<div>", `<div data-markdown-copy="code-block">`, "<ul><li>"} {
+		page := func(source string) string {
+			return `<p><a href="https://a.example/">a</a></p>` + wrapper + `<div data-chatgpt-mermaid-preview>` + drawing + source + `</div>`
+		}
+		for _, source := range []string{"<pre hidden><code>graph TD\nA--&gt;B</code></pre>", `<div class="cm-content"><div class="cm-line">graph TD</div><div class="cm-line">A--&gt;B</div></div>`} {
+			if got := convert(t, chatgptRules, page(source)); !reflect.DeepEqual(got.Code, []Code{{"mermaid", "graph TD\nA-->B"}}) || !strings.Contains(got.Markdown, "```mermaid\n") {
+				t.Errorf("%s%s: got %+v", wrapper, source, got)
+			}
+		}
+		if got, err := converter(t, chatgptRules).Convert(page("")); !errors.Is(err, ErrDiagram) || len(got.Links) != 1 {
+			t.Errorf("%s without a source: got %+v, %v", wrapper, got, err)
+		}
 	}
 }
 

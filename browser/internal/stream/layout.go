@@ -102,6 +102,17 @@ func (w *markupWriter) meetLayout(name, rest string) int {
 	return len(rest)
 }
 
+// addedEscapes lists the punctuation whose backslashes in the static version are not the model's.
+func addedEscapes(source string) string {
+	added := ":."
+	for _, char := range strings.Split("<>{}!&@=/?,;%", "") {
+		if !strings.Contains(source, `\`+char) {
+			added += char
+		}
+	}
+	return added
+}
+
 var formulaEnds = map[string]string{`\(`: `\)`, `\[`: `\]`, "$$": "$$"}
 
 // escape writes an escaped character of the static version. The backslash stays where it does
@@ -112,7 +123,7 @@ func (w *markupWriter) escape(pair string) int {
 		if pair == w.formula {
 			w.formula = ""
 		}
-	case pair == `\:`, pair == `\.` && !endsInListNumber(w.out):
+	case strings.Contains(w.needless, pair[1:]) && (pair != `\.` || !endsInListNumber(w.out)):
 		w.write(pair[1:])
 		return len(pair)
 	default:

@@ -89,7 +89,10 @@ func (w *markupWriter) markMarkdown(mark string, reference any) string {
 	}
 	if chart, ok := at(reference, "data", "content").(map[string]any); ok {
 		data, _ := json.Marshal(chart) // It came as JSON.
-		return "\n\n" + fenced("json", string(data)) + "\n\n"
+		w.breakParagraph()
+		w.write(fenced("json", string(data)))
+		w.breakParagraph()
+		return ""
 	}
 	if textAt(reference, "type") != "hidden" {
 		w.lack("mark " + leadingName.FindString(kind))

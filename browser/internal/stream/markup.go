@@ -17,8 +17,8 @@ type markupWriter struct {
 	code       spans
 	// whole says that no more text will come.
 	whole bool
-	// static is true while the text is the app's static version, with its needless escapes.
-	static bool
+	// needless holds the characters that the app has escaped, where the text is its static version.
+	needless string
 	// components is true if the app reads the text as a mix of Markdown and components.
 	components bool
 
@@ -48,7 +48,7 @@ func renderMarkup(text string, m *message, cited sources) rendering {
 		message: m, sources: cited, references: referencesOf(m), text: text, whole: m.complete(),
 		components: at(m.meta(), "model_dil_v2") != nil,
 	}
-	if opensJSON.MatchString(text) && (!w.whole || json.Valid([]byte(citationInCode.ReplaceAllString(text, "")))) {
+	if w.whole && json.Valid([]byte(citationInCode.ReplaceAllString(text, ""))) || !w.whole && opensJSON.MatchString(text) {
 		w.writeCode(text)
 		return rendering{text: string(w.out)}
 	}
@@ -56,7 +56,7 @@ func renderMarkup(text string, m *message, cited sources) rendering {
 	if w.run(markupStart); w.layout == "" {
 		return rendering{string(w.out), w.unknown}
 	}
-	if static.text, static.static, static.components = m.staticText(), true, false; strings.TrimSpace(static.text) == "" {
+	if static.text, static.needless, static.components = m.staticText(), addedEscapes(text), false; strings.TrimSpace(static.text) == "" {
 		return rendering{string(w.out), cmp.Or(w.unknown, w.layout)}
 	}
 	static.run(staticStart)

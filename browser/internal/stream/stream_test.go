@@ -22,6 +22,7 @@ var turns = map[string][]script{
 		{"tool call", one(chunk("a", "tool_calls")), "a", Open, true},
 		{"broken chunk", one(`{"choi`, chunk("a", "stop")), "a", Open, true},
 		{"replay", []string{data(chunk("ab", "")), data(chunk("a", ""), chunk("bc", "stop"))}, "abc", Finished, false},
+		{"C44 a refused send is repeated", []string{data(`{"id":"w","error":"slow down"}`), data(chunk("a", "stop"))}, "a", Finished, false},
 		{"no replay", []string{data(chunk("ab", "")), data(chunk("c", "stop"))}, "c", Open, true},
 	},
 }
@@ -38,7 +39,8 @@ func play(t testing.TB, format string, inputs []string, newline string, size fun
 			n := min(size(), len(rest))
 			write(t, body, rest[:n])
 			rest = rest[n:]
-			if text := r.Text(); format == "chatgpt" && strings.ContainsAny(text, markOpen+markClose+markSeparator) {
+			if text := r.Text(); format == "chatgpt" && strings.ContainsAny(text, markOpen+markClose+markSeparator) &&
+				findCode(text) == nil && !opensJSON.MatchString(text) {
 				t.Fatalf("a raw mark in %q", text)
 			}
 		}
@@ -76,7 +78,7 @@ func TestOversizeEvent(t *testing.T) {
 	write(t, body, data(begin)+"data: ")
 	write(t, body, strings.Repeat("a", MaxEventSize))
 	write(t, body, "\n\n"+data(finish))
-	if state := r.State(); state.Understood || state.Ending != Open {
+	if state := r.State(); state.Understood || !state.TooLarge || state.Ending != Open {
 		t.Errorf("got %+v", state)
 	}
 }
