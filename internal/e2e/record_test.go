@@ -130,7 +130,7 @@ func TestBackgroundTasksAreWaitedFor(t *testing.T) {
 			job := r.Done(id)
 			wantContains(t, job.Answer, "# Report\n\n* A __finding__.", "](https://example.com/s")
 			wantNone(t, job.Answer, standin.Acknowledgement, "\ue200")
-			wantEqual(t, "proof", job.Proof, "record")
+			wantEqual(t, "proof", job.Proof, tasks.ProofRecord)
 		}
 		r.WantSends("picture", "late picture", "research", "research for a successor")
 	})

@@ -125,7 +125,7 @@ func TestRecordedConversationsAreReadRightly(t *testing.T) {
 			worker = replaceWorker(r, worker, func() { finishAt(r, reply.Hold) })
 			saved := enqueueAndWait(r, "--key", reading.file, prompt)
 			reading.check(t, r, saved)
-			wantEqual(t, "proof", saved.Proof, "record")
+			wantEqual(t, "proof", saved.Proof, tasks.ProofRecord)
 			wantAnswer(t, saved, heard.Answer)
 		}
 		r.WantSends(prompts...)

@@ -35,16 +35,16 @@ func TestC36StumpIsNotTheAnswer(t *testing.T) {
 		for _, c := range []struct {
 			name     string
 			noWorker bool
-			options  standin.Options
+			opaque   bool
 			proof    tasks.Proof
 		}{
-			{"watched", false, standin.Options{}, ""}, // the fresh page's record or its resumed stream
-			{"unwatched", true, standin.Options{}, "record"},
-			{"watched with only the page", false, standin.Options{OpaqueStream: true}, tasks.ProofDOM},
-			{"unwatched with only the page", true, standin.Options{OpaqueStream: true}, tasks.ProofDOM},
+			{"watched", false, false, ""}, // the fresh page's record or its resumed stream
+			{"unwatched", true, false, tasks.ProofRecord},
+			{"watched with only the page", false, true, tasks.ProofDOM},
+			{"unwatched with only the page", true, true, tasks.ProofDOM},
 		} {
 			r.Renew()
-			r.App.ConfigureLive(func(o *standin.Options) { o.OpaqueStream = c.options.OpaqueStream })
+			r.App.ConfigureLive(func(o *standin.Options) { o.OpaqueStream = c.opaque })
 			stump, shown, rest := "The stump, "+c.name+",", standin.NewGate(), standin.NewGate()
 			add(c.name, standin.Reply{Text: " and the two thirds that the page never got.", Steps: []standin.Step{
 				standin.Say(stump), standin.Wait(shown), standin.DropUnnoticed(), standin.Wait(rest),
@@ -109,7 +109,7 @@ func TestAnswersComeBackWholeAndClean(t *testing.T) {
 		said("C40 status", "Too Many Requests is the name of status 429.")
 		said("C40 recursion", "You've reached the recursion limit, so the function needs a base case.")
 		damaged := check("a damaged delta", standin.Reply{Steps: []standin.Step{standin.Say("__One__, "), standin.Garble("two, ")}, Text: "three."}, "__One__, two, three.")
-		wantEqual(t, "proof of a damaged stream", damaged.Proof, "record")
+		wantEqual(t, "proof of a damaged stream", damaged.Proof, tasks.ProofRecord)
 
 		const code = "\n\n```jsx\n<Entity value=\"kept\"/>\n```"
 		check("tags", standin.Reply{Messages: standin.Tagged(
@@ -121,9 +121,9 @@ func TestAnswersComeBackWholeAndClean(t *testing.T) {
 		)}, "The tank is three fifths full.")
 
 		add("an unknown message", standin.Reply{Steps: []standin.Step{standin.Say("First."), standin.Unknown("Second.")}, Text: "Third."})
-		var noted struct{ Answer, Proof, Note string }
-		r.JSON(&noted, "enqueue", "--wait", "-c", chat, "an unknown message")
-		wantEqual(t, "with an unknown message", noted.Answer+" "+noted.Proof, "First.\n\nSecond.\n\nThird. dom")
+		noted := enqueueAndWait(r, "-c", chat, "an unknown message")
+		wantAnswer(t, noted, "First.\n\nSecond.\n\nThird.")
+		wantEqual(t, "proof with an unknown message", noted.Proof, tasks.ProofDOM)
 		wantEqual(t, "the job has a note", noted.Note != "", true)
 		r.WantSends(append(prompts, "an unknown message")...)
 	})
@@ -161,7 +161,7 @@ func TestBadEndingsAreNamed(t *testing.T) {
 		r.OK("skip", id)
 
 		id = start(r, "", "C43")
-		stalled := r.Until(id, "stalled", func(job tasks.Job) bool { return job.Code == "ANSWER_STALLED" })
+		stalled := r.Held(id, tasks.CodeAnswerStalled)
 		wantEqual(t, "a stalled job's status", stalled.Status, tasks.StatusWaiting)
 		wantEqual(t, "the hold has an age, for the alert", stalled.HeldAt != nil, true)
 		gate.Open()
@@ -193,7 +193,7 @@ func TestC43EndlessStreamIsHeld(t *testing.T) {
 	r.Profile(eager)
 	script(r, map[string]standin.Reply{"q": {Steps: []standin.Step{standin.Say("It begins. "), standin.Endless(testkit.Size(1, 16) << 20)}}})
 	r.Worker()
-	job := r.Until(start(r, "", "q"), "held", func(job tasks.Job) bool { return job.Code == "ANSWER_TOO_LARGE" })
+	job := r.Held(start(r, "", "q"), tasks.CodeAnswerTooLarge)
 	wantEqual(t, "status", job.Status, tasks.StatusNeedsRecovery)
 	r.WantSends("q")
 }
