@@ -4,6 +4,8 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+
+	"cbq/tasks"
 )
 
 // withAgain lets retry take jobs that are done.
@@ -13,7 +15,13 @@ func (a *app) withAgain(cmd *cobra.Command) {
 	retry := cmd.RunE
 	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
 		if !again {
-			return retry(cmd, ids)
+			err := retry(cmd, ids)
+			for i := 0; i < len(ids) && err != nil && a.ledger != nil; i++ {
+				if job, _ := a.ledger.Peek(cmd.Context(), ids[i]); job != nil && job.Status == tasks.StatusDone && job.Kind == tasks.KindPrompt {
+					a.notef("To ask it anew and keep both answers: cbq retry --again %s", job.ID)
+				}
+			}
+			return err
 		}
 		if err := a.requireJobs(cmd.Context(), ids); err != nil {
 			return err

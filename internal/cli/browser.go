@@ -148,7 +148,9 @@ func (a *app) browserCommand() *cobra.Command {
 		Long: `Open Chrome, Chromium, Edge or Brave (or the program named by CBQ_BROWSER) on the chat app. It listens on the
 port of --cdp, keeps one profile for each port in the data directory, and stays open after this command ends.`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.openBrowser(cmd.Context(), &o, headless, foreground) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.openBrowser(cmd.Context(), &o, headless, foreground)
+		},
 	}
 	o.register(cmd.Flags())
 	cmd.Flags().BoolVar(&headless, "headless", false, "show no window, for a profile that is signed in or an app that needs no sign-in")

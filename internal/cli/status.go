@@ -21,6 +21,8 @@ type statusReport struct {
 	Daemon daemonReport `json:"daemon"`
 	Redis  redisReport  `json:"redis"`
 	Lanes  []laneReport `json:"lanes"`
+
+	Batches []*ledger.BatchProgress `json:"batches"`
 }
 
 type daemonReport struct {
@@ -54,7 +56,7 @@ type laneReport struct {
 func (a *app) statusCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "status",
-		Short: "Show the daemon, Redis, and each lane with its counts and what holds it",
+		Short: "Show the daemon, Redis, each lane with its order, pace and holds, and each batch",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.showStatus(cmd.Context()) },
 	}
@@ -65,13 +67,19 @@ func (a *app) showStatus(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	report := statusReport{newDaemonReport(state, info), redisReport{State: "up", URL: redisconn.Redact(a.redisURL)}, []laneReport{}}
+	report := statusReport{Daemon: newDaemonReport(state, info), Redis: redisReport{State: "up", URL: redisconn.Redact(a.redisURL)}, Lanes: []laneReport{}}
 	if state.Alive() && info.Redis != report.Redis.URL {
 		a.notef("The daemon uses another Redis (%s) than this command. Is --redis missing?", cmp.Or(info.Redis, "the private one"))
 	}
 	var lanes []*ledger.Survey
 	if err = a.connectExisting(ctx); err == nil {
 		lanes, err = a.ledger.Survey(ctx)
+	}
+	if err == nil {
+		report.Batches, err = a.ledger.Batches(ctx)
+	}
+	if report.Batches == nil {
+		report.Batches = []*ledger.BatchProgress{}
 	}
 	var outcome error
 	switch exit, _ := errors.AsType[*exitError](err); {
@@ -177,7 +185,7 @@ func (a *app) printReport(report statusReport) error {
 	for _, lane := range report.Lanes {
 		text += "\n" + lane.String()
 	}
-	return a.printf("%s", text)
+	return a.printf("%s", text+describeBatches(report.Batches))
 }
 
 func (l laneReport) String() string {

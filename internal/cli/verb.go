@@ -72,7 +72,16 @@ func (a *app) skipCommand() *cobra.Command {
 }
 
 func (a *app) cancelCommand() *cobra.Command {
-	cmd := a.verbCommand("cancel", "Withdraw jobs, stopping an answer that is being written", (*enqueue.Client).Cancel)
+	cmd := a.verbCommand("cancel", "Withdraw jobs, stopping an answer that is being written and keeping its text so far", func(c *enqueue.Client, ctx context.Context, id string) error {
+		was, err := a.ledger.Peek(ctx, id)
+		if err == nil {
+			err = c.Cancel(ctx, id)
+		}
+		if err == nil {
+			a.ledger.AwaitCancelledText(ctx, was)
+		}
+		return err
+	})
 	return a.withBatch(cmd, tasks.VerbCancel, (*enqueue.Client).Cancel)
 }
 

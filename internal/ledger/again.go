@@ -95,15 +95,3 @@ func (t *tx) again(job *Record) (spec Spec, err error) {
 	spec.CollectArtifacts, spec.AutoRecover, spec.NewTab = job.CollectArtifacts, job.AutoRecover, job.NewTab
 	return spec, nil
 }
-
-// KeepCancelledText stores what there was of an answer when its job was cancelled.
-func (l *Ledger) KeepCancelledText(ctx context.Context, r *Record, partial string) error {
-	return l.onJob(ctx, "partial", r, func(t *tx, job *Record) error {
-		if job.Status == tasks.StatusCancelled && partial != "" {
-			t.write("HSET", keys.Job(job.ID), "partial", partial)
-			t.journal(job, "partial_kept", "")
-			t.changedLanes[job.Lane] = true
-		}
-		return nil
-	})
-}

@@ -1,0 +1,110 @@
+package transcript
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"cbq/internal/ledger"
+	"cbq/internal/testkit"
+	"cbq/tasks"
+)
+
+// The folder here is never told: it stands for that of a worker on another machine.
+func TestAFolderFollowsWhatIsForgottenElsewhere(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	l, err := ledger.Open(ctx, testkit.Redis(t).Client())
+	check(err)
+	add := func(target ledger.Target, prompt string) *ledger.Record {
+		spec := ledger.Spec{Target: target}
+		spec.ID, spec.Kind, spec.Prompt = ledger.NewID(), tasks.KindPrompt, prompt
+		_, err := l.Add(ctx, spec)
+		check(err)
+		r, err := l.Job(ctx, spec.ID)
+		check(err)
+		return r
+	}
+	answer := func(r *ledger.Record, id string) *ledger.Record {
+		check(l.Prepare(ctx, r, ledger.Attempt{NewChat: r.Thread == r.ID}))
+		check(l.Accept(ctx, r, ledger.Sighting{ConversationID: id, Turn: ledger.Turn{MessageID: r.ID}}))
+		check(l.Finish(ctx, r, ledger.Answer{Text: "re: " + r.Prompt}))
+		return r
+	}
+	folder := Folder{Ledger: l, Dir: t.TempDir()}
+	secret := answer(add(ledger.Target{New: true}, "secret"), "a")
+	cut := time.Now()
+	answer(add(ledger.Target{ID: "a"}, "harmless"), "a")
+	other := answer(add(ledger.Target{New: true}, "other"), "b")
+	saved, err := folder.Update(ctx, secret.Thread)
+	check(err)
+	check(os.WriteFile(saved.File+".stale-1", []byte("secret"), 0o600))
+
+	// Another job's hold has a copy of the page, and a round in doubt.
+	held := add(ledger.Target{New: true}, "held")
+	page, err := l.Put(ctx, "page.html.txt", strings.NewReader("<nav>secret</nav>"))
+	check(err)
+	check(l.Prepare(ctx, held, ledger.Attempt{NewChat: true}))
+	check(l.KeepDraft(ctx, held, "a person's draft"))
+	check(l.Hold(ctx, held, ledger.Hold{Code: tasks.CodeSendUncertain, Message: "In doubt.", Uncertain: true, Evidence: []tasks.File{page}}))
+	if _, err := l.PlanForget(ctx, ledger.Selection{Job: held.ID}); !errors.Is(err, ledger.ErrRefused) {
+		t.Fatalf("a round in doubt: %v", err)
+	}
+
+	// Its job is pruned first, so only the transcript has the text. The journal is written to meanwhile.
+	if pruned, err := l.Prune(ctx, cut, false); err != nil || pruned.Jobs != 1 || pruned.Conversations != 0 {
+		t.Fatalf("pruned %+v, %v", pruned, err)
+	}
+	const pauses = 100
+	var others sync.WaitGroup
+	others.Go(func() {
+		for i := range pauses {
+			if err := l.SetPaused(ctx, fmt.Sprint("lane", i), true); err != nil {
+				t.Error(err)
+			}
+		}
+	})
+	others.Go(func() {
+		if _, err := l.Prune(ctx, cut, false); err != nil {
+			t.Error(err)
+		}
+	})
+	plan, err := l.PlanForget(ctx, ledger.Selection{Job: secret.ID})
+	if err == nil {
+		_, err = l.Forget(ctx, plan)
+	}
+	others.Wait()
+	check(err)
+	paused := 0
+	for event, err := range l.Journal(ctx, "0", false) {
+		if check(err); event.Type == "lane_paused" {
+			paused++
+		}
+	}
+	if paused != pauses {
+		t.Errorf("the journal has %d of %d events", paused, pauses)
+	}
+	held, err = l.Job(ctx, held.ID)
+	check(err)
+	if len(held.Evidence) != 1 || !held.HasDraft() || !errors.Is(l.Get(ctx, page, &strings.Builder{}), ledger.ErrNotFound) {
+		t.Errorf("the other job's evidence is %v, or its page is still stored", held.Evidence)
+	}
+
+	_, err = folder.Update(ctx, other.Thread)
+	check(err)
+	content, err := os.ReadFile(saved.File)
+	check(err)
+	if _, err := os.Stat(saved.File + ".stale-1"); err == nil || strings.Contains(string(content), "secret") || !strings.Contains(string(content), "re: harmless") {
+		t.Errorf("the stale file is left, or the transcript is:\n%s", content)
+	}
+}
