@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"cbq/internal/standin"
 	"cbq/internal/testkit"
@@ -54,7 +55,6 @@ func TestTheMorningExplainsItself(t *testing.T) {
 	wantEqual(t, "jobs of the future", r.OK("jobs", "--since", "2999-01-01"), "")
 	r.Exits(2, "jobs", "--since", "yesterweek")
 	wantContains(t, r.OK("status"), "order:   strict", "pace:    budget 80/3h", "You must act.", "Batch night\n  rows:    1 of 1 done")
-	t.Log(table, r.OK("status"), r.OK("job", failed.ID), r.OK("search", "tides"))
 	wantContains(t, r.OK("job", failed.ID, "--json"), `"must_act":true`)
 
 	r.OK("skip", failed.ID)
@@ -62,5 +62,8 @@ func TestTheMorningExplainsItself(t *testing.T) {
 	r.OK("prune", "--older-than", "1h")
 	r.OK("forget", row)
 	wantContains(t, r.OK("search", "tides"), again.ID)
+	_, err := r.Client.Prune(r.Ctx, again.FinishedAt.Add(time.Microsecond), false) // its conversation was used after that
+	r.Must(err)
+	wantContains(t, r.OK("search", "gravity", "tides"), "turn 1")
 	wantEqual(t, "sends", len(r.App.Sends()), 5)
 }

@@ -101,7 +101,18 @@ func (l *Ledger) PlanForget(ctx context.Context, s Selection) (*Plan, error) {
 	for thread, g := range p.groups {
 		g.jobs, g.shared = append(g.jobs, syncs[thread]...), shared[thread]
 	}
-	return p, nil
+	return p, l.planControls(ctx, p)
+}
+
+// planControls adds the control jobs that are about to read one of the plan's conversations.
+func (l *Ledger) planControls(ctx context.Context, p *Plan) error {
+	lanes, err := l.Lanes(ctx)
+	for i := 0; i < len(lanes) && err == nil; i++ {
+		var controls []*Record
+		controls, err = l.controls(ctx, lanes[i])
+		p.Unfinished = append(p.Unfinished, slices.DeleteFunc(controls, func(r *Record) bool { return r.Thread == "" || p.groups[r.Thread] == nil })...)
+	}
+	return err
 }
 
 func (l *Ledger) namedJobs(ctx context.Context, s Selection) (map[string]bool, error) {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -39,7 +40,14 @@ var errInUse = errors.New("a job has just been added to the conversation")
 // removeConversation deletes a conversation, with its alias, title and transcript.
 func (t *tx) removeConversation(c *Conversation) error {
 	if waiting, err := t.l.rdb.Exists(t.ctx, keys.ConversationJobs(c.Key)).Result(); waiting > 0 || err != nil {
-		return errors.Join(err, errInUse)
+		return cmp.Or(err, errInUse)
+	}
+	controls, err := t.l.controls(t.ctx, c.Lane)
+	if err != nil || slices.ContainsFunc(controls, func(r *Record) bool { return r.Thread == c.Key }) {
+		return cmp.Or(err, errInUse)
+	}
+	if len(controls) == 0 {
+		t.guards = t.operation(t.guards, "ABSENT", keys.LaneControl(c.Lane))
 	}
 	t.guards = t.operation(t.guards, "ABSENT", keys.ConversationJobs(c.Key))
 	t.write("DEL", keys.Conversation(c.Key))
@@ -56,6 +64,15 @@ func (t *tx) removeConversation(c *Conversation) error {
 	}
 	// Its id stays known, so that no new chat is ever taken to be this one.
 	return t.addMarks(c.ID)
+}
+
+// controls reads a lane's unfinished control jobs.
+func (l *Ledger) controls(ctx context.Context, lane string) ([]*Record, error) {
+	ids, err := l.rdb.ZRange(ctx, keys.LaneControl(lane), 0, -1).Result()
+	if err != nil {
+		return nil, fmt.Errorf("read a lane: %w", err)
+	}
+	return l.records(ctx, ids)
 }
 
 // Erasure tells transcript folders, on whichever machine, which of their files hold text that the ledger has let go.

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/redis/go-redis/v9"
 
@@ -48,20 +49,43 @@ func (l *Ledger) Read(ctx context.Context, key string, from int) (*Reading, erro
 // Readings lists every conversation with its whole transcript, oldest first.
 func (l *Ledger) Readings(ctx context.Context) iter.Seq2[*Reading, error] {
 	return func(yield func(*Reading, error) bool) {
-		for c, err := range l.Conversations(ctx) {
-			var entries []Entry
-			if err == nil && c.Turns > 0 {
-				entries, err = l.Transcript(ctx, c.Key, 0)
-			}
+		for page, err := range l.pages(ctx, []string{keys.Conversations}, 0, false, pageSize) {
 			if err != nil {
 				yield(nil, err)
 				return
 			}
-			if !yield(&Reading{*c, entries}, nil) {
-				return
+			for some := range slices.Chunk(page, searchBatch) {
+				readings, err := l.readings(ctx, some)
+				if err != nil {
+					yield(nil, fmt.Errorf("read transcripts: %w", err))
+					return
+				}
+				for _, reading := range readings {
+					if !yield(reading, nil) {
+						return
+					}
+				}
 			}
 		}
 	}
+}
+
+func (l *Ledger) readings(ctx context.Context, names []string) ([]*Reading, error) {
+	found, err := l.conversations(ctx, names)
+	if err != nil {
+		return nil, err
+	}
+	pipe := l.rdb.Pipeline()
+	reads, readings := make([]*redis.StringSliceCmd, len(found)), make([]*Reading, len(found))
+	for i, c := range found {
+		reads[i] = pipe.LRange(ctx, keys.Transcript(c.Key), 0, -1)
+	}
+	_, err = pipe.Exec(ctx)
+	for i := 0; i < len(found) && err == nil; i++ {
+		readings[i] = &Reading{Conversation: *found[i]}
+		err = json.Unmarshal([]byte("["+strings.Join(reads[i].Val(), ",")+"]"), &readings[i].Entries)
+	}
+	return readings, err
 }
 
 // Replaced reads the entries that have left a transcript because the page no longer had them, oldest first.
