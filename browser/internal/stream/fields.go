@@ -33,8 +33,9 @@ var keptFields = fields{
 // under returns what is kept at a JSON pointer, and reports whether anything is.
 func (f fields) under(pointer string) (fields, bool) {
 	rest, more := strings.CutPrefix(pointer, "/")
-	for kept := true; more && f != nil; {
+	for more && f != nil {
 		var key string
+		var kept bool
 		key, rest, more = strings.Cut(rest, "/")
 		if f, kept = f[key]; !kept {
 			return nil, false

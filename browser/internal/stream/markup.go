@@ -158,12 +158,14 @@ func (w *markupWriter) bracketCitation(rest string) int {
 	return len(mark)
 }
 
-var blockFenceLine = regexp.MustCompile(`^ *:::+(\w*)(\{[^\n]*\})?[ \t\r]*(\n|\z)`)
+var (
+	blockFenceLine = regexp.MustCompile(`^ *:::+(\w*)(\{[^\n]*\})?[ \t\r]*(\n|\z)`)
+	halfBlockFence = regexp.MustCompile(`^ *:+\w*(\{[^\n]*)?\z`)
+)
 
 // blockFence takes a line that opens or closes a block such as :::writing{id="1"}.
 func (w *markupWriter) blockFence(rest string) int {
-	if line := strings.TrimLeft(rest, " "); !w.whole && !strings.Contains(line, "\n") &&
-		(strings.HasPrefix(":::writing", line) || strings.HasPrefix(line, ":::writing")) {
+	if !w.whole && halfBlockFence.MatchString(rest) {
 		return len(rest)
 	}
 	line := blockFenceLine.FindStringSubmatch(rest)
