@@ -68,12 +68,14 @@ func (t *Tab) ClearDraft(ctx context.Context, draft string) error {
 // Commit is the browser's note of one click on Send. It is kept in the site's storage, where it outlives
 // a ledger that has lost the round.
 type Commit struct {
-	Count          int64  `json:"count"`
-	Job            string `json:"job"`
-	Round          string `json:"round"`
-	ConversationID string `json:"conversation"`
-	NewChat        bool   `json:"newChat"`
-	Baseline       Turn   `json:"baseline"`
+	Count          int64    `json:"count"`
+	Job            string   `json:"job"`
+	Request        string   `json:"request,omitempty"` // a hash that finds the job again if it is lost and enqueued anew
+	Round          string   `json:"round"`
+	ConversationID string   `json:"conversation"`
+	NewChat        bool     `json:"newChat"`
+	Baseline       Turn     `json:"baseline,omitzero"`
+	Peers          []string `json:"peers,omitempty"` // the other lanes of its pool; only the latest note keeps them
 }
 
 // Commit clicks Send, in the same page-side call that checks that nothing has changed since the view.
@@ -87,7 +89,7 @@ func (t *Tab) Commit(ctx context.Context, view, ready *View, picker string, note
 	return t.effect(ctx, "commit", args)
 }
 
-// Commits returns the browser's latest notes for the fence's lane, oldest first.
+// Commits returns all the browser's notes for the fence's lane, oldest first.
 func (t *Tab) Commits(ctx context.Context) (notes []Commit, err error) {
 	err = t.act(ctx, "commits", nil, &notes)
 	return notes, err

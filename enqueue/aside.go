@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"cbq/internal/ledger"
 	"cbq/tasks"
 )
 
@@ -16,6 +17,18 @@ func (c *Client) Unpark(ctx context.Context, id string) error { return c.ledger.
 
 // Approve releases a job that was enqueued with NeedsApproval.
 func (c *Client) Approve(ctx context.Context, id string) error { return c.ledger.Approve(ctx, id) }
+
+// ApproveText is Approve for the text that was read: it is refused unless the job's PromptSHA256 is still this one.
+func (c *Client) ApproveText(ctx context.Context, id, promptSHA256 string) error {
+	job, err := c.ledger.Peek(ctx, id)
+	if err != nil {
+		return err
+	}
+	if job.PromptSHA256 != promptSHA256 {
+		return refusef("the prompt of job %s is not the text with that hash, so it was not approved. Read it again: cbq job %[1]s", id)
+	}
+	return c.ledger.Approve(ledger.IfUnchanged(ctx, id, job.UpdatedAt), id)
+}
 
 // Amend replaces the prompt of a job that has never been sent. The job keeps its place, its status, and the
 // old text in its Amendments.

@@ -17,9 +17,9 @@ const (
 	lookInterval = time.Second
 )
 
-// look reads the run's page. It holds the lane if the browser knows of a send that the ledger does not.
+// look reads the run's page. If the browser knows of sends that the ledger does not, the ledger catches up.
 func (r *run) look(ctx context.Context, q browser.Query) (*browser.View, error) {
-	q.LatestCommit = r.view == nil || r.view.Document == ""
+	q.LatestCommit = r.view == nil || r.view.Document == "" || r.comparisonDue()
 	view, err := r.page.Look(ctx, q)
 	if outranked, ok := errors.AsType[*browser.OutrankedError](err); ok {
 		return nil, r.outrank(ctx, outranked.Token)
@@ -31,16 +31,12 @@ func (r *run) look(ctx context.Context, q browser.Query) (*browser.View, error) 
 	if len(view.Chats) > 0 {
 		r.chats = view.Chats
 	}
-	if view.LatestCommit.Count > 0 && r.state.Behind(commitOf(view.LatestCommit)) {
-		return nil, holdf(tasks.CodeLedgerBehind,
-			"The browser has sent prompts that this Redis knows nothing of, the latest for job %s. Redis has lost writes, by a failover or a restored backup. Nothing is sent until the ledger has caught up.",
-			view.LatestCommit.Job)
+	if q.LatestCommit && view.Document != "" {
+		if err := r.compare(ctx, view.LatestCommit); err != nil {
+			return nil, err
+		}
 	}
 	return view, nil
-}
-
-func commitOf(c browser.Commit) ledger.Commit {
-	return ledger.Commit{Count: c.Count, Job: c.Job, Round: c.Round, ConversationID: c.ConversationID, NewChat: c.NewChat, Baseline: ledger.Turn(c.Baseline)}
 }
 
 // await looks at the page each time it changes, until done says so. After limit it returns errOverdue

@@ -155,6 +155,9 @@ func (t *term) drawFromPool(ctx context.Context, policy ledger.Policy) (bool, er
 	if err != nil {
 		return false, err
 	}
+	if may, err := t.mayDraw(ctx, policy.Pool); !may || err != nil {
+		return false, err
+	}
 	return t.ledger.Draw(ctx, t.spec.Name, policy.Pool)
 }
 

@@ -28,14 +28,25 @@ func (r *run) recoverQueue(ctx context.Context) (any, error) {
 	}
 	report := queueReport{Settled: []string{}, InDoubt: []string{}, Lost: []string{}}
 	if args.CatchUp {
-		if err := r.catchUp(ctx, &report); err != nil {
+		if err := r.readNotes(ctx); err != nil {
 			return nil, err
 		}
 	}
 	for {
+		report.InDoubt, report.Lost = append(report.InDoubt, r.doubted...), append(report.Lost, r.lost...)
+		r.doubted, r.lost = nil, nil
 		head, err := r.ledger.Head(ctx, r.spec.Name)
-		if err != nil || head == nil || head.OpenRound() == nil {
+		if err != nil || head == nil {
 			return report, err
+		}
+		if head.OpenRound() == nil {
+			if head.Status == tasks.StatusFailed {
+				return report, nil
+			}
+			if found, err := r.ledger.Adopt(ctx, head); !found || err != nil {
+				return report, err
+			}
+			continue
 		}
 		job, outcome, err := r.lookAgain(ctx, head.ID)
 		if err != nil {
@@ -80,31 +91,6 @@ func (r *run) lookAgain(ctx context.Context, jobID string) (job *ledger.Record, 
 	err = other.conclude(ctx, concluded)
 	r.state = other.state
 	return other.job, outcome, err
-}
-
-// catchUp turns the browser's notes of sends that the ledger has lost into uncertain rounds.
-func (r *run) catchUp(ctx context.Context, report *queueReport) error {
-	if err := r.useTab(ctx, "", ""); err != nil {
-		return err
-	}
-	_, err := r.look(ctx, browser.Query{Tail: 1})
-	if err == nil && !r.view.Route.Place.OnSite() {
-		_, err = r.load(ctx, browser.Query{Tail: 1}, "", "")
-	}
-	if h := asHold(err); h == nil || h.Code != tasks.CodeLedgerBehind {
-		return err
-	}
-	notes, err := r.page.Commits(ctx)
-	if err != nil {
-		return err
-	}
-	commits := make([]ledger.Commit, len(notes))
-	for i, note := range notes {
-		commits[i] = commitOf(note)
-	}
-	doubted, lost, err := r.ledger.CatchUp(ctx, r.spec.Name, commits)
-	report.InDoubt, report.Lost = append(report.InDoubt, doubted...), append(report.Lost, lost...)
-	return err
 }
 
 // resolveNotSent believes a person who says that a prompt was not sent, unless one more look finds it.

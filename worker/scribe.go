@@ -2,6 +2,7 @@ package worker
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -16,12 +17,16 @@ const (
 	flushLimit = 3 * time.Second
 	// recentJobs is how many finished jobs a worker that died may have left out of the files.
 	recentJobs = 20
+	// rewriteInterval is how often files that could not be written are tried again.
+	rewriteInterval = 10 * time.Second
 )
 
 // scribe keeps a lane's transcript files up to date in the background, so that no round waits for a disk.
 type scribe struct {
 	folder transcript.Folder
 	log    *slog.Logger
+	lane   string
+	cause  string // why the latest flush left files unwritten
 
 	mu    sync.Mutex
 	dirty map[string]bool // by conversation key
@@ -30,7 +35,7 @@ type scribe struct {
 
 // startScribe starts the term's scribe. stop writes what is left.
 func (t *term) startScribe(ctx context.Context) (stop func()) {
-	s := &scribe{folder: transcript.Folder{Ledger: t.Ledger, Dir: t.TranscriptDir}, log: t.Log, dirty: map[string]bool{}, wake: make(chan struct{}, 1)}
+	s := &scribe{folder: transcript.Folder{Ledger: t.Ledger, Dir: t.TranscriptDir}, log: t.Log, lane: t.spec.Name, dirty: map[string]bool{}, wake: make(chan struct{}, 1)}
 	t.scribe = s
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan struct{})
@@ -39,9 +44,19 @@ func (t *term) startScribe(ctx context.Context) (stop func()) {
 		if t.only == "" {
 			s.markRecent(ctx, t.spec.Name)
 		}
-		s.flush(ctx)
-		for range s.wake {
-			s.flush(ctx)
+		s.report(ctx, s.flush(ctx))
+		for open := true; open; {
+			var again <-chan time.Time
+			if s.cause != "" {
+				again = time.After(rewriteInterval)
+			}
+			select {
+			case _, open = <-s.wake:
+			case <-again:
+			}
+			if cause := s.flush(ctx); cause != "" || s.cause != "" {
+				s.report(ctx, cause)
+			}
 		}
 	}()
 	return func() {
@@ -80,28 +95,52 @@ func (s *scribe) markRecent(ctx context.Context, lane string) {
 	}
 }
 
-func (s *scribe) flush(ctx context.Context) {
+// flush writes the files that are due. It keeps for later those that it cannot, and returns one's cause.
+func (s *scribe) flush(ctx context.Context) (cause string) {
 	s.mu.Lock()
 	dirty := s.dirty
 	s.dirty = map[string]bool{}
 	s.mu.Unlock()
 	for key := range dirty {
-		s.write(ctx, key)
+		if _, err := s.update(ctx, key); err != nil && !errors.Is(err, ledger.ErrNotFound) {
+			cause = err.Error()
+			s.mu.Lock()
+			s.dirty[key] = true
+			s.mu.Unlock()
+		}
 	}
+	return cause
+}
+
+// report tells the log and the ledger when files begin or cease to fail.
+func (s *scribe) report(ctx context.Context, cause string) {
+	if cause != "" && s.cause != "" {
+		return
+	}
+	if cause != "" {
+		s.log.Warn("could not write a transcript; trying again", "cause", cause)
+	}
+	s.cause = cause
+	_ = s.folder.Ledger.SetTranscriptError(ctx, s.lane, cause) // the lane's own loop deals with a Redis that is away
 }
 
 // write brings one file up to date. A failure is only reported: the ledger has the transcript.
 func (s *scribe) write(ctx context.Context, key string) transcript.Saved {
-	if s.folder.Dir == "" || key == "" {
-		return transcript.Saved{}
-	}
-	saved, err := s.folder.Update(ctx, key)
-	if saved.Stale != "" {
-		s.log.Warn("moved aside a transcript that no longer matched", "file", saved.Stale)
-	}
+	saved, err := s.update(ctx, key)
 	if err != nil {
 		saved.Error = err.Error()
 		s.log.Warn("could not write a transcript", "cause", err, "next", "cbq export --rebuild")
 	}
 	return saved
+}
+
+func (s *scribe) update(ctx context.Context, key string) (transcript.Saved, error) {
+	if s.folder.Dir == "" || key == "" {
+		return transcript.Saved{}, nil
+	}
+	saved, err := s.folder.Update(ctx, key)
+	if saved.Stale != "" {
+		s.log.Warn("moved aside a transcript that no longer matched", "file", saved.Stale)
+	}
+	return saved, err
 }

@@ -10,6 +10,7 @@ import (
 	"cbq/browser"
 	"cbq/internal/crashpoint"
 	"cbq/internal/ledger"
+	"cbq/internal/redisconn"
 	"cbq/tasks"
 )
 
@@ -94,6 +95,9 @@ func (r *run) play(ctx context.Context, attempt ledger.Attempt, dispatch func(ro
 	if errors.Is(refusal, ledger.ErrRefused) {
 		return r.refresh(ctx)
 	}
+	if redisconn.IsFull(refusal) {
+		return refusal
+	}
 	// A fault of the connections is met by starting afresh, unless it keeps coming back.
 	if refusal != nil && asHold(refusal) == nil && !errors.Is(refusal, browser.ErrChanged) && r.strikes+1 < strikeLimit {
 		r.strikes++
@@ -145,7 +149,7 @@ func (r *run) dispatch(ctx context.Context, round string, opened *browser.View, 
 // writeAhead records that the open round may click at any moment, and returns the browser's note of that.
 func (r *run) writeAhead(ctx context.Context) (note browser.Commit, err error) {
 	note = browser.Commit{
-		Job: r.job.ID, Round: r.job.OpenRound().ID,
+		Job: r.job.ID, Request: r.job.RequestHash(), Peers: r.peers, Round: r.job.OpenRound().ID,
 		ConversationID: r.conversation.ID, NewChat: r.job.Attempt.NewChat, Baseline: browser.Turn(r.job.Attempt.Baseline),
 	}
 	if !crashpoint.Off("write-ahead") {
@@ -155,7 +159,7 @@ func (r *run) writeAhead(ctx context.Context) (note browser.Commit, err error) {
 		r.state.Dispatches, r.state.LastDispatch = note.Count, note.Round
 	}
 	if err = r.ledger.Replicate(ctx); errors.Is(err, ledger.ErrUnreplicated) {
-		err = holdf(tasks.CodeReplicaBehind, "No replica of Redis confirmed the record of the send, so nothing was sent.")
+		err = holdf(tasks.CodeReplicaBehind, "Nothing was sent. %v", err)
 	}
 	return note, err
 }

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"cbq/internal/keys"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
+	"cbq/internal/redisconn"
 	"cbq/tasks"
 )
 
@@ -26,6 +28,7 @@ const (
 // same path as a successor would.
 type term struct {
 	*lane
+	comparison
 	ledger   *ledger.Ledger // fenced by the leases
 	ledgerID string
 	leases   *lease.Holder
@@ -114,6 +117,8 @@ func (t *term) loop(ctx context.Context) error {
 			return err
 		case errors.Is(err, browser.ErrChanged), errors.Is(err, ledger.ErrRefused):
 			t.Log.Debug("looking again", "cause", err)
+		case redisconn.IsFull(err):
+			t.awaitRoom(ctx)
 		case err != nil:
 			t.Log.Warn("interrupted; looking again", "cause", err)
 		}
@@ -162,6 +167,9 @@ func rest(ctx context.Context, d time.Duration) {
 // errServed ends the term of a lane that was taken for one job.
 var errServed = errors.New("served")
 
+// errAdopted means that the head turned out to have been sent, so the lane must be read again.
+var errAdopted = errors.New("adopted")
+
 // pass does all that can be done now, and reports whether the lane is then held. With upkeep it also puts
 // asynq right.
 func (t *term) pass(ctx context.Context, upkeep bool) (held bool, err error) {
@@ -197,7 +205,9 @@ func (t *term) pass(ctx context.Context, upkeep bool) (held bool, err error) {
 			return false, t.settleQueue(ctx, stopped, upkeep)
 		}
 
-		if err := t.work(ctx, head, state); err != nil {
+		if err := t.work(ctx, head, state); errors.Is(err, errAdopted) {
+			continue
+		} else if err != nil {
 			return false, err
 		}
 		after, err := t.ledger.Peek(ctx, head.ID)
@@ -225,6 +235,9 @@ func (t *term) nextJob(ctx context.Context, state ledger.Lane) (*ledger.Record, 
 	if err := t.releaseDue(ctx, state.Policy); err != nil {
 		return nil, err
 	}
+	if err := t.compareForPool(ctx, state); err != nil {
+		return nil, err
+	}
 	for {
 		head, err := t.ledger.Head(ctx, t.spec.Name)
 		if head != nil || err != nil || state.Paused {
@@ -243,6 +256,9 @@ func (t *term) work(ctx context.Context, head *ledger.Record, state ledger.Lane)
 		return t.ledger.SkipAutomatically(ctx, head)
 	case head.Status == tasks.StatusFailed, head.Code == tasks.CodeBranched:
 		return t.ledger.StepAside(ctx, head)
+	}
+	if found, err := t.ledger.Adopt(ctx, head); found || err != nil {
+		return cmp.Or(err, errAdopted)
 	}
 	// A person's verdict deserves a fresh look at once.
 	if subject := fmt.Sprint(head.ID, head.Stage(), head.Limit.Count, head.Attempt.Vouched, head.Attempt.Candidate); subject != t.subject {

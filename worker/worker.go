@@ -13,6 +13,7 @@ import (
 	"cbq/browser"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
+	"cbq/internal/redisconn"
 )
 
 // DefaultLeaseTTL lets a standby take over, and settle the lane's head, within 10 s of a worker's death.
@@ -84,6 +85,9 @@ type lane struct {
 
 	wake time.Time // when there will be work though nothing else happens
 
+	fullAt   time.Time     // when it last waited for room in Redis
+	fullRest time.Duration // and how long its last rest was
+
 	stuckOn    string // the job that needs a person, and its code
 	stuckSince time.Time
 }
@@ -113,6 +117,8 @@ func (l *lane) serve(ctx context.Context) {
 			l.disconnect()
 		}
 		switch {
+		case redisconn.IsFull(err):
+			l.awaitRoom(ctx)
 		case err.Error() == said:
 		case standby:
 			l.Log.Info("standing by", "for", held.By)

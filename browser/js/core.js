@@ -58,6 +58,7 @@
  * @property {AbortController | null} listeners
  * @property {{turn: TurnRef, stuck: boolean}} [stale] The turn that the page shows otherwise than its server ended it.
  *   stuck means that it has claimed ever since to be writing it.
+ * @property {{channel: BroadcastChannel, heardAt: number, toldAt: number}} [looks]
  */
 
 /** @type {Record<string, (args: any) => unknown>} */

@@ -2,13 +2,18 @@
 // and in the site's storage, which outlives a reload and is common to all tabs.
 
 /** @typedef {{ledger: string, lane: string, token: number}} Fence */
-/** @typedef {{count: number, job: string, round: string, conversation: string, newChat: boolean, baseline: TurnRef}} CommitNote */
+/** @typedef {{count: number, job: string, request?: string, round: string, conversation: string, newChat: boolean, baseline?: TurnRef, peers?: string[]}} CommitNote */
 
 const FENCE_ITEM = 'cbq.fence';
 const STOPPED_ITEM = 'cbq.stopped';
 /** How long, in milliseconds, a worker of another ledger counts as present after its last look. */
 const PRESENCE = 10000;
+/** How often the stored fence's time is renewed. Chrome saves storage only 60 times an hour, and notes need those. */
+const FENCE_RENEWAL = 600000;
 const NOTES_KEPT = 200;
+/** Older notes of sends are kept in so many pages of NOTES_KEPT, which no look or send has to read. */
+const PAGES_KEPT = 25;
+const PAGE_PREFIX = 'cbq.earlier.';
 
 /** @param {string} item */
 function stored(item) {
@@ -32,16 +37,32 @@ function raiseFence(fence) {
   /** @type {(Fence & {at: number}) | null} */
   const standing = stored(FENCE_ITEM);
   const age = Math.abs(Date.now() - (standing?.at ?? 0));
-  if (standing && standing.ledger !== fence.ledger && age < PRESENCE) return -1;
+  const looks = workersLooks();
+  if (standing && standing.ledger !== fence.ledger && age < FENCE_RENEWAL + PRESENCE && Date.now() - looks.heardAt < PRESENCE) return -1;
   for (const other of [standing, shared.fence]) {
     if (other?.ledger === fence.ledger && other.token > fence.token) return other.token;
   }
-  if (!sameFence(standing, fence) || age > PRESENCE / 5) store(FENCE_ITEM, { ...fence, at: Date.now() });
+  if (!sameFence(standing, fence) || age > FENCE_RENEWAL) store(FENCE_ITEM, { ...fence, at: Date.now() });
+  looks.heardAt = Date.now();
+  if (looks.heardAt - looks.toldAt > PRESENCE / 10) {
+    looks.toldAt = looks.heardAt;
+    looks.channel.postMessage(null);
+  }
   if (!sameFence(shared.fence, fence)) {
     shared.fence = fence;
     listenToPerson();
   }
   return 0;
+}
+
+/** Hears when the fence's worker looks at any tab. A document that has only just begun to listen assumes that it has. */
+function workersLooks() {
+  if (!shared.looks) {
+    const looks = { channel: new BroadcastChannel(FENCE_ITEM), heardAt: Date.now(), toldAt: 0 };
+    looks.channel.onmessage = () => { looks.heardAt = Date.now(); };
+    shared.looks = looks;
+  }
+  return shared.looks;
 }
 
 /**
@@ -144,11 +165,39 @@ function commitsOf(fence) {
  * @param {CommitNote} note
  */
 function noteCommit(fence, note) {
-  store(commitsItem(fence), [...commitsOf(fence), note].slice(-NOTES_KEPT));
+  let notes = commitsOf(fence);
+  delete notes.at(-1)?.peers;
+  if (notes.length >= NOTES_KEPT) {
+    for (const page of earlierPages().slice(0, 1 - PAGES_KEPT)) localStorage.removeItem(page);
+    storeMakingRoom(`${PAGE_PREFIX}${Date.now()} ${note.count} ${commitsItem(fence)}`, notes);
+    notes = [];
+  }
+  storeMakingRoom(commitsItem(fence), [...notes, note]);
+}
+
+/** The items that hold older notes, of all lanes, oldest first. */
+function earlierPages() {
+  return Object.keys(localStorage).filter((item) => item.startsWith(PAGE_PREFIX)).sort();
+}
+
+/**
+ * The site's own data shares the storage's quota, so the oldest notes give way to the newest.
+ * @param {string} item
+ * @param {CommitNote[]} notes
+ */
+function storeMakingRoom(item, notes) {
+  try {
+    store(item, notes);
+  } catch (error) {
+    const [oldest] = earlierPages();
+    if (!oldest) throw error;
+    localStorage.removeItem(oldest);
+    storeMakingRoom(item, notes);
+  }
 }
 
 /** @param {{fence: Fence}} args */
-api.commits = ({ fence }) => commitsOf(fence);
+api.commits = ({ fence }) => [...earlierPages().filter((page) => page.endsWith(` ${commitsItem(fence)}`)).flatMap(stored), ...commitsOf(fence)];
 
 /** @param {{fence: Fence, round: string, conversation: string}} args */
 api.noteConversation = ({ fence, round, conversation }) => {

@@ -18,7 +18,21 @@ func (a *app) unparkCommand() *cobra.Command {
 }
 
 func (a *app) approveCommand() *cobra.Command {
-	return a.verbCommand("approve", "Release jobs that were enqueued with --needs-approval", (*enqueue.Client).Approve)
+	var seen string
+	cmd := a.verbCommand("approve", "Release jobs that were enqueued with --needs-approval", func(c *enqueue.Client, ctx context.Context, id string) error {
+		if seen != "" {
+			return c.ApproveText(ctx, id, seen)
+		}
+		return c.Approve(ctx, id)
+	})
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("prompt-sha256") && seen == "" {
+			return usagef("--prompt-sha256 is empty")
+		}
+		return nil
+	}
+	cmd.Flags().StringVar(&seen, "prompt-sha256", "", "only if the prompt is still the text with this `hash`, as cbq job --json gives it")
+	return cmd
 }
 
 func (a *app) amendCommand() *cobra.Command {

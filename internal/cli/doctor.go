@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cbq/internal/doctor"
+	"cbq/internal/ledger"
 	"cbq/internal/privateredis"
 	"cbq/internal/redisconn"
 	"cbq/tasks"
@@ -63,7 +64,15 @@ func (a *app) doctor(ctx context.Context, o *doctorOptions) error {
 	if err := a.checkRedis(ctx, report); err != nil {
 		return err
 	}
-	for _, lane := range a.lanesToCheck(ctx, o) {
+	var surveyed []*ledger.Survey
+	if a.ledger != nil {
+		var err error
+		if surveyed, err = a.ledger.Survey(ctx); err != nil {
+			report.Add("lanes", doctor.Unseen, "", "They could not be read: %v.", err)
+		}
+	}
+	a.checkStorage(ctx, report, surveyed)
+	for _, lane := range lanesToCheck(report, surveyed, o) {
 		report.Lane(lane)
 		if setup, site, err := a.setupFor(ctx, &o.browser, lane); err != nil {
 			report.Add("browser", doctor.Fail, "Run the doctor on the lane's machine, or give it --cdp and --site.", "%v.", err)
@@ -100,14 +109,41 @@ func (a *app) checkRedis(ctx context.Context, report *doctor.Report) error {
 	return nil
 }
 
+// checkStorage runs the checks that status shares with the doctor.
+func (a *app) checkStorage(ctx context.Context, report *doctor.Report, lanes []*ledger.Survey) {
+	if a.ledger != nil {
+		report.Commands(ctx, a.ledger)
+		report.Pools(ctx, a.ledger, lanes)
+	}
+	report.Transcripts(a.transcriptDir(), lanes)
+}
+
+// problems is what status says of those checks.
+type problems []doctor.Finding
+
+func (a *app) findProblems(ctx context.Context, lanes []*ledger.Survey) problems {
+	report := doctor.New(version(), false)
+	a.checkStorage(ctx, report, lanes)
+	return report.Problems()
+}
+
+func (p problems) String() string {
+	var text strings.Builder
+	for _, finding := range p {
+		fmt.Fprintf(&text, "Problem:   %s\n  cure:    %s\n", finding.Message, finding.Cure)
+	}
+	return text.String()
+}
+
 // lanesToCheck gives the lane that is named, else those served from this machine, else the default one.
-func (a *app) lanesToCheck(ctx context.Context, o *doctorOptions) (lanes []string) {
-	if o.lane == "" && a.ledger != nil {
-		all, _ := a.ledger.Survey(ctx) // Redis has had its own check
-		for _, lane := range all {
-			if lane != nil && lane.Setup.Host == o.browser.setup().Host && (o.browser.cdp == "" || o.browser.cdp == lane.Setup.CDP) {
-				lanes = append(lanes, lane.Name)
-			}
+func lanesToCheck(report *doctor.Report, all []*ledger.Survey, o *doctorOptions) (lanes []string) {
+	for _, lane := range all {
+		switch {
+		case o.lane != "" || lane.Setup.Host == "":
+		case lane.Setup.Host != o.browser.setup().Host:
+			report.Add("lanes", doctor.Unseen, "", "The browser of lane %s is on %s. Run the doctor there.", lane.Name, lane.Setup.Host)
+		case o.browser.cdp == "" || o.browser.cdp == lane.Setup.CDP:
+			lanes = append(lanes, lane.Name)
 		}
 	}
 	if len(lanes) == 0 {

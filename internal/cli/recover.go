@@ -72,7 +72,7 @@ func (a *app) recoverQueueCommand() *cobra.Command {
 		},
 	}
 	o.register(cmd.Flags())
-	cmd.Flags().BoolVar(&catchUp, "catch-up", false, "after LEDGER_BEHIND: mark as uncertain every job that the browser has sent and Redis has forgotten")
+	cmd.Flags().BoolVar(&catchUp, "catch-up", false, "first compare the browser's notes of its sends with the ledger, as a worker does by itself")
 	return cmd
 }
 
@@ -98,7 +98,7 @@ func (r queueReport) String() string {
 		}
 	}
 	list("Sent, or perhaps sent, since this copy of Redis was made", r.InDoubt)
-	list("Sent, but no longer in Redis (enqueueing them again would send them again)", r.Lost)
+	list("Sent, but no longer in Redis (enqueued again with the same key or batch, they are collected and not sent)", r.Lost)
 	list("Settled", r.Settled)
 	if r.Synced != nil {
 		text.WriteString(describeSync(*r.Synced))

@@ -22,7 +22,8 @@ type statusReport struct {
 	Redis  redisReport  `json:"redis"`
 	Lanes  []laneReport `json:"lanes"`
 
-	Batches []*ledger.BatchProgress `json:"batches"`
+	Batches  []*ledger.BatchProgress `json:"batches"`
+	Problems problems                `json:"problems,omitempty"`
 }
 
 type daemonReport struct {
@@ -76,6 +77,7 @@ func (a *app) showStatus(ctx context.Context) error {
 		lanes, err = a.ledger.Survey(ctx)
 	}
 	if err == nil {
+		report.Problems = a.findProblems(ctx, lanes)
 		report.Batches, err = a.ledger.Batches(ctx)
 	}
 	if report.Batches == nil {
@@ -181,7 +183,7 @@ func (l laneReport) pace() string {
 }
 
 func (a *app) printReport(report statusReport) error {
-	text := report.Daemon.String() + report.Redis.String()
+	text := report.Daemon.String() + report.Redis.String() + report.Problems.String()
 	for _, lane := range report.Lanes {
 		text += "\n" + lane.String()
 	}

@@ -19,7 +19,7 @@ type Verdict string
 // The verdicts.
 const (
 	OK     Verdict = "ok"
-	Unseen Verdict = "unseen" // the page is not at a moment at which this can be checked
+	Unseen Verdict = "unseen" // it could not be checked, or not at this moment
 	Warn   Verdict = "warn"   // prompts can be sent, but something is at risk or will not work
 	Fail   Verdict = "fail"
 )
@@ -60,6 +60,11 @@ func (r *Report) Lane(name string) { r.lane = name }
 func (r *Report) Add(check string, verdict Verdict, cure, format string, args ...any) {
 	r.Findings = append(r.Findings, Finding{r.lane, check, verdict, fmt.Sprintf(format, args...), cure})
 	r.OK = r.OK && verdict != Fail
+}
+
+// Problems returns the findings that warn or fail.
+func (r *Report) Problems() []Finding {
+	return slices.DeleteFunc(append([]Finding{}, r.Findings...), func(f Finding) bool { return f.Verdict == OK || f.Verdict == Unseen })
 }
 
 // WriteBundle writes a zip file of the findings and the outlines.

@@ -119,9 +119,11 @@ func (r *Report) judge(view *browser.View, errLook error, probes []browser.Probe
 	case view.Route.Place == browser.Elsewhere:
 		r.Add("tab", Warn, open+" If it is a chat, correct the profile's routes.", "The tab is on the site, but its address is not that of a chat.")
 	default:
-		r.Add("tab", OK, "", "A tab shows a chat, and nothing covers it.")
 		if view.Composers > 0 {
+			r.Add("tab", OK, "", "A tab shows a chat, and nothing covers it.")
 			r.Add("sign-in", OK, "", "The page offers a composer, and does not ask for a sign-in.")
+		} else {
+			r.Add("tab", Unseen, "", "A tab has the address of a chat, but no composer by which to tell whether it is covered or signed in.")
 		}
 		r.profile(view, probes)
 	}

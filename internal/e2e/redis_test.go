@@ -65,7 +65,7 @@ func TestLostReplyDuplicatesNoJobAndRefusesNoStep(t *testing.T) {
 	wantEqual(t, "a step was refused", strings.Contains(worker.Stderr.String(), "looking again"), false)
 }
 
-func TestRestoredBackupHoldsTheLaneAndResendsNothing(t *testing.T) {
+func TestRestoredBackupCatchesUpAndResendsNothing(t *testing.T) {
 	r, _ := crashRig(t, standin.Options{})
 	known := start(r, "a", "before the backup")
 	r.OK("worker", "--drain")
@@ -77,16 +77,10 @@ func TestRestoredBackupHoldsTheLaneAndResendsNothing(t *testing.T) {
 
 	r.Redis.Restore(backup)
 	wantEqual(t, "restored", r.Job(ids[0]).Status, tasks.StatusPending)
-	wantContains(t, r.Exits(4, "worker", "--drain").Stderr, "LEDGER_BEHIND", "--catch-up")
-	// A retry does not get round it.
-	r.OK("retry", ids[0])
-	r.Exits(4, "worker", "--drain")
-
-	for _, point := range []string{"before:catch-up", "after:catch-up"} {
-		r.Exits(-1, "CBQ_CRASH_AT="+point, "recover", "queue", "--catch-up")
+	for _, point := range []string{"before:catch-up", "after:catch-up", "after:adopt"} {
+		r.Exits(-1, "CBQ_CRASH_AT="+point, "worker", "--drain")
 		r.ExpireLeases()
 	}
-	r.Run("recover", "queue", "--catch-up")
 	wantContains(t, r.OK("journal"), "ledger_caught_up", lost)
 	r.OK("worker", "--drain")
 	for i, id := range append([]string{known}, ids...) {
@@ -144,7 +138,7 @@ func TestRedisThatDeniesCommands(t *testing.T) {
 	// A fault that comes back at each try holds the job, and opens no endless rounds.
 	r.Must(rdb.Do(r.Ctx, "ACL", "SETUSER", "default", "+info", "-wait").Err())
 	attachReplica(r)
-	wantContains(t, r.Held(follow(r, "a", "without WAIT"), tasks.CodeUIBlocked).Message, "NOPERM")
+	wantContains(t, r.Held(follow(r, "a", "without WAIT"), tasks.CodeReplicaBehind).Message, "refuses WAIT")
 	r.WantSends("without INFO")
 }
 

@@ -19,6 +19,8 @@ const (
 	ConversationIDs = prefix + "conversation-ids" // hash: the app's id -> conversation key
 	Batches         = prefix + "batches"          // set: batch names
 	Claims          = prefix + "claims"           // hash: job id -> its open round in a chat that has no id yet
+	LostSends       = prefix + "lost-sends"       // hash: a job's id, or its request's hash -> a send that only a browser remembered
+	Absent          = prefix + "absent"           // never exists: commands are tried on it
 	Barrier         = prefix + "barrier"          // string: written to give WAIT something to wait for
 	LeaseTokens     = prefix + "lease-tokens"     // counter: the latest fencing token
 )
@@ -32,6 +34,9 @@ const (
 
 // Step marks a ledger step as taken, for as long as it could be replayed.
 func Step(id string) string { return prefix + "step:" + id }
+
+// Call is a hash, by the digest of an agent's call that could still be retried: key, job.
+func Call(digest string) string { return prefix + "call:" + digest }
 
 // Job is a hash: rev, seq, doc, prompt, answer.
 func Job(id string) string { return prefix + "job:" + id }

@@ -36,6 +36,17 @@ func (l *Ledger) SetOwnTab(ctx context.Context, name, tab string) error {
 	})
 }
 
+// SetTranscriptError records why a lane's worker cannot write transcript files, or with "" that it can.
+func (l *Ledger) SetTranscriptError(ctx context.Context, name, cause string) error {
+	return l.step(ctx, "transcript-error", func(t *tx) error {
+		lane, err := t.lane(name)
+		if err == nil {
+			lane.TranscriptError = cause
+		}
+		return err
+	})
+}
+
 // Announce journals that a worker has taken a lane.
 func (l *Ledger) Announce(ctx context.Context, name string, setup Setup) error {
 	return l.step(ctx, "announce", func(t *tx) error {

@@ -1,141 +1,225 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
-	"errors"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"cbq/internal/keys"
-	"cbq/internal/redisconn"
 	"cbq/tasks"
 )
 
 // Commit is the browser's own note of one click on Send.
 type Commit struct {
-	Count          int64 // what Dispatch returned
-	Job, Round     string
-	ConversationID string // empty for a new chat that had no id yet
-	NewChat        bool
-	Baseline       Turn
+	Count          int64    `json:"-"` // what Dispatch returned
+	Job            string   `json:"job"`
+	Request        string   `json:"-"` // the job's RequestHash
+	Round          string   `json:"round"`
+	ConversationID string   `json:"conversation,omitempty"` // empty for a new chat that had no id yet
+	NewChat        bool     `json:"new_chat,omitempty"`
+	Baseline       Turn     `json:"baseline,omitzero"`
+	Peers          []string `json:"-"` // the other lanes of the lane's pool
+}
+
+// lostSend is a click that the ledger knows only from a browser's note. It waits for its job to come up.
+type lostSend struct {
+	Commit
+	Lane string `json:"lane"`
+}
+
+// RequestHash names a job that has a key by what it asks for, so that it is known again if it is lost and
+// enqueued anew. It is empty for a job without a key.
+func (r *Record) RequestHash() string {
+	if r.Key == "" {
+		return ""
+	}
+	parts := []string{r.Key, r.PromptSHA256, r.ModelRequested}
+	for _, file := range r.Attachments {
+		parts = append(parts, file.SHA256)
+	}
+	return digest([]byte(encode(parts)))[:24]
 }
 
 // Behind reports whether the browser has made a click that the lane knows nothing of.
 func (l Lane) Behind(latest Commit) bool {
-	return latest.Count > l.Dispatches || latest.Count == l.Dispatches && latest.Round != l.LastDispatch
+	return latest.Count > l.Dispatches || latest.Count > 0 && latest.Count == l.Dispatches && latest.Round != l.LastDispatch
 }
 
-// CatchUp brings a lane level with the browser's notes, which come oldest first. Each job that was, or
-// may have been, sent since the ledger's copy was made gets an uncertain round, so that only evidence or
-// a person lets it go on. It returns those jobs, and the ids of sent jobs that the ledger has lost.
+// namedInJournal is how many lost jobs the journal's entry lists.
+const namedInJournal = 50
+
+// CatchUp brings a lane level with the browser's notes, which come oldest first. From then on no lane opens
+// a round for a job that was, or may have been, sent since the ledger's copy was made: see Adopt. It returns
+// those jobs, and the ids of sent jobs that the ledger has lost.
 func (l *Ledger) CatchUp(ctx context.Context, name string, commits []Commit) (doubted, lost []string, err error) {
+	epoch, err := l.Epoch(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
 	err = l.step(ctx, "catch-up", func(t *tx) error {
 		doubted, lost = nil, nil
 		lane, err := t.lane(name)
 		if err != nil || len(commits) == 0 || !lane.Behind(commits[len(commits)-1]) {
 			return err
 		}
+		latest := commits[len(commits)-1]
 		unknown := slices.DeleteFunc(slices.Clone(commits), func(c Commit) bool { return !lane.Behind(c) })
 		if commits[0].Count > lane.Dispatches+1 {
-			unnoted, err := t.unnoted(name, unknown)
-			if err != nil {
+			if doubted, err = t.doubtUnnoted(name, lane.Policy.Pool, commits[0]); err != nil {
 				return err
 			}
-			unknown = append(unnoted, unknown...)
 		}
-		for _, commit := range unknown {
-			job, err := t.job(commit.Job)
-			switch {
-			case errors.Is(err, ErrNotFound):
-				lost = append(lost, commit.Job)
-			case err != nil:
-				return err
-			case !job.Over():
-				if err := t.adopt(job, name, commit); err != nil {
-					return err
-				}
-				doubted = append(doubted, job.ID)
-			}
+		known, gone, err := t.keepLostSends(name, unknown)
+		if err != nil {
+			return err
 		}
-		doubted, lost = slices.Compact(doubted), slices.Compact(lost)
-		latest := commits[len(commits)-1]
+		doubted, lost = append(doubted, known...), gone
 		lane.Dispatches, lane.LastDispatch = latest.Count, latest.Round
-		t.journalLane(name, "ledger_caught_up", fmt.Sprintf("%d jobs in doubt; lost: %s", len(doubted), strings.Join(lost, " ")))
-		return nil
+		t.journalLane(name, "ledger_caught_up", fmt.Sprintf("%d jobs in doubt; %d lost: %s",
+			len(doubted), len(lost), strings.Join(lost[:min(len(lost), namedInJournal)], " ")))
+		return t.suspectPeers(name, lane.Policy.Pool, latest.Peers, epoch)
 	})
 	return doubted, lost, err
 }
 
-// unnoted stands in for notes that the browser no longer has: any unfinished job ahead of the first
-// noted one may have been sent.
-func (t *tx) unnoted(lane string, noted []Commit) ([]Commit, error) {
-	ids, err := t.l.rdb.ZRange(t.ctx, keys.LaneOrder(lane), 0, -1).Result()
-	if i := slices.Index(ids, noted[0].Job); i >= 0 {
-		ids = ids[:i]
+// keepLostSends files each note under its job, or under its request if the job is lost too.
+func (t *tx) keepLostSends(lane string, commits []Commit) (known, lost []string, err error) {
+	ids := make([]string, len(commits))
+	for i, commit := range commits {
+		ids[i] = commit.Job
 	}
-	commits := make([]Commit, len(ids))
-	for i, id := range ids {
-		commits[i] = Commit{Job: id, Round: NewID()}
+	records, err := t.l.records(t.ctx, ids)
+	if err != nil {
+		return nil, nil, err
 	}
-	return commits, err
+	stored := map[string]bool{}
+	for _, r := range records {
+		stored[r.ID] = true
+	}
+	for _, commit := range commits {
+		field := commit.Job
+		if stored[commit.Job] {
+			known = append(known, commit.Job)
+		} else {
+			lost, field = append(lost, commit.Job), commit.Request
+		}
+		if field != "" {
+			t.setField(keys.LostSends, field, encode(lostSend{commit, lane}))
+		}
+	}
+	return slices.Compact(known), slices.Compact(lost), nil
 }
 
-func (t *tx) adopt(job *Record, lane string, commit Commit) error {
-	const reason = "The browser sent this prompt, or may have, after the copy of Redis now in use was made."
-	if IsPool(job.Lane) {
-		if _, err := t.assign(job.Thread, lane); err != nil {
+// doubtUnnoted stands in for notes that the browser no longer has: any unfinished job ahead of the first
+// noted one may have been sent.
+func (t *tx) doubtUnnoted(lane, pool string, first Commit) (doubted []string, err error) {
+	var queued []*Record
+	for _, name := range []string{lane, PoolLane(pool)} {
+		ids, err := t.l.rdb.ZRange(t.ctx, keys.LaneOrder(name), 0, -1).Result()
+		if err != nil {
+			return nil, err
+		}
+		records, err := t.l.records(t.ctx, ids)
+		if err != nil {
+			return nil, err
+		}
+		queued = append(queued, records...)
+	}
+	slices.SortFunc(queued, func(a, b *Record) int { return cmp.Compare(a.Seq, b.Seq) })
+	for _, r := range queued {
+		if r.ID == first.Job || first.Request != "" && r.RequestHash() == first.Request {
+			break
+		}
+		if r.Kind == tasks.KindPrompt {
+			t.write("HSETNX", keys.LostSends, r.ID, encode(lostSend{Commit{Job: r.ID}, lane})) // another lane's note tells more
+			doubted = append(doubted, r.ID)
+		}
+	}
+	return doubted, nil
+}
+
+// lostSendFields are the names under which a lost send of the job would be filed, the more telling first.
+func (r *Record) lostSendFields() []string { return []string{cmp.Or(r.RequestHash(), r.ID), r.ID} }
+
+// lostSendOf returns the send of this job that a browser remembers and the ledger has yet to adopt, or nil.
+func (t *tx) lostSendOf(job *Record) (*lostSend, error) {
+	if err := t.readFields(keys.LostSends, job.lostSendFields()); err != nil {
+		return nil, err
+	}
+	for _, field := range job.lostSendFields() {
+		if stored := t.fields[[2]string{keys.LostSends, field}]; stored != "" {
+			send := &lostSend{}
+			return send, json.Unmarshal([]byte(stored), send)
+		}
+	}
+	return nil, nil
+}
+
+// Adopt gives a job the round that a browser remembers and the ledger had lost, as a crash after the click
+// would have left it: it can then be settled, and not sent. A job of a pool first goes to that browser's lane.
+// Adopt reports whether there was such a send, in which case the job must be read again.
+func (l *Ledger) Adopt(ctx context.Context, r *Record) (found bool, err error) {
+	if r.OpenRound() != nil {
+		return false, nil
+	}
+	if send, err := l.begin(ctx).lostSendOf(r); send == nil || err != nil {
+		return false, err
+	}
+	var moved []*Record
+	err = l.step(ctx, "adopt", func(t *tx) error {
+		moved = nil
+		job, err := t.job(r.ID)
+		if err != nil {
 			return err
 		}
-	}
-	if round := job.OpenRound(); round == nil || round.ID != commit.Round {
-		if round != nil {
-			round.EndedAt = &t.now
+		send, err := t.lostSendOf(job)
+		if send == nil || err != nil || job.OpenRound() != nil {
+			return err
 		}
-		job.Rounds = append(job.Rounds, tasks.Round{ID: commit.Round, StartedAt: t.now})
-		job.Attempt = Attempt{NewChat: commit.NewChat, Baseline: commit.Baseline}
+		c, err := t.conversation(job.Thread)
+		if err != nil {
+			return err
+		}
+		if job.Pool != "" && c.ID == "" && job.Lane != send.Lane {
+			moved, err = t.handOver(c, send.Lane)
+			return err
+		}
+		t.write("HDEL", keys.LostSends, job.lostSendFields()[0], job.ID)
+		return t.adopt(job, c, send.Commit)
+	})
+	if err == nil {
+		l.issueAll(ctx, moved)
 	}
-	round := job.OpenRound()
-	round.State, round.Reason = tasks.RoundUncertain, reason
-	if job.Attempt.NewChat {
-		job.Attempt.Candidate = commit.ConversationID
-	} else {
-		round.ConversationID = commit.ConversationID
-	}
-	// The lost history took the job out of failed or parked by a route that the ledger no longer has.
-	job.Status = tasks.StatusRunning
-	return t.move(job, tasks.StatusNeedsRecovery, tasks.CodeSendUncertain, reason, "round_uncertain")
+	return true, err
 }
 
-// ErrUnreplicated means that Redis has replicas and none confirmed the write in time.
-var ErrUnreplicated = errors.New("no replica confirmed the write")
+func (t *tx) adopt(job *Record, c *Conversation, commit Commit) error {
+	settled := slices.ContainsFunc(job.Rounds, func(round tasks.Round) bool { return round.ID == commit.Round && round.AcceptedAt != nil })
+	if orphan := c.ID == "" && c.FirstJob != job.ID; settled || orphan {
+		return nil
+	}
+	job.Attempt, job.ConversationID = Attempt{NewChat: c.ID == ""}, c.ID
+	switch {
+	case c.ID == "" && commit.NewChat:
+		job.Attempt.Candidate = commit.ConversationID
+	case c.ID == commit.ConversationID:
+		job.Attempt.Baseline = commit.Baseline
+	}
+	job.Rounds = append(job.Rounds, tasks.Round{ID: NewID(), State: tasks.RoundDispatching, ConversationID: c.ID, StartedAt: t.now, DispatchedAt: &t.now})
+	t.journal(job, "round_adopted", "The browser sent this prompt, or may have, after the copy of Redis now in use was made.")
+	return t.move(job, tasks.StatusRunning, "", "", "job_started")
+}
 
-// Replicate returns once a replica has every write so far, or at once if Redis names no replica.
-func (l *Ledger) Replicate(ctx context.Context) error {
-	master, err := l.master(ctx)
-	if err != nil {
-		return fmt.Errorf("find the master: %w", err)
+// handOver moves a conversation that has not been started, and its jobs, to another lane of its pool.
+func (t *tx) handOver(c *Conversation, lane string) ([]*Record, error) {
+	t.changedLanes[c.Lane], c.Lane = true, lane
+	jobs, err := t.unfinished(c)
+	for _, job := range jobs {
+		job.Lane = lane
+		t.journal(job, "job_assigned", "It goes to lane "+lane+", whose browser has started its conversation.")
 	}
-	info, err := master.InfoMap(ctx, "replication").Result()
-	if redisconn.Denied(err) {
-		return nil
-	}
-	if err != nil {
-		return fmt.Errorf("count replicas: %w", err)
-	}
-	if info["Replication"]["connected_slaves"] == "0" {
-		return nil
-	}
-	// WAIT covers the writes of its own connection, and replication keeps their order.
-	pipe := master.Pipeline()
-	pipe.Set(ctx, keys.Barrier, "", time.Minute)
-	confirmed := pipe.Do(ctx, "WAIT", 1, 1000)
-	if _, err := pipe.Exec(ctx); err != nil {
-		return fmt.Errorf("wait for a replica: %w", err)
-	}
-	if n, _ := confirmed.Int(); n == 0 {
-		return ErrUnreplicated
-	}
-	return nil
+	return jobs, err
 }

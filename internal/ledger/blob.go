@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -13,6 +14,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
+	"cbq/internal/redisconn"
 	"cbq/tasks"
 )
 
@@ -41,8 +43,8 @@ func (l *Ledger) Put(ctx context.Context, name string, content io.Reader) (tasks
 		pipe := l.rdb.TxPipeline()
 		pipe.HSet(ctx, staging, strconv.Itoa(index), chunk)
 		pipe.Expire(ctx, staging, blobGrace)
-		if _, err := pipe.Exec(ctx); err != nil {
-			return file, fmt.Errorf("store %s: %w", name, err)
+		if cmds, err := pipe.Exec(ctx); err != nil {
+			return file, fmt.Errorf("store %s: %w", name, redisconn.Explain(cmp.Or(cmds[0].Err(), err)))
 		}
 		file.Size += int64(len(chunk))
 		if len(chunk) < chunkSize {

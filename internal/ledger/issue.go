@@ -16,6 +16,9 @@ import (
 // taskTimeout stands for none: asynq gives a task without one 30 minutes.
 const taskTimeout = 365 * 24 * time.Hour
 
+// queuePrefix starts the names of the keys of one of asynq's queues.
+func queuePrefix(queue string) string { return "asynq:{" + queue + "}:" }
+
 func queueOf(r *Record) string {
 	if r.oneOff() {
 		return tasks.ControlQueue(r.Lane)
@@ -98,10 +101,12 @@ func (l *Ledger) Reissue(ctx context.Context, lane string, cursor *int64) (some 
 	if missing == 0 || err != nil {
 		return false, err
 	}
-	// A queue that asynq has never heard of gives an error, and is empty.
-	if queue, err := l.inspector.GetQueueInfo(tasks.Queue(lane)); err == nil {
-		missing -= int64(queue.Pending)
+	// asynq's own count needs MEMORY USAGE, which some services refuse.
+	queued, err := l.rdb.LLen(ctx, queuePrefix(tasks.Queue(lane))+"pending").Result()
+	if err != nil {
+		return false, fmt.Errorf("count tasks: %w", err)
 	}
+	missing -= queued
 	after, seen := *cursor, 0
 	if *cursor = 0; missing <= 0 {
 		return false, nil

@@ -102,7 +102,17 @@ func (l *Ledger) ID(ctx context.Context) (string, error) {
 
 func (t *tx) create() {
 	t.write("HSETNX", keys.Meta, "format", format)
-	t.write("HSETNX", keys.Meta, "id", NewID())
+	t.write("HSETNX", keys.Meta, "id", t.l.freshID())
+}
+
+// freshID names a new ledger after its server's address. If that server loses everything, the next ledger
+// there thus inherits the browsers' notes. A socket's ledger goes only when its folder is deleted on purpose,
+// and Sentinels and Clusters have no one address.
+func (l *Ledger) freshID() string {
+	if client, ok := l.rdb.(*redis.Client); ok && client.Options().Network == "tcp" && strings.Contains(client.Options().Addr, ":") {
+		return digest(fmt.Append(nil, client.Options().Addr, "/", client.Options().DB))[:14]
+	}
+	return NewID()
 }
 
 // NewID returns 70 random bits that are easy to type and safe in any name.

@@ -24,7 +24,7 @@ func (l *Ledger) MendQueues(ctx context.Context) error {
 		if _, err := l.inspector.GetQueueInfo(queue); err == nil {
 			continue
 		}
-		prefix := "asynq:{" + queue + "}:"
+		prefix := queuePrefix(queue)
 		var lists []string
 		for _, state := range []string{"pending", "active", "scheduled", "retry", "archived", "completed"} {
 			lists = append(lists, prefix+state)

@@ -144,7 +144,10 @@ type Lane struct {
 	OwnTab   string `json:"own_tab,omitempty"`   // a tab that cbq opened and has yet to close
 	SpareTab string `json:"spare_tab,omitempty"` // the tab that cbq opened for jobs that ask for a new one
 
-	Policy Policy `json:"policy,omitzero"`
+	Policy     Policy     `json:"policy,omitzero"`
+	Comparison Comparison `json:"comparison,omitzero"`
+
+	TranscriptError string `json:"transcript_error,omitempty"` // why its worker cannot write transcript files
 
 	Setup       Setup `json:"setup,omitzero"`
 	BrowserAway bool  `json:"browser_away,omitempty"` // as its latest worker last found

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -62,6 +63,9 @@ func (l *Ledger) Prepare(ctx context.Context, r *Record, attempt Attempt) error 
 		}
 		if lane.Paused && !job.Urgent || job.Stage() != r.Stage() || head == nil || head.ID != job.ID || job.OpenRound() != nil {
 			return refuse("job %s is no longer the one to send", job.ID)
+		}
+		if send, err := t.lostSendOf(job); send != nil || err != nil {
+			return cmp.Or(err, refuse("a browser remembers sending job %s", job.ID))
 		}
 		c, err := t.conversation(job.Thread)
 		if err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"cbq/internal/crashpoint"
 	"cbq/internal/keys"
+	"cbq/internal/redisconn"
 )
 
 //go:embed step.lua
@@ -74,6 +75,9 @@ func (l *Ledger) begin(ctx context.Context) *tx {
 func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) error {
 	for {
 		t := l.begin(ctx)
+		if err := t.checkSeen(); err != nil {
+			return err
+		}
 		if err := decide(t); err != nil {
 			return err
 		}
@@ -92,6 +96,7 @@ func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) 
 			return fmt.Errorf("%s: %w", name, ErrFenced)
 		case outcome == "taken":
 			crashpoint.At("after:" + name)
+			t.spendSeen()
 			return nil
 		}
 	}
@@ -111,7 +116,7 @@ func (t *tx) commit() (string, error) {
 	if _, refused := errors.AsType[redis.Error](err); err != nil && !refused {
 		return "", fmt.Errorf("%w: %w", ErrUnknownOutcome, err)
 	}
-	return outcome, err
+	return outcome, redisconn.Explain(err)
 }
 
 // key returns the Lua index of a key.

@@ -164,25 +164,6 @@ func TestTasksKeepTheirOrderAndAreReissuedAPageAtATime(t *testing.T) {
 	}
 }
 
-func TestCatchingUpTakesASentJobOutOfItsPool(t *testing.T) {
-	t.Parallel()
-	ctx := testkit.Context(t)
-	l, err := ledger.Open(ctx, testkit.Redis(t).Client())
-	must(t, err)
-	spec := newChat("pooled")
-	spec.Lane = ledger.PoolLane("p")
-	_, err = l.Add(ctx, spec)
-	must(t, err)
-	_, _, err = l.CatchUp(ctx, "a", []ledger.Commit{{Count: 1, Job: spec.ID, Round: "r", NewChat: true}})
-	must(t, err)
-	if drawn, err := l.Draw(ctx, "b", "p"); drawn || err != nil {
-		t.Fatal("another lane drew it:", err)
-	}
-	if head, err := l.Head(ctx, "a"); err != nil || head == nil || !head.Uncertain() {
-		t.Fatal("it is not in doubt on the lane that sent it:", head, err)
-	}
-}
-
 func TestQueueThatWasDeletedComesBack(t *testing.T) {
 	t.Parallel()
 	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()

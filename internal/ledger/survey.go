@@ -59,7 +59,7 @@ func (s *Survey) gather(lanes []*Survey) {
 }
 
 func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error) {
-	pipe := l.rdb.TxPipeline()
+	pipe := l.rdb.Pipeline() // a full Redis refuses a transaction, even one that only reads
 	counts := map[tasks.Status]*redis.IntCmd{}
 	for _, status := range tasks.Statuses() {
 		counts[status] = pipe.ZCard(ctx, keys.LaneStatus(name, string(status)))

@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
+	"cbq/internal/redisconn"
 	"cbq/tasks"
 )
 
@@ -27,9 +28,19 @@ type Reading struct {
 
 // Read reads a conversation with its turns from the one with this index.
 func (l *Ledger) Read(ctx context.Context, key string, from int) (*Reading, error) {
-	pipe := l.rdb.TxPipeline()
+	reading, err := read(ctx, l.rdb.TxPipeline(), key, from)
+	if redisconn.IsFull(err) { // it refuses a transaction, and nobody can write between the reads
+		return read(ctx, l.rdb.Pipeline(), key, from)
+	}
+	return reading, err
+}
+
+func read(ctx context.Context, pipe redis.Pipeliner, key string, from int) (*Reading, error) {
 	doc, entries := pipe.HGet(ctx, keys.Conversation(key), "doc"), pipe.LRange(ctx, keys.Transcript(key), int64(from), -1)
 	_, err := pipe.Exec(ctx)
+	if redisconn.IsFull(doc.Err()) {
+		return nil, doc.Err()
+	}
 	if doc.Err() == redis.Nil { //nolint:errorlint // go-redis returns it bare
 		return nil, notFound("the ledger has no conversation %q", key)
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"cbq/enqueue"
+	"cbq/internal/ledger"
 	"cbq/tasks"
 )
 
@@ -77,15 +78,7 @@ type resolveBody struct {
 func (s *server) change(r *http.Request, when condition, apply func(ctx context.Context, id string) error) error {
 	ctx, id := r.Context(), r.PathValue("id")
 	if !when.UpdatedAt.IsZero() {
-		s.conditional.Lock()
-		defer s.conditional.Unlock()
-		job, err := s.Ledger.Peek(ctx, id)
-		if err != nil {
-			return err
-		}
-		if !job.UpdatedAt.Equal(when.UpdatedAt) {
-			return problemf(http.StatusConflict, "job %s has changed since you saw it, and is now %s; nothing was done", id, job.Status)
-		}
+		ctx = ledger.IfUnchanged(ctx, id, when.UpdatedAt)
 	}
 	return apply(ctx, id)
 }

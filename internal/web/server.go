@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
-	"sync"
 	"time"
 
 	"cbq/enqueue"
@@ -34,8 +33,6 @@ type server struct {
 	self    Listener
 	address netip.AddrPort
 	token   string
-
-	conditional sync.Mutex // held from the check of a request's condition until its change is made
 }
 
 func (s *server) handler() http.Handler {
