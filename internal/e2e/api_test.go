@@ -131,6 +131,9 @@ func TestAPIChangesAndRefusals(t *testing.T) {
 	}
 	wantEqual(t, "the job after all that", r.Job(job.ID).UpdatedAt, job.UpdatedAt)
 
+	r.Exits(2, "approve", job.ID, "--prompt-sha256", sha256Hex("one"))
+	r.OK("approve", r.Enqueue("--needs-approval", "read"), "--prompt-sha256", sha256Hex("read"))
+
 	l.api(&again, "POST /jobs", `{"prompt": "elsewhere", "lane": "spare"}`)
 	var page apiPage
 	l.api(&page, "GET /jobs?conversation=a", "")

@@ -32,7 +32,7 @@ func TestDashboardAndAsynqmon(t *testing.T) {
 	tour.visitor = signedInVisitor(r)
 	for _, part := range []func(){
 		tour.enqueueAndWatch, tour.setAside, tour.failures, tour.uncertainRound, tour.browse,
-		tour.asynqmonTasks, tour.asynqmonCancel,
+		tour.asynqmonTasks, tour.asynqmonCancel, tour.anotherServer,
 	} {
 		r.Renew()
 		part()
@@ -42,6 +42,26 @@ func TestDashboardAndAsynqmon(t *testing.T) {
 	tour.worker.Kill()
 	tour.sees("#connection", "offline")
 	tour.sees("#trouble", "may be out of date")
+}
+
+// anotherServer visits another port of the dashboard's host, and then comes back signed out.
+func (w *webTour) anotherServer() {
+	other := httptest.NewServer(http.HandlerFunc(func(page http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(page, "<!doctype html><p>cookies: [%s]", r.Header.Get("Cookie"))
+	}))
+	defer other.Close()
+	w.open(other.URL)
+	w.sees("p", "cookies: []")
+	w.until("localStorage.length === 0")
+
+	w.open(w.worker.url)
+	w.sees("#connection", "live")
+	w.until("(localStorage.clear(), true)")
+	w.open(w.worker.url + "/asynqmon/")
+	w.click("input[name=token]", "")
+	w.write(w.worker.token)
+	w.press("Enter")
+	w.sees("#connection", "live")
 }
 
 // sent checks that the app has received these prompts since the last check, and no other.

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"syscall"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"cbq/internal/testkit"
 	"cbq/internal/testkit/rig"
 	"cbq/internal/web"
+	"cbq/tasks"
 )
 
 func TestListenerAdmitsOnlyItsOwner(t *testing.T) {
@@ -25,28 +27,39 @@ func TestListenerAdmitsOnlyItsOwner(t *testing.T) {
 
 	link := strings.TrimSpace(r.OK("dashboard", "--print"))
 	wantEqual(t, "the link or the log holds the token", strings.Contains(link+l.Stderr.String(), l.token), false)
-	_, header := l.want(http.StatusSeeOther, "GET "+strings.TrimPrefix(link, l.url), "", "Authorization", "")
-	wantContains(t, header.Get("Set-Cookie"), "HttpOnly", "SameSite")
-	cookie, _, _ := strings.Cut(header.Get("Set-Cookie"), ";")
+	page, header := l.want(http.StatusOK, "GET "+strings.TrimPrefix(link, l.url), "", "Authorization", "")
+	wantEqual(t, "a cookie, which every port of the host would get", header.Get("Set-Cookie"), "")
+	session := regexp.MustCompile(`name="cbq-session" content="(.+)"`).FindStringSubmatch(page)[1]
 	form := []string{"Authorization", "", "Content-Type", "application/x-www-form-urlencoded"}
-	l.want(http.StatusSeeOther, "POST /signin", "token="+l.token, form...)
+	l.want(http.StatusOK, "POST /signin", "token="+l.token, form...)
 	l.want(http.StatusUnauthorized, "POST /signin", "token=wrong", form...)
 	l.want(http.StatusUnauthorized, "GET /signin?pass=9999999999.00", "", "Authorization", "")
 
-	for _, route := range []string{"GET /healthz", "GET /readyz", "GET /metrics"} {
+	for _, route := range []string{"GET /healthz", "GET /readyz", "GET /metrics", "GET /", "GET /assets/main.js", "GET /asynqmon/", "GET /asynqmon/queues/a.b"} {
 		l.want(http.StatusOK, route, "", "Authorization", "")
 		l.want(http.StatusForbidden, route, "", "Host", "other.test")
 	}
-	for _, route := range []string{"GET /", "GET /assets/main.js", "GET /asynqmon/", "GET /asynqmon/api/queues", "GET /api/v1/jobs", "POST /api/v1/skip-failed"} {
+	for _, route := range []string{"GET /asynqmon/api/queues", "GET /asynqmon/api%2Fqueues", "GET /api/v1/jobs", "POST /api/v1/skip-failed"} {
 		l.want(http.StatusUnauthorized, route, "", "Authorization", "")
 		l.want(http.StatusUnauthorized, route, "", "Authorization", "Bearer wrong")
 		l.want(http.StatusForbidden, route, "", "Host", "other.test")
 		for _, origin := range []string{"http://other.test", "http://127.0.0.1:1", "null"} {
-			l.want(http.StatusForbidden, route, "", "Origin", origin, "Authorization", "", "Cookie", cookie)
+			l.want(http.StatusForbidden, route, "", "Origin", origin, "Authorization", "", "Cbq-Session", session)
 		}
 		l.want(http.StatusOK, route, "", "Host", "cbq.test:8080", "Origin", "https://cbq.test:8080")
-		_, header := l.want(http.StatusOK, route, "", "Origin", l.url, "Authorization", "", "Cookie", cookie)
+		_, header := l.want(http.StatusOK, route, "", "Origin", l.url, "Authorization", "", "Cbq-Session", session)
 		wantContains(t, header.Get("Content-Security-Policy"), "script-src 'self'", "frame-ancestors 'none'")
+	}
+	var job struct {
+		Attachments []tasks.File
+		Pass        string `json:"file_pass"`
+	}
+	attach := []string{"--attach", r.WriteFile("notes.txt", "notes"), "--needs-approval", "read it"}
+	id, other := r.Enqueue(attach...), r.Enqueue(attach...)
+	l.api(&job, "GET /jobs/"+id, "")
+	file := "/files/" + job.Attachments[0].SHA256
+	for path, status := range map[string]int{"jobs/" + id + file: 200, "jobs/" + other + file: 401, "jobs/" + id: 401, "events": 401} {
+		l.want(status, "GET /api/v1/"+path+"?pass="+job.Pass, "", "Authorization", "")
 	}
 	reply, _ := l.want(http.StatusRequestEntityTooLarge, "POST /api/v1/jobs", strings.Repeat(" ", 16<<20+1), "Expect", "100-continue")
 	wantContains(t, reply, "16 MiB")

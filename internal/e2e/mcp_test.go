@@ -5,11 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"testing"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"cbq/internal/keys"
 	"cbq/internal/standin"
 	"cbq/internal/testkit/rig"
 )
@@ -78,4 +82,55 @@ func TestMCPAnswerOutlivesItsClient(t *testing.T) {
 		wantEqual(t, "a bad "+tool, call(tool, in).Status, "error")
 	}
 	r.WantSends("slow", "bad")
+}
+
+func TestMCPMergesOnlyRetriesAndAttachesOnlyAllowedFiles(t *testing.T) {
+	t.Parallel()
+	r := rig.Bare(t)
+	for _, dir := range []string{"my root", "allowed", "allowed-not"} {
+		r.Must(os.Mkdir(filepath.Join(r.Home, dir), 0o700))
+		r.WriteFile(dir+"/file.txt", dir)
+	}
+	r.Must(os.Symlink("../allowed-not/file.txt", filepath.Join(r.Home, "allowed", "link.txt")))
+	r.Exits(2, "mcp", "--allow-dir", "none")
+	for _, version := range []string{"", "2025-06-18"} {
+		client := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil)
+		client.AddRoots(&mcp.Root{URI: "file://" + r.Home + "/my%20root"}) //nolint:staticcheck // clients still offer roots
+		session, err := client.Connect(r.Ctx, &mcp.CommandTransport{Command: r.Command("mcp", "--allow-dir", "allowed")}, &mcp.ClientSessionOptions{ProtocolVersion: version})
+		r.Must(err)
+		t.Cleanup(func() { _ = session.Close() })
+		call := func(name string, in map[string]any) (id string) {
+			result, err := session.CallTool(r.Ctx, &mcp.CallToolParams{Name: name, Arguments: in})
+			r.Must(err)
+			if result.IsError {
+				wantContains(t, result.Content[0].(*mcp.TextContent).Text, "--allow-dir")
+				return ""
+			}
+			return result.StructuredContent.(map[string]any)["id"].(string)
+		}
+		for path, allowed := range map[string]bool{
+			"my root/file.txt": true, r.Home + "/allowed/file.txt": true,
+			"allowed-not/file.txt": false, "allowed/../allowed-not/file.txt": false, "allowed/link.txt": false,
+		} {
+			wantEqual(t, path+" is attached", call("enqueue", map[string]any{"prompt": "read", "attachments": []string{path}}) != "", allowed)
+		}
+
+		again := func() string { return call("enqueue", map[string]any{"prompt": "continue" + version}) }
+		first := again()
+		call("result", map[string]any{"id": first})
+		wantEqual(t, "while it waits", again(), first)
+		r.OK("skip", first)
+		wantEqual(t, "just after it has ended, unread", again(), first)
+		call("result", map[string]any{"id": first})
+		second := again()
+		wantEqual(t, "a new job once its end was read", second != first, true)
+		call("result", map[string]any{"id": first})
+		wantEqual(t, "a retry of the second", again(), second)
+
+		r.OK("skip", second)
+		rdb, key := r.Redis.Client(), keys.Job(second)
+		aged := regexp.MustCompile(`"finished_at":"\d+`).ReplaceAllString(rdb.HGet(r.Ctx, key, "doc").Val(), `"finished_at":"2004`)
+		r.Must(rdb.HSet(r.Ctx, key, "doc", aged).Err())
+		wantEqual(t, "a new job long after", again() != second, true)
+	}
 }

@@ -4,7 +4,6 @@ package mcpserver
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cbq/enqueue"
+	"cbq/internal/ledger"
 	"cbq/tasks"
 )
 
@@ -26,18 +26,26 @@ const instructions = `cbq queues prompts for a chat app in the user's browser. A
 Call enqueue once, then call wait with the job's id until "finished" is true. A wait that ends early loses nothing.
 A job with "needs_person" will not go on until the user has acted: pass on its message and its next command.`
 
-type server struct {
-	client *enqueue.Client
-	grace  time.Duration
+// Config is what a server offers.
+type Config struct {
+	Client  *enqueue.Client
+	Ledger  *ledger.Ledger
+	Version string
+	Grace   time.Duration // how long a hold must stand before it ends a wait
+	Dirs    []string      // from which files may be attached, besides the client's roots
 }
 
-// New makes a server. A hold must stand for grace before it ends a wait.
-func New(client *enqueue.Client, version string, grace time.Duration) *mcp.Server {
-	s := &server{client, grace}
-	m := mcp.NewServer(&mcp.Implementation{Name: "cbq", Version: version}, &mcp.ServerOptions{Instructions: instructions})
+type server struct{ Config }
+
+// New makes a server.
+func New(cfg Config) *mcp.Server {
+	s := &server{cfg}
+	m := mcp.NewServer(&mcp.Implementation{Name: "cbq", Version: cfg.Version}, &mcp.ServerOptions{Instructions: instructions})
 	reads := &mcp.ToolAnnotations{ReadOnlyHint: true}
-	add(m, "enqueue", "Queue a prompt, and return its job at once. The same call again returns the same job, and sends nothing.",
-		&mcp.ToolAnnotations{IdempotentHint: true, DestructiveHint: new(false)}, s.enqueue)
+	mcp.AddTool(m, &mcp.Tool{
+		Name: "enqueue", Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
+		Description: "Queue a prompt, and return its job at once. Until you have read how that job ended, the same call again returns it, and sends nothing.",
+	}, s.enqueue)
 	add(m, "wait", "Wait a while for a job, and return it, with its answer if it is done. Call it again if it is not finished.", reads, s.wait)
 	add(m, "result", "Return a job as it stands, with its answer if it is done.", reads, s.result)
 	add(m, "list", "List jobs, newest first, without their answers.", reads, s.list)
@@ -86,32 +94,41 @@ type enqueueInput struct {
 	Alias        string   `json:"alias,omitempty" jsonschema:"a name for a new conversation, usable at once"`
 	Key          string   `json:"key,omitempty" jsonschema:"the same key gives the same job; give a new one to send the same prompt again on purpose"`
 	Model        string   `json:"model,omitempty" jsonschema:"as the app's picker names it"`
-	Attachments  []string `json:"attachments,omitempty" jsonschema:"paths of files"`
+	Attachments  []string `json:"attachments,omitempty" jsonschema:"paths of files under the client's roots or the folders that the user has allowed"`
 	Lane         string   `json:"lane,omitempty"`
 	Pool         string   `json:"pool,omitempty"`
 }
 
-func (s *server) enqueue(ctx context.Context, in enqueueInput) (job, error) {
-	key := cmp.Or(in.Key, fmt.Sprintf("mcp/%x", sha256.Sum256(fmt.Appendf(nil, "%q", in))))
+func (s *server) enqueue(ctx context.Context, call *mcp.CallToolRequest, in enqueueInput) (*mcp.CallToolResult, job, error) {
+	files, err := confine(in.Attachments, s.Dirs)
+	if err != nil {
+		roots, ask := clientRoots(call)
+		if ask != nil {
+			return ask, job{}, nil
+		}
+		if files, err = confine(in.Attachments, append(roots, s.Dirs...)); err != nil {
+			return nil, job{}, err
+		}
+	}
 	called := time.Now().Truncate(time.Microsecond)
-	added, err := s.client.Enqueue(ctx, enqueue.Request{
-		Prompt: in.Prompt, Conversation: in.Conversation, Alias: in.Alias, Key: key, Model: in.Model,
-		Attachments: in.Attachments, Lane: in.Lane, Pool: in.Pool,
+	added, err := s.enqueueOnce(ctx, enqueue.Request{
+		Prompt: in.Prompt, Conversation: in.Conversation, Alias: in.Alias, Key: in.Key, Model: in.Model,
+		Attachments: files, Lane: in.Lane, Pool: in.Pool,
 	})
 	if err != nil {
-		return job{}, err
+		return nil, job{}, err
 	}
 	out := s.explain(ctx, added)
 	if out.Repeated = added.CreatedAt.Before(called) && !added.CreatedAt.IsZero(); out.Repeated {
 		out.Note = "Nothing new was sent: this is the job from " + out.CreatedAt + ". To send the prompt again, give a new key. " + out.Note
 	}
-	return out, nil
+	return nil, out, nil
 }
 
 // explain describes a job, and says so if nobody will serve it.
 func (s *server) explain(ctx context.Context, j tasks.Job) job {
 	out := describe(j)
-	if lane, err := s.client.Lane(ctx, j.Lane); err == nil && lane.Worker == "" && !out.Finished {
+	if lane, err := s.Client.Lane(ctx, j.Lane); err == nil && lane.Worker == "" && !out.Finished {
 		out.Note = "No worker serves its lane. The user must run: cbq start"
 	}
 	return out
@@ -136,11 +153,12 @@ func (s *server) wait(ctx context.Context, in waitInput) (job, error) {
 func (s *server) result(ctx context.Context, in jobInput) (job, error) { return s.await(ctx, in.ID, 0) }
 
 func (s *server) await(ctx context.Context, id string, limit time.Duration) (job, error) {
-	j, err := s.client.Wait(ctx, id, enqueue.WaitOptions{Deadline: time.Now().Add(limit), HoldGrace: s.grace})
+	j, err := s.Client.Wait(ctx, id, enqueue.WaitOptions{Deadline: time.Now().Add(limit), HoldGrace: s.Grace})
 	notDone, _ := errors.AsType[*enqueue.NotDoneError](err)
 	if err != nil && notDone == nil {
 		return job{}, err
 	}
+	s.handOver(ctx, j)
 	out := s.explain(ctx, j)
 	if notDone != nil && notDone.Cause != nil && notDone.Cause.ID != id {
 		out.NeedsPerson, out.Message, out.Next = true, notDone.Error(), notDone.Cause.Next
@@ -169,7 +187,7 @@ func (s *server) list(ctx context.Context, in listInput) (listOutput, error) {
 	if in.Status != "" {
 		filter.Statuses = []tasks.Status{tasks.Status(in.Status)}
 	}
-	for j, err := range s.client.Jobs(ctx, filter) {
+	for j, err := range s.Client.Jobs(ctx, filter) {
 		if out.More = len(out.Jobs) == cmp.Or(in.Limit, defaultList); err != nil || out.More {
 			return out, err
 		}
@@ -179,15 +197,16 @@ func (s *server) list(ctx context.Context, in listInput) (listOutput, error) {
 }
 
 func (s *server) status(ctx context.Context, _ struct{}) (map[string]any, error) {
-	lanes, err := s.client.Lanes(ctx)
+	lanes, err := s.Client.Lanes(ctx)
 	return map[string]any{"lanes": append([]enqueue.Lane{}, lanes...)}, err
 }
 
 func (s *server) cancel(ctx context.Context, in jobInput) (job, error) {
-	refused := s.client.Cancel(ctx, in.ID)
-	j, err := s.client.Job(ctx, in.ID)
+	refused := s.Client.Cancel(ctx, in.ID)
+	j, err := s.Client.Job(ctx, in.ID)
 	if err != nil || j.Status != tasks.StatusCancelled {
 		return job{}, cmp.Or(refused, err, errors.New("the job was retried at the same moment"))
 	}
+	s.handOver(ctx, j)
 	return describe(j), nil
 }

@@ -21,7 +21,7 @@ const (
 // events streams "changed" whenever the ledger may have, "tick" now and then, and with ?job= "text" for each
 // piece of that job's answer.
 func (s *server) events(w http.ResponseWriter, r *http.Request) {
-	if err := parameters(r, "job"); err != nil {
+	if err := parameters(r, "job", "pass"); err != nil {
 		fail(w, err)
 		return
 	}

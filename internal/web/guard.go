@@ -75,8 +75,5 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) {
 		fail(w, problemf(http.StatusUnauthorized, `send the token from the data directory as "Authorization: Bearer TOKEN", or run: cbq dashboard`))
 		return
 	}
-	page, _ := assets.ReadFile("assets/signin.html") // it is embedded
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(http.StatusUnauthorized)
-	_, _ = w.Write(page)
+	signInPage(w, http.StatusUnauthorized, "")
 }

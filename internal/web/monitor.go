@@ -3,8 +3,10 @@ package web
 import (
 	"crypto/sha256"
 	"encoding/base64"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -25,27 +27,53 @@ func (r sharedRedis) MakeRedisClient() any { return r.client }
 // monitor is asynqmon, under a policy that allows its own inline scripts and styles and nothing remote.
 func (s *server) monitor() http.Handler {
 	monitor := asynqmon.New(asynqmon.Options{RootPath: monitorRoot, RedisConnOpt: sharedRedis{s.Ledger.Redis()}, PrometheusAddress: s.PrometheusURL})
-	policy := sync.OnceValue(func() string {
-		index := httptest.NewRecorder()
-		monitor.ServeHTTP(index, httptest.NewRequest(http.MethodGet, monitorRoot+"/", nil))
-		policy := "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'; script-src 'self'"
-		for _, script := range regexp.MustCompile(`(?s)<script>(.*?)</script>`).FindAllSubmatch(index.Body.Bytes(), -1) {
-			sum := sha256.Sum256(script[1])
-			policy += " 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
-		}
-		return policy
-	})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	page := sync.OnceValues(s.monitorPage)
+	api := s.private(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.pauseForMonitor(w, r) {
 			return
 		}
-		w.Header().Set("Content-Security-Policy", policy())
 		// One task that has lost its hash fails every view of its queue. If mending fails too, asynqmon says why.
 		if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, monitorRoot+"/api/queues") {
 			_ = s.Ledger.MendQueues(r.Context())
 		}
 		monitor.ServeHTTP(w, r)
+	}))
+	files := s.bareMonitor()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch name := strings.TrimPrefix(path.Clean(r.URL.Path), monitorRoot); {
+		case strings.HasPrefix(name, "/api/"):
+			api.ServeHTTP(w, r)
+		case strings.HasPrefix(name, "/static/"), path.Dir(name) == "/" && path.Ext(name) != "":
+			files.ServeHTTP(w, r)
+		default:
+			index, policy := page()
+			w.Header().Set("Content-Security-Policy", policy)
+			w.Header().Set("Content-Type", "text/html; charset=utf-8")
+			fmt.Fprint(w, index)
+		}
 	})
+}
+
+// bareMonitor serves asynqmon's own files, which anybody may read. Its page needs to know only whether there is a
+// Prometheus, whose address may hold a password.
+func (s *server) bareMonitor() http.Handler {
+	options := asynqmon.Options{RootPath: monitorRoot, RedisConnOpt: sharedRedis{s.Ledger.Redis()}}
+	if s.PrometheusURL != "" {
+		options.PrometheusAddress = "present"
+	}
+	return asynqmon.New(options)
+}
+
+// monitorPage is asynqmon's page with the script that keeps the session, and its policy.
+func (s *server) monitorPage() (page, policy string) {
+	index := httptest.NewRecorder()
+	s.bareMonitor().ServeHTTP(index, httptest.NewRequest(http.MethodGet, monitorRoot+"/", nil))
+	policy = "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'none'; frame-ancestors 'none'; script-src 'self'"
+	for _, script := range regexp.MustCompile(`(?s)<script>(.*?)</script>`).FindAllSubmatch(index.Body.Bytes(), -1) {
+		sum := sha256.Sum256(script[1])
+		policy += " 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
+	}
+	return strings.Replace(index.Body.String(), "</head>", `<script src="/assets/session.js"></script></head>`, 1), policy
 }
 
 // pauseForMonitor makes asynqmon's Pause and Resume act on the lane, and reports whether the request was one

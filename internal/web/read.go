@@ -40,6 +40,7 @@ type jobDetail struct {
 	Verbs      []tasks.Verb  `json:"verbs"`
 	AnswerHTML string        `json:"answer_html"` // of the answer, or of what there is of it
 	Journal    []tasks.Event `json:"journal"`
+	FilePass   string        `json:"file_pass"`
 }
 
 func (s *server) job(r *http.Request) (any, error) { return s.detail(r.Context(), r.PathValue("id")) }
@@ -50,7 +51,7 @@ func (s *server) detail(ctx context.Context, id string) (jobDetail, error) {
 		return jobDetail{}, err
 	}
 	journal, err := s.Ledger.JobJournal(ctx, id)
-	return jobDetail{record.Job, record.Verbs(), render(cmp.Or(record.Answer, record.PartialAnswer)), journal}, err
+	return jobDetail{record.Job, record.Verbs(), render(cmp.Or(record.Answer, record.PartialAnswer)), journal, s.filePass(id)}, err
 }
 
 type jobPage struct {

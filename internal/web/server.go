@@ -36,21 +36,17 @@ type server struct {
 }
 
 func (s *server) handler() http.Handler {
-	private := http.NewServeMux()
-	private.HandleFunc("GET /{$}", serveAsset("assets/index.html"))
-	private.Handle("GET /assets/", http.FileServerFS(assets))
-	private.Handle(monitorRoot+"/", s.monitor())
-	private.Handle(apiRoot+"/", s.api())
-
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.self) })
 	mux.HandleFunc("GET /readyz", s.ready)
 	mux.Handle("GET /metrics", metrics.Handler(s.Ledger))
 	mux.HandleFunc("/signin", s.signIn)
-	// The sign-in page needs these two.
-	mux.HandleFunc("GET /assets/base.css", serveAsset("assets/base.css"))
-	mux.HandleFunc("GET /assets/icon.svg", serveAsset("assets/icon.svg"))
-	mux.Handle("/", s.private(private))
+	// The pages hold no data. They ask for it with the session that their script keeps.
+	mux.HandleFunc("GET /{$}", serveAsset("assets/index.html"))
+	mux.Handle("GET /assets/", http.FileServerFS(assets))
+	mux.HandleFunc("GET "+apiRoot+"/openapi.json", serveAsset("assets/openapi.json"))
+	mux.Handle(monitorRoot+"/", s.monitor())
+	mux.Handle(apiRoot+"/", s.private(s.api()))
 	return s.guard(mux)
 }
 

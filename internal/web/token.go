@@ -85,26 +85,40 @@ func (s *server) honours(given, purpose string) bool {
 
 func same(a, b string) bool { return hmac.Equal([]byte(a), []byte(b)) }
 
-// cookieName has the port in it, because a browser shares cookies among all ports of a host.
-func (s *server) cookieName() string { return fmt.Sprint("cbq-", s.address.Port()) }
+// filePass opens one job's files to a link or an image, which can send no header. It stays the same for an hour,
+// so that the page need not load its images anew.
+func (s *server) filePass(job string) string {
+	return pass(s.token, "files of "+job, time.Now().Truncate(time.Hour).Add(2*time.Hour).Unix())
+}
 
+// signedIn takes no cookie, because a browser sends a host's cookies to all its ports.
 func (s *server) signedIn(r *http.Request) bool {
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
 		return same(token, s.token)
 	}
-	cookie, err := r.Cookie(s.cookieName())
-	return err == nil && s.honours(cookie.Value, "session")
+	if s.honours(r.Header.Get("Cbq-Session"), "browser") {
+		return true
+	}
+	given := r.URL.Query().Get("pass")
+	if rest, isJob := strings.CutPrefix(r.URL.EscapedPath(), apiRoot+"/jobs/"); isJob {
+		job, _, isFile := strings.Cut(rest, "/files/")
+		return isFile && s.honours(given, "files of "+job)
+	}
+	return r.URL.Path == apiRoot+"/events" && s.honours(given, "browser") // an EventSource can send no header either
 }
 
-// signIn takes a link's pass, or the token from the form.
+// signIn takes a link's pass, or the token from the form, and hands the page a session.
 func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
-	if !s.honours(r.FormValue("pass"), "link") && !same(strings.TrimSpace(r.PostFormValue("token")), s.token) && !s.signedIn(r) {
+	if !s.honours(r.FormValue("pass"), "link") && !same(strings.TrimSpace(r.PostFormValue("token")), s.token) {
 		askToSignIn(w, r)
 		return
 	}
-	http.SetCookie(w, &http.Cookie{
-		Name: s.cookieName(), Value: pass(s.token, "session", time.Now().Add(sessionLife).Unix()),
-		Path: "/", MaxAge: int(sessionLife.Seconds()), HttpOnly: true, SameSite: http.SameSiteLaxMode,
-	})
-	http.Redirect(w, r, "/", http.StatusSeeOther)
+	signInPage(w, http.StatusOK, pass(s.token, "browser", time.Now().Add(sessionLife).Unix()))
+}
+
+func signInPage(w http.ResponseWriter, status int, session string) {
+	page, _ := assets.ReadFile("assets/signin.html") // it is embedded
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	fmt.Fprint(w, strings.Replace(string(page), `content=""`, `content="`+session+`"`, 1))
 }

@@ -41,7 +41,7 @@ function answerSection(job) {
 /** @param {JobDetail} job @param {string} name @param {StoredFile[]} [files] */
 function fileSection(job, name, files) {
   const item = (/** @type {StoredFile} */ file) => {
-    const href = `${root}${jobPath(job.id)}/files/${file.sha256}`;
+    const href = `${root}${jobPath(job.id)}/files/${file.sha256}?pass=${job.file_pass}`;
     return h("li", {},
       h("a", { href, target: "_blank" }, file.name), h("span.muted", {}, ` ${size(file.size)}`),
       /\.(png|jpe?g|gif|webp)$/i.test(file.name) && h("img", { src: href, alt: file.name }));

@@ -1,6 +1,6 @@
 /** @import { Lane } from "./types" */
 import { enqueue } from "./actions.js";
-import { call, jobPath, reason, root } from "./api.js";
+import { call, jobPath, reason, root, session } from "./api.js";
 import { byId, draw } from "./dom.js";
 import { addPiece, drawJob } from "./job.js";
 import { drawFilters, drawJobs, filterField, readJobs } from "./jobs.js";
@@ -69,7 +69,7 @@ function connect() {
   events?.close();
   if (document.hidden) return;
   const id = shownJob();
-  const stream = (events = new EventSource(`${root}/events${id ? `?job=${id}` : ""}`));
+  const stream = (events = new EventSource(`${root}/events?pass=${session()}${id ? `&job=${id}` : ""}`));
   stream.onopen = () => showConnection("live", "green");
   stream.onerror = () => {
     showConnection("offline", "red");

@@ -15,7 +15,7 @@ export interface Job {
 }
 
 export interface JobDetail extends Job {
-  prompt?: string; sent_prompt?: string; answer: string; partial_answer?: string; answer_html: string; result?: unknown;
+  prompt?: string; sent_prompt?: string; answer: string; partial_answer?: string; answer_html: string; file_pass: string; result?: unknown;
   amendments?: { at: string; old_prompt: string }[];
   attachments?: StoredFile[]; artifacts?: StoredFile[]; evidence?: StoredFile[];
   journal: JournalEvent[];

@@ -1,0 +1,73 @@
+package mcpserver
+
+import (
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// rootsRequest names the request for the client's roots.
+const rootsRequest = "roots"
+
+// clientRoots returns the folders that the client has opened to its servers, or else the result that asks for them.
+//
+//nolint:staticcheck // roots are deprecated, and still all that clients offer
+func clientRoots(call *mcp.CallToolRequest) (dirs []string, ask *mcp.CallToolResult) {
+	if client := call.ClientCapabilities(); client == nil || client.RootsV2 == nil {
+		return nil, nil
+	}
+	listed, _ := call.Params.InputResponses[rootsRequest].(*mcp.ListRootsResult)
+	if listed == nil {
+		return nil, &mcp.CallToolResult{InputRequests: mcp.InputRequestMap{rootsRequest: &mcp.ListRootsParams{}}}
+	}
+	for _, root := range listed.Roots {
+		u, err := url.Parse(root.URI)
+		if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" {
+			continue
+		}
+		if runtime.GOOS == "windows" {
+			u.Path = strings.TrimPrefix(u.Path, "/")
+		}
+		if dir := filepath.FromSlash(u.Path); filepath.IsAbs(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs, nil
+}
+
+// confine returns the files that the paths lead to, each of which must lie in one of the folders. Its refusal
+// does not say whether a file exists.
+func confine(paths, dirs []string) ([]string, error) {
+	files := make([]string, len(paths))
+	for i, path := range paths {
+		file, err := resolve(path)
+		if err != nil || !slices.ContainsFunc(dirs, func(dir string) bool { return holds(dir, file) }) {
+			return nil, fmt.Errorf("cannot attach %q: it is no file under the client's roots or an allowed folder (now %q). "+
+				"The user can allow one with: cbq mcp --allow-dir FOLDER", path, dirs)
+		}
+		files[i] = file
+	}
+	return files, nil
+}
+
+func holds(dir, file string) bool {
+	dir, err := resolve(dir)
+	if err != nil {
+		return false
+	}
+	below, err := filepath.Rel(dir, file)
+	return err == nil && filepath.IsLocal(below)
+}
+
+func resolve(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(path)
+}
