@@ -101,7 +101,7 @@ func TestC52AnswerIsStoredOnceAFullRedisHasRoom(t *testing.T) {
 	wantFindings(r, 1, nil, "fail redis writes")
 	wantContains(t, r.Exits(1, "enqueue", "more").Stderr, "Redis is full")
 	wantContains(t, r.Exits(1, "enqueue", "--attach", blocked, "more").Stderr, "Redis is full")
-	r.OK("export", "a")
+	wantContains(t, r.Run("export", "a").Stderr, "no transcript yet")
 	r.Must(rdb.ConfigSet(r.Ctx, "maxmemory", "0").Err())
 	job := r.Done(id)
 	wantAnswer(t, job, reply.Text)
