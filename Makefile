@@ -13,7 +13,7 @@ PAGE_JS = $(call sources,browser,-name '*.js' -not -path '*/testdata/*')
 MODULE_JS = $(call sources,internal,-name '*.js' -not -path '*/testdata/*')
 LUA = $(call sources,.,-name '*.lua')
 
-.PHONY: build demo test test-all test-tools lint lint-go lint-js lint-lua bench bench-oracle chaos soak fuzz release-test
+.PHONY: build demo test test-all test-tools lint lint-go lint-js lint-lua bench bench-oracle chaos soak night fuzz release-test
 
 build:
 	go build -o bin/cbq ./cmd/cbq
@@ -67,6 +67,9 @@ bench-oracle: test-tools
 
 soak: test-tools
 	go test -count=1 -timeout 0 -v -run '^TestBatchOverAPool' ./internal/e2e -rows 1000
+
+night: test-tools
+	go test -count=1 -timeout 0 -v -run '^TestNight$$' ./internal/e2e -night-rows 200 -night-freeze 1m
 
 # Builds every archive and package into dist/, and tries the Debian one.
 release-test:

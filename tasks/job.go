@@ -158,4 +158,6 @@ type Event struct {
 	Status  Status    `json:"status,omitempty"` // the job's, after the event
 	Code    Code      `json:"code,omitempty"`
 	Message string    `json:"message,omitempty"`
+
+	ResumeAt *time.Time `json:"resume_at,omitempty"` // when the limit that holds the job ends
 }

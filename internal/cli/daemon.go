@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -26,14 +27,17 @@ func (a *app) home() daemon.Home {
 	return daemon.Home(cmp.Or(dir, a.dataDir))
 }
 
-// workerFlags spells out the flags that a daemon is to have, from whichever source they came. The Redis URL
-// goes by the environment, where other users cannot read its password.
+// workerFlags spells out the flags that a daemon is to have, from whichever source they came. It leaves out the
+// secrets of --redis and --notify, which go by the environment, where other users cannot read them.
 func workerFlags(flags *pflag.FlagSet) []string {
 	args := []string{}
 	flags.Visit(func(flag *pflag.Flag) {
 		values := []string{flag.Value.String()}
 		if list, ok := flag.Value.(pflag.SliceValue); ok {
 			values = list.GetSlice()
+		}
+		if flag.Name == "notify" {
+			values = publicTargets(values)
 		}
 		for _, value := range values {
 			if !slices.Contains([]string{"redis", "data-dir", "json", "ready-timeout"}, flag.Name) {
@@ -57,9 +61,12 @@ directory. It is ready once Redis answers, it listens, and each of its lanes is 
 			if patience <= 0 {
 				return usagef("--ready-timeout must be above zero")
 			}
+			if _, err := o.notify.receivers(); err != nil {
+				return err
+			}
 			ctx, cancel := context.WithTimeout(cmd.Context(), patience)
 			defer cancel()
-			return a.startDaemon(ctx, workerFlags(cmd.Flags()))
+			return a.startDaemon(ctx, workerFlags(cmd.Flags()), o.notify.targets)
 		},
 	}
 	o.register(cmd)
@@ -67,14 +74,14 @@ directory. It is ready once Redis answers, it listens, and each of its lanes is 
 	return cmd
 }
 
-func (a *app) startDaemon(ctx context.Context, flags []string) error {
+func (a *app) startDaemon(ctx context.Context, flags, notify []string) error {
 	state, info, err := a.home().Look()
 	if err != nil {
 		return err
 	}
 	var ours *spawned
 	if !state.Alive() {
-		if ours, err = a.spawn(flags); err != nil {
+		if ours, err = a.spawn(flags, notify); err != nil {
 			return err
 		}
 		defer ours.log.Close()
@@ -115,7 +122,7 @@ type spawned struct {
 	began time.Time
 }
 
-func (a *app) spawn(flags []string) (*spawned, error) {
+func (a *app) spawn(flags, notify []string) (*spawned, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -124,8 +131,9 @@ func (a *app) spawn(flags []string) (*spawned, error) {
 	if err != nil {
 		return nil, err
 	}
+	flags = slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return strings.HasPrefix(flag, "--notify=") })
 	cmd := exec.Command(self, append([]string{"daemon", "--json", "--data-dir=" + string(a.home())}, flags...)...)
-	cmd.Env = append(os.Environ(), "CBQ_REDIS_URL="+a.redisURL)
+	cmd.Env = append(os.Environ(), "CBQ_REDIS_URL="+a.redisURL, notifyVariable+"="+strings.Join(notify, " "))
 	cmd.Stdout, cmd.Stderr = log.File, log.File
 	process, err := child.Detach(cmd)
 	return &spawned{process, log, time.Now()}, err

@@ -34,15 +34,24 @@ func (a *app) applySettings(cmd *cobra.Command) error {
 		if variable == nil || flag.Changed {
 			return
 		}
-		value, source := os.Getenv(variable[0]), variable[0]
-		if stored, ok := file[flag.Name]; value == "" && ok {
-			value, source = fmt.Sprint(stored), path
+		values, source := []any{os.Getenv(variable[0])}, variable[0]
+		if stored, ok := file[flag.Name]; values[0] == "" && ok {
+			values, source = []any{stored}, path
 		}
-		if value == "" {
-			return
+		if list, ok := values[0].([]any); ok {
+			if _, repeats := flag.Value.(pflag.SliceValue); !repeats {
+				err = usagef("%s: %s takes one value, not a list", source, flag.Name)
+				return
+			}
+			values = list
 		}
-		if bad := cmd.Flags().Set(flag.Name, value); bad != nil {
-			err = usagef("%s: %w", source, bad)
+		for _, value := range values {
+			if value == "" {
+				continue
+			}
+			if bad := cmd.Flags().Set(flag.Name, fmt.Sprint(value)); bad != nil {
+				err = usagef("%s: %w", source, bad)
+			}
 		}
 	})
 	return err

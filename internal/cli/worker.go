@@ -19,6 +19,7 @@ import (
 type workerOptions struct {
 	browser browserOptions
 	listen  listenOptions
+	notify  notifyOptions
 	lanes   []string
 	config  worker.Config
 	verbose bool
@@ -30,6 +31,7 @@ func (o *workerOptions) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	o.browser.register(flags)
 	o.listen.register(flags)
+	o.notify.register(flags)
 	flags.StringArrayVar(&o.lanes, "lane", nil, "serve a lane, as `NAME=CDP` or as NAME with --cdp; repeat it for several (default \"default\")")
 	flags.BoolVar(&o.config.Drain, "drain", false, "exit once the lanes are empty or need a person")
 	flags.BoolVar(&o.config.SkipFailed, "skip-failed", false, "skip failed jobs, but hold the lane at the third in a row with one code")
@@ -79,6 +81,10 @@ func (a *app) serve(ctx context.Context, o *workerOptions) (err error) {
 	if err := o.listen.check(); err != nil {
 		return err
 	}
+	receivers, err := o.notify.receivers()
+	if err != nil {
+		return err
+	}
 	if err := a.connect(ctx); err != nil {
 		return err
 	}
@@ -98,6 +104,11 @@ func (a *app) serve(ctx context.Context, o *workerOptions) (err error) {
 		return err
 	}
 	defer stopListening()
+	stopNotices, err := o.notify.start(ctx, cfg, receivers)
+	if err != nil {
+		return err
+	}
+	defer stopNotices()
 	if o.serving != nil {
 		o.serving(listener.URL)
 	}

@@ -101,6 +101,12 @@ func BootstrapLease(browser string) string { return prefix + "lease:bootstrap:" 
 // ConversationLease is held, across lanes, for the length of a round.
 func ConversationLease(id string) string { return prefix + "lease:conversation:" + id }
 
+// Receiver is a string: how far a receiver of notices has been told.
+func Receiver(id string) string { return prefix + "receiver:" + id }
+
+// ReceiverLease is held by the worker that delivers to a receiver.
+func ReceiverLease(id string) string { return prefix + "lease:receiver:" + id }
+
 // LaneReady is a sorted set of a lane's unfinished jobs that are due and not set aside.
 func LaneReady(lane string) string { return prefix + "lane-ready:" + lane }
 

@@ -49,6 +49,9 @@ func (t *tx) journal(r *Record, event, message string) {
 	if n := len(r.Rounds); n > 0 && (r.Rounds[n-1].EndedAt == nil || r.Rounds[n-1].EndedAt.Equal(t.now)) {
 		e.RoundID = r.Rounds[n-1].ID
 	}
+	if r.Limit.Active {
+		e.ResumeAt = &r.Limit.Until
+	}
 	t.tallyEvent(r, event)
 	t.write("RPUSH", keys.JobJournal(r.ID), encode(e))
 	t.write("XADD", keys.Journal, "*", "event", encode(e))

@@ -62,6 +62,12 @@ func (m *MemorySaver) InFront() (visible bool) {
 	return visible
 }
 
+// Close closes chrome://discards.
+func (m *MemorySaver) Close() {
+	m.browser.t.Helper()
+	must(m.browser.t, m.browser.CloseTab(m.tab))
+}
+
 type savedTab struct {
 	ID, State, DiscardCount int
 	TabURL                  string

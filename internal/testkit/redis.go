@@ -114,6 +114,9 @@ func (s *RedisServer) Client() *redis.Client {
 	return client.(*redis.Client)
 }
 
+// PID is the server's process id.
+func (s *RedisServer) PID() int { return s.process.PID() }
+
 // Kill ends the server as a crash would.
 func (s *RedisServer) Kill() {
 	if s.process != nil {
