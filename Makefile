@@ -24,7 +24,7 @@ demo:
 	bin/cbq demo
 
 test-tools:
-	@.ci/install browser shell redis xvfb npm llama valkey netns monitoring
+	@.ci/install browser shell redis xvfb npm llama streamlit valkey netns monitoring
 
 # No cached results, since Go cannot see that the browser or the built binary has changed.
 GO_TEST := go test -count=1 -vet=off -p 2 -parallel 3

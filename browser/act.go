@@ -13,8 +13,12 @@ import (
 
 // effect is act for what a person could see happen, with crash points on both sides.
 func (t *Tab) effect(ctx context.Context, name string, args map[string]any) error {
+	return t.effectWithResult(ctx, name, args, nil)
+}
+
+func (t *Tab) effectWithResult(ctx context.Context, name string, args map[string]any, result any) error {
 	crashpoint.At("before:page-" + name)
-	err := t.act(ctx, name, args, nil)
+	err := t.act(ctx, name, args, result)
 	crashpoint.At("after:page-" + name)
 	return err
 }
@@ -54,10 +58,20 @@ func (t *Tab) Load(ctx context.Context, from *View, address string) error {
 func (t *Tab) Dismiss(ctx context.Context) error { return t.effect(ctx, "dismiss", nil) }
 
 // Type replaces the draft, which must still be replaces, and allows this one round to be committed. From
-// then on the tab's Stream follows the first request that sends the text.
-func (t *Tab) Type(ctx context.Context, round, text, replaces string) error {
-	t.witness.expect(round, text)
-	return t.effect(ctx, "type", map[string]any{"round": round, "text": text, "replaces": replaces})
+// then on the tab's Stream follows the first request that sends the text. There are several ways to insert
+// text: tried is how many of them the round has found wanting, and last reports that no other is left.
+func (t *Tab) Type(ctx context.Context, round, text, replaces string, tried int) (last bool, err error) {
+	if tried == 0 {
+		t.witness.expect(round, text)
+	}
+	var typed struct {
+		Way  string
+		Last bool
+	}
+	args := map[string]any{"round": round, "text": text, "replaces": replaces, "worked": t.browser.typing.worked, "tried": tried}
+	err = t.effectWithResult(ctx, "type", args, &typed)
+	t.browser.typing.tried = typed.Way
+	return typed.Last, err
 }
 
 // ClearDraft empties the composer if it still holds this draft.
@@ -86,6 +100,7 @@ func (t *Tab) Commit(ctx context.Context, view, ready *View, picker string, note
 	if crashpoint.Off("fence") {
 		args["unfenced"] = true
 	}
+	t.browser.typing.worked = t.browser.typing.tried
 	return t.effect(ctx, "commit", args)
 }
 

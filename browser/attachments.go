@@ -10,13 +10,15 @@ import (
 )
 
 type attachmentRules struct {
-	Input     string  `json:"input"`
-	Chip      string  `json:"chip"`
-	Uploading string  `json:"uploading"`
-	Remove    control `json:"remove"`
-	Expand    control `json:"expand"`
-	Pasted    string  `json:"pasted"`
-	Alert     string  `json:"alert"`
+	Input      string  `json:"input"`
+	Chip       string  `json:"chip"`
+	Name       string  `json:"name"`
+	Uploading  string  `json:"uploading"`
+	Remove     control `json:"remove"`
+	Expand     control `json:"expand"`
+	Pasted     string  `json:"pasted"`
+	PasteLimit uint    `json:"paste_limit"`
+	Alert      string  `json:"alert"`
 }
 
 // Chip stands for an attachment in the composer.

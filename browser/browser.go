@@ -46,6 +46,8 @@ type Browser struct {
 	tabs  map[string]*Tab
 	shown map[string]bool // silent tabs that have been brought to the front
 	fence *Fence
+	// typing names the way of inserting text that was tried last, and the one whose text was last committed.
+	typing struct{ tried, worked string }
 }
 
 // Connect attaches to the browser at a DevTools endpoint, without touching any tab. ctx bounds the

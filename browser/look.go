@@ -30,6 +30,7 @@ type Exchange struct {
 	Hollow bool   // the page keeps its place but not its content
 	Prompt string // if the query asked for text
 	Folded bool   // the page shows only the start of the prompt
+	Drawn  bool   // the page draws the prompt as Markdown
 	Pasted bool   // the prompt is an attachment of pasted text
 
 	AnswerIDs      []string
@@ -96,7 +97,7 @@ type View struct {
 	Composers   int
 	Draft       string // unless it is ours
 	DraftIsOurs bool   // it is exactly what Type put there
-	DraftIsChip bool   // and the app has made an attachment of it
+	Mismatch    string // or else where it first differs from that, in words that quote neither
 	Sends       int
 	SendEnabled bool
 	Chips       []Chip   // with the draft

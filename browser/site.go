@@ -99,13 +99,16 @@ type pageRules struct {
 		Assistant      string   `json:"assistant"`
 		Prompt         string   `json:"prompt"`
 		PromptNoise    string   `json:"prompt_noise"`
+		PromptMarkdown bool     `json:"prompt_markdown"`
 		Folded         string   `json:"folded"`
 		Loading        string   `json:"loading"`
 		Answer         string   `json:"answer"`
 		Finished       string   `json:"finished"`
 		Unfinished     string   `json:"unfinished"`
+		Writing        string   `json:"writing"`
 		Error          string   `json:"error"`
 		ErrorControl   string   `json:"error_control"`
+		ErrorAfter     string   `json:"error_after"`
 		MessageIDs     []string `json:"message_ids"`
 		TurnMessageID  string   `json:"turn_message_id"`
 		TurnID         string   `json:"turn_id"`
@@ -225,8 +228,8 @@ func (p *profile) check() error {
 		return fmt.Errorf("missing or incomplete: %s", strings.Join(missing, ", "))
 	}
 	for name, composer := range p.Page.Composers {
-		if !slices.Contains([]string{"paste-paragraphs", "paste-literal", "value"}, composer.Insert) {
-			return fmt.Errorf("page.composers.%s.insert is %q; use paste-paragraphs, paste-literal or value", name, composer.Insert)
+		if !slices.Contains([]string{"paste-paragraphs", "paste-literal", "paste-text", "markup", "value"}, composer.Insert) {
+			return fmt.Errorf("page.composers.%s.insert is %q; use paste-paragraphs, paste-literal, paste-text, markup or value", name, composer.Insert)
 		}
 	}
 	for name, blocker := range p.Page.Blockers {

@@ -114,6 +114,12 @@ func TestPromptIsRecognisedAsThePageDrawsIt(t *testing.T) {
 		{long, Exchange{Prompt: long[:100]}, false},
 		{long, Exchange{Prompt: "A prompt", Folded: true}, false},
 		{"2+2", Exchange{Prompt: "2-2"}, false},
+		{"1. one\n2. *two*\n\n- [x] a\n+ b\n\n> [c](http://d/(e) 'f') ![g](h)", Exchange{Prompt: "one two a b c", Drawn: true}, true},
+		{"a -> $x^2$ :smile: :red[b] &eacute; `&amp;` <i>\n\n|c|\n|:-|\n|1|", Exchange{Prompt: "a → x^2 😄 b é &amp; <i> c1", Drawn: true}, true},
+		{"1. one\n2. two", Exchange{Prompt: "one", Drawn: true}, false},
+		{"- 2*2", Exchange{Prompt: "2-2", Drawn: true}, false},
+		{"2+2", Exchange{Prompt: "2-2", Drawn: true}, false},
+		{"???", Exchange{Prompt: "", Drawn: true}, false},
 		{"```go\n```", Exchange{Prompt: ""}, false},
 		{"***", Exchange{Hollow: true}, false},
 	} {

@@ -24,7 +24,7 @@ func readProfile(name string) (map[string]any, error) {
 		return tables, err
 	}
 	if _, err := toml.DecodeFile(name, &tables); err != nil {
-		return nil, fmt.Errorf("neither built in (chatgpt, llamacpp) nor a readable TOML file: %w", err)
+		return nil, fmt.Errorf("neither built in (chatgpt, llamacpp, streamlit) nor a readable TOML file: %w", err)
 	}
 	parent, extends := tables["extends"].(string)
 	if !extends && tables["name"] != nil {
@@ -33,7 +33,7 @@ func readProfile(name string) (map[string]any, error) {
 	delete(tables, "extends")
 	base, err := readBuiltIn(cmp.Or(parent, defaultSite))
 	if base == nil && err == nil {
-		err = fmt.Errorf("extends %q, which is not built in; use chatgpt or llamacpp", parent)
+		err = fmt.Errorf("extends %q, which is not built in; use chatgpt, llamacpp or streamlit", parent)
 	}
 	return overlay(base, tables), err
 }

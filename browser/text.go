@@ -3,6 +3,7 @@ package browser
 import (
 	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 )
 
@@ -25,15 +26,16 @@ func anchor(text string) string {
 type Prompt struct {
 	forms [2]string
 	long  bool // an app may turn it into an attachment
+	drawn func() drawing
 }
 
-// pastedLeast is PASTED_LEAST in js/attachments.js.
+// pastedLeast is the least length of a prompt that an app would turn into an attachment.
 const pastedLeast = 2000
 
 // NewPrompt prepares to recognise a prompt.
 func NewPrompt(text string) Prompt {
 	drawn := linkTarget.ReplaceAllString(fenceLanguage.ReplaceAllString(text, ""), "")
-	return Prompt{[2]string{anchor(text), anchor(drawn)}, len(text) >= pastedLeast}
+	return Prompt{[2]string{anchor(text), anchor(drawn)}, len(text) >= pastedLeast, sync.OnceValue(func() drawing { return draw(text) })}
 }
 
 // foldedLeast is how much of a folded prompt a page must show for it to count.
@@ -54,8 +56,11 @@ func (p Prompt) Is(ex *Exchange) bool {
 			return true
 		}
 	}
-	return false
+	return ex.Drawn && p.drawn().is(ex.Prompt)
 }
+
+// StartsWith reports whether a draft is the prompt, or the start of it, but for white space and Markdown's signs.
+func (p Prompt) StartsWith(draft string) bool { return strings.HasPrefix(p.forms[0], anchor(draft)) }
 
 // Within reports whether a text holds the prompt, perhaps among other words.
 func (p Prompt) Within(text string) bool { return strings.Contains(anchor(text), p.forms[0]) }
@@ -63,14 +68,18 @@ func (p Prompt) Within(text string) bool { return strings.Contains(anchor(text),
 // Extends reports whether an answer says more than, or something other than, a part that was seen earlier.
 // It compares letters and digits only, since one may come from the stream and the other from the page.
 func Extends(answer, part string) bool {
-	letters := func(text string) string {
-		text = linkTarget.ReplaceAllString(fenceLanguage.ReplaceAllString(text, ""), "")
-		return strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) {
-				return r
-			}
-			return -1
-		}, text)
+	said := func(text string) string {
+		return letters(linkTarget.ReplaceAllString(fenceLanguage.ReplaceAllString(text, ""), ""))
 	}
-	return !strings.HasPrefix(letters(part), letters(answer))
+	return !strings.HasPrefix(said(part), said(answer))
+}
+
+// letters reduces a text to its letters and digits.
+func letters(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return r
+		}
+		return -1
+	}, text)
 }

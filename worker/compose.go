@@ -40,10 +40,17 @@ func (r *run) chooseModel(ctx context.Context, view *browser.View) (*browser.Vie
 // clearChips takes out of the composer the attachments that a person, or an earlier round, left there. With
 // keepText a pasted text becomes the draft, which is then kept like any other.
 func (r *run) clearChips(ctx context.Context, view *browser.View, keepText bool) (*browser.View, error) {
-	for n := len(view.Chips); n > 0; n = len(view.Chips) {
+	return r.trimChips(ctx, view, 0, keepText)
+}
+
+// trimChips takes out of the composer all attachments but the first few. An armed round stays so.
+func (r *run) trimChips(ctx context.Context, view *browser.View, few int, keepText bool) (*browser.View, error) {
+	q := r.openQuery()
+	q.Disarm = false
+	for n := len(view.Chips); n > few; n = len(view.Chips) {
 		err := r.page.Detach(ctx, keepText)
 		if err == nil {
-			view, err = r.await(ctx, r.openQuery(), r.timing.Ready, func(v *browser.View) bool { return len(v.Chips) < n })
+			view, err = r.await(ctx, q, r.timing.Ready, func(v *browser.View) bool { return len(v.Chips) < n })
 		}
 		if errors.Is(err, errOverdue) {
 			return nil, holdf(tasks.CodeUIBlocked, "The composer holds an attachment that is not the job's (%q), and cbq could not remove it.", view.Chips[n-1].Name)
@@ -68,12 +75,12 @@ func (r *run) attach(ctx context.Context, before *browser.View) error {
 	if err != nil {
 		return err
 	}
-	return r.awaitUploads(ctx, before, len(files))
+	return r.awaitUploads(ctx, before)
 }
 
-// awaitUploads waits until the composer has this many chips, the job's files first, with none still uploading.
-func (r *run) awaitUploads(ctx context.Context, before *browser.View, chips int) error {
-	q := browser.Query{Tail: 1, Draft: true}
+// awaitUploads waits until the composer has a chip for each of the job's files, with none still uploading.
+func (r *run) awaitUploads(ctx context.Context, before *browser.View) error {
+	q, chips := draftQuery, len(r.job.Attachments)
 	complaint := func(v *browser.View) string {
 		return strings.Join(slices.DeleteFunc(slices.Clone(v.Alerts), func(alert string) bool { return slices.Contains(before.Alerts, alert) }), " ")
 	}

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,9 @@ const (
 	// draftLimit is how long an editor may take to show the text that it was given.
 	draftLimit = 500 * time.Millisecond
 )
+
+// draftQuery reads the composer.
+var draftQuery = browser.Query{Tail: 1, Draft: true}
 
 // send takes a job that has no open round through a new one.
 func (r *run) send(ctx context.Context) error {
@@ -132,10 +136,10 @@ func (r *run) dispatch(ctx context.Context, round string, opened *browser.View, 
 	if err := r.attach(ctx, opened); err != nil {
 		return err
 	}
-	if err := r.page.Type(ctx, round, r.text(), opened.Draft); err != nil {
+	if err := r.typePrompt(ctx, round, opened.Draft); err != nil {
 		return err
 	}
-	if err := r.readBack(ctx, opened); err != nil {
+	if err := r.awaitSend(ctx); err != nil {
 		return err
 	}
 	ready := r.view
@@ -164,18 +168,56 @@ func (r *run) writeAhead(ctx context.Context) (note browser.Commit, err error) {
 	return note, err
 }
 
-// readBack waits until the composer holds exactly the prompt and Send is ready.
-func (r *run) readBack(ctx context.Context, opened *browser.View) error {
-	q := browser.Query{Tail: 1, Draft: true}
-	view, err := r.await(ctx, q, draftLimit, func(v *browser.View) bool { return v.DraftIsOurs })
-	if files := len(r.job.Attachments); err == nil && view.DraftIsChip {
-		if err := r.awaitUploads(ctx, opened, files+1); err != nil {
+// typePrompt tries the page's ways of inserting text until the composer holds exactly the prompt.
+func (r *run) typePrompt(ctx context.Context, round, draft string) error {
+	files := len(r.job.Attachments)
+	for tried := 0; ; tried++ {
+		last, err := r.page.Type(ctx, round, r.text(), draft, tried)
+		if err != nil {
 			return err
 		}
-		view = r.view
+		view, err := r.await(ctx, draftQuery, draftLimit, func(v *browser.View) bool { return v.DraftIsOurs || len(v.Chips) > files })
+		switch {
+		case err != nil && !errors.Is(err, errOverdue):
+			return err
+		case view.DraftIsOurs:
+			return nil
+		case view.Blocker != nil:
+			return view.Blocker.Trouble()
+		case view.Mismatch == "":
+			return fmt.Errorf("%w: the draft was sent or withdrawn", browser.ErrChanged)
+		}
+		// The app has made an attachment of a paste, and would give the model only the start of it.
+		if view, err = r.trimChips(ctx, view, files, false); err != nil {
+			return err
+		}
+		draft = view.Draft
+		ours := r.prompt.StartsWith(draft)
+		if !ours {
+			err = r.keepDraft(ctx, view)
+		}
+		if err != nil {
+			return err
+		}
+		if last {
+			mismatch := draftMismatch(view)
+			if ours && draft != "" { // an editor that took nothing may only have been starting up
+				return cmp.Or(r.page.ClearDraft(ctx, draft), error(r.giveUp(mismatch)))
+			}
+			return mismatch
+		}
 	}
-	if err == nil && !view.SendEnabled {
-		view, err = r.await(ctx, q, r.timing.Ready, func(v *browser.View) bool { return v.SendEnabled || !v.DraftIsOurs || v.Blocker != nil })
+}
+
+func draftMismatch(view *browser.View) *hold {
+	return holdf(tasks.CodeDraftMismatch, "Nothing was sent: the composer would not hold the exact prompt: %s.", cmp.Or(view.Mismatch, "the draft was taken out of it"))
+}
+
+// awaitSend waits until Send is ready, with the prompt and the job's files still in the composer.
+func (r *run) awaitSend(ctx context.Context) (err error) {
+	view := r.view
+	if !view.SendEnabled {
+		view, err = r.await(ctx, draftQuery, r.timing.Ready, func(v *browser.View) bool { return v.SendEnabled || !v.DraftIsOurs || v.Blocker != nil })
 	}
 	switch {
 	case err != nil && !errors.Is(err, errOverdue):
@@ -183,8 +225,8 @@ func (r *run) readBack(ctx context.Context, opened *browser.View) error {
 	case view.Blocker != nil:
 		return view.Blocker.Trouble()
 	case !view.DraftIsOurs:
-		return holdf(tasks.CodeDraftMismatch, "Nothing was sent: the composer held %d bytes that were not the prompt's %d.", len(view.Draft), len(r.text()))
-	case uploading(view) != "" || !chipsAre(view.Chips, r.job.Attachments) || len(view.Chips) > len(r.job.Attachments) && !view.DraftIsChip:
+		return draftMismatch(view)
+	case uploading(view) != "" || !chipsAre(view.Chips, r.job.Attachments) || len(view.Chips) > len(r.job.Attachments):
 		return fmt.Errorf("%w: the attachments are not the job's", browser.ErrChanged)
 	case view.SendEnabled:
 		return nil

@@ -47,7 +47,9 @@ api.commit = ({ fence, document: documentId, url, note, chips, picker, unfenced 
 api.stop = ({ fence, turn }) => {
   checkFence(fence);
   if (!sameTurn(lastExchange(), turn)) throw new Refusal('CHANGED', 'another turn is being answered');
-  /** @type {HTMLElement} */ (only('Stop control', matchesOf(site.controls.stop))).click();
+  // An app may offer Stop in two places.
+  const stops = (site.controls.stop ?? []).map((way) => matchesOf([way])).find((found) => found.length > 0);
+  /** @type {HTMLElement} */ (only('Stop control', stops ?? [])).click();
 };
 
 /**

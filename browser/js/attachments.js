@@ -4,15 +4,14 @@
  * @typedef {object} AttachmentRules
  * @property {string} input
  * @property {string} chip
+ * @property {string} name
  * @property {string} uploading
  * @property {Control | null} remove
  * @property {Control | null} expand
  * @property {string} pasted
+ * @property {number} paste_limit
  * @property {string} alert
  */
-
-/** The least length of a prompt that an app would turn into an attachment. text.go has the same figure. */
-const PASTED_LEAST = 2000;
 
 /** The parts of each file that is on its way into the page. @type {Blob[][]} */
 let incoming = [];
@@ -23,7 +22,8 @@ function chipElements() {
 
 /** @param {Element} chip */
 function chipName(chip) {
-  return allWithSelf(chip, '[aria-label]')[0]?.getAttribute('aria-label') ?? '';
+  const attribute = site.attachments.name || 'aria-label';
+  return allWithSelf(chip, `[${CSS.escape(attribute)}]`)[0]?.getAttribute(attribute) ?? '';
 }
 
 /** @param {string} name */
@@ -33,15 +33,6 @@ function namesPastedText(name) {
 
 function readChips() {
   return chipElements().map((chip) => ({ name: chipName(chip), uploading: allWithSelf(chip, site.attachments.uploading).length > 0 }));
-}
-
-/**
- * Whether the app has taken the armed round's text out of the editor and made an attachment of it.
- * @param {HTMLElement} composer
- */
-function draftBecameChip(composer) {
-  const last = readChips().slice(shared.armed?.chips ?? 0);
-  return (shared.armed?.text.length ?? 0) >= PASTED_LEAST && draftOf(composer) === '' && last.length === 1 && namesPastedText(last[0]?.name ?? '');
 }
 
 /** @param {{fence: Fence, file: number, first: boolean, data: string}} args */

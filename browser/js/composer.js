@@ -1,8 +1,11 @@
-// Reads and replaces the draft.
+// Reads the draft.
 
 /** @typedef {{element: HTMLElement, insert: string}} Composer */
 
 const LITERAL = 'data-prompt-literal-paste';
+
+/** What one or another of the common writers of Markdown escapes. */
+const MARKDOWN_SIGN = /[\\`*_~[\]<|]|&(?=[#\w])|^[ \t#>+=-]|[ \t]$|[.)](?<=^\d+.)/m;
 
 /** @returns {Composer[]} */
 function composers() {
@@ -39,10 +42,20 @@ function draftOf(composer) {
  * @param {Composer | undefined} composer
  */
 function holdsOurDraft(composer) {
-  if (composer && draftBecameChip(composer.element)) return true;
-  if (!composer || draftOf(composer.element) !== shared.armed?.text) return false;
-  const literal = outermost(all(composer.element, `[${LITERAL}]`)).map((span) => span.textContent).join('');
-  return composer.insert !== 'paste-literal' || literal === composer.element.textContent;
+  const text = shared.armed?.text;
+  return composer !== undefined && draftOf(composer.element) === text && firstEscaped(composer, text) < 0;
+}
+
+/**
+ * An editor that writes Markdown escapes all text that is not marked as literal.
+ * @param {Composer} composer
+ * @param {string} draft What it holds.
+ * @returns {number} The first place in the draft that it may send otherwise than it shows it, or -1.
+ */
+function firstEscaped({ element, insert }, draft) {
+  if (insert !== 'paste-literal' || element instanceof HTMLTextAreaElement) return -1;
+  const literal = outermost(all(element, `[${LITERAL}]`)).map((span) => span.textContent).join('');
+  return literal === element.textContent ? -1 : draft.search(MARKDOWN_SIGN);
 }
 
 /** @param {Node} block */
@@ -62,68 +75,25 @@ function blockText(block) {
   return (endsInBreak ? parts.slice(0, -1) : parts).join('');
 }
 
-/** @param {string} text */
-function escapeHTML(text) {
-  return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;');
-}
-
-/** @param {HTMLElement} composer */
-function selectDraft(composer) {
-  composer.focus();
-  getSelection()?.selectAllChildren(composer);
-  // An editor with a model of its own must learn of the selection before the next event.
-  document.dispatchEvent(new Event('selectionchange'));
-}
-
-/** @param {HTMLElement} composer */
-function emptyEditor(composer) {
-  selectDraft(composer);
-  if (draftOf(composer) !== '') document.execCommand('delete');
-}
+/** @type {[RegExp, string][]} */
+const CHARACTER_KINDS = [
+  [/^$/, 'nothing more'], [/^\n/, 'a line break'], [/^\t/, 'a tab'], [/^ /, 'a space'], [/^\s/, 'a special space'],
+  [/^\p{L}/u, 'a letter'], [/^\p{N}/u, 'a digit'], [/^[\p{Cc}\p{Cf}]/u, 'an invisible character'], [/^\p{P}/u, 'a punctuation mark'],
+];
 
 /**
- * Pastes paragraphs over the draft. ProseMirror keeps blank lines, tabs and leading spaces only in a paste
- * that looks like its own copy.
- * @param {HTMLElement} composer
+ * Says where a draft first differs from the armed round's text, and quotes neither.
+ * @param {Composer} composer
  * @param {string} text
- * @param {string[]} paragraphs The same text as markup.
  */
-async function paste(composer, text, paragraphs) {
-  emptyEditor(composer);
-  if (text === '') return;
-  await Promise.resolve(); // lets the editor's mutation observer take in the deletion
-  const clipboardData = new DataTransfer();
-  clipboardData.setData('text/html', `<p data-pm-slice="1 1 []">${paragraphs.join('</p><p>')}</p>`);
-  clipboardData.setData('text/plain', text);
-  composer.dispatchEvent(new ClipboardEvent('paste', { clipboardData, bubbles: true, cancelable: true }));
+function describeMismatch(composer, text) {
+  const draft = draftOf(composer.element);
+  let at = draft === text ? firstEscaped(composer, text) : 0;
+  while (draft !== text && draft.codePointAt(at) === text.codePointAt(at)) at++;
+  const lines = text.slice(0, at).split('\n');
+  const [wanted, held] = [text, draft].map((one) => CHARACTER_KINDS.find(([kind]) => kind.test(one.slice(at, at + 2)))?.[1] ?? 'a symbol');
+  const place = `at line ${lines.length}, column ${[...lines.at(-1) ?? ''].length + 1} the prompt has ${wanted}`;
+  return draft === text
+    ? `${place} that the editor may escape as Markdown, since it does not keep the mark of literal text (page.composers, insert)`
+    : `${place}, and the composer has ${held === wanted ? 'another' : held}`;
 }
-
-/** @type {Record<string, (composer: HTMLElement, text: string) => void | Promise<void>>} */
-const inserters = {
-  'paste-paragraphs': (composer, text) => paste(composer, text, escapeHTML(text).split('\n')),
-
-  // An editor that serialises Markdown escapes all text that is not marked as literal. Only a paste keeps
-  // the mark: ProseMirror takes one inserted line for typing.
-  'paste-literal': (composer, text) => paste(composer, text, [`<span ${LITERAL}>${escapeHTML(text).replaceAll('\n', '<br>')}</span>`]),
-
-  // The prototype's setter goes past the one with which a framework tracks the value.
-  value(composer, text) {
-    composer.focus();
-    Reflect.set(HTMLTextAreaElement.prototype, 'value', text, composer);
-    composer.dispatchEvent(new InputEvent('input', { bubbles: true, inputType: 'insertText' }));
-  },
-};
-
-/**
- * Replaces the draft, which must still be the one that cbq saw, and arms the round for its commit.
- * @param {{fence: Fence, round: string, text: string, replaces: string}} args
- */
-api.type = async ({ fence, round, text, replaces }) => {
-  checkFence(fence);
-  const { element, insert } = only('composer', composers());
-  if (draftOf(element) !== replaces) throw new Refusal('CHANGED', 'the draft changed');
-  element.scrollIntoView({ block: 'nearest' });
-  checkUnblocked();
-  shared.armed = text === '' ? null : { round, token: fence.token, text, chips: chipElements().length };
-  await inserters[insert]?.(element, text);
-};

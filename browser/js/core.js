@@ -14,13 +14,16 @@
  * @property {string} assistant
  * @property {string} prompt
  * @property {string} prompt_noise
+ * @property {boolean} prompt_markdown
  * @property {string} folded
  * @property {string} loading
  * @property {string} answer
  * @property {string} finished
  * @property {string} unfinished
+ * @property {string} writing
  * @property {string} error
  * @property {string} error_control
+ * @property {string} error_after
  * @property {string[] | null} message_ids
  * @property {string} turn_message_id
  * @property {string} turn_id
@@ -51,8 +54,9 @@
  * @property {string} id
  * @property {boolean} signalled Whether cbq has been told of a change since it last looked.
  * @property {Fence | null} fence
- * @property {{round: string, token: number, text: string, chips: number, aside?: boolean} | null} armed The one round
- *   that may be committed. chips counts its files, and aside means that it does not go through the composer.
+ * @property {{round: string, token: number, text: string, aside?: boolean, submitted?: boolean} | null} armed The one round
+ *   that may be committed. aside means that it does not go through the composer, and submitted that a person has sent
+ *   something else from there.
  * @property {string} witness The latest round whose draft was sent.
  * @property {boolean} touched Whether a person has acted on the page since then.
  * @property {AbortController | null} listeners

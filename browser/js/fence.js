@@ -97,10 +97,10 @@ function listenToPerson() {
   /** @param {boolean} sends */
   const acted = (sends) => {
     shared.touched = true;
-    if (sends && shared.armed && !shared.armed.aside
-      && composers().some(({ element }) => draftOf(element).includes(shared.armed?.text ?? '') || draftBecameChip(element))) {
-      leaveWitness(shared.armed.round);
-    }
+    const { armed } = shared;
+    if (!sends || !armed || armed.aside) return;
+    armed.submitted = true;
+    if (composers().some(({ element }) => draftOf(element).includes(armed.text))) leaveWitness(armed.round);
   };
   window.addEventListener('click', ({ target }) => {
     const hit = (/** @type {Element} */ control) => target instanceof Node && control.contains(target);

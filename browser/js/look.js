@@ -5,7 +5,13 @@
 const CHATS_READ = 50;
 
 function claimsToWrite() {
-  return matchesOf(site.controls.stop).length > 0;
+  return matchesOf(site.controls.stop).length > 0 || markedAsWriting(turnsNewestFirst().next().value);
+}
+
+/** Whether the app offers to continue its newest answer. */
+function cutOff() {
+  return matchesOf(site.controls.cut_off).some((control) =>
+    activePage().contains(control) && (!control.closest(site.thread.turn) || turnsNewestFirst().next().value?.contains(control)));
 }
 
 /** @param {Query} query */
@@ -32,7 +38,7 @@ api.look = (query) => {
     touched: shared.touched,
     composers: fields.length,
     draftIsOurs,
-    draftIsChip: draftIsOurs && fields.some(({ element }) => draftBecameChip(element)),
+    mismatch: query.draft && !draftIsOurs && fields[0] && shared.armed ? describeMismatch(fields[0], shared.armed.text) : '',
     draft: query.draft && !draftIsOurs && fields[0] ? draftOf(fields[0].element) : '',
     sends: sends.length,
     sendEnabled: sends.some(enabled),
@@ -44,7 +50,7 @@ api.look = (query) => {
     utcOffset: new Date().getTimezoneOffset() * -60,
     generating: busy,
     stale: Boolean(shared.stale),
-    cutOff: !busy && matchesOf(site.controls.cut_off).some((control) => activePage().contains(control)),
+    cutOff: !busy && cutOff(),
     blocker: blocker && { code: blocker.code, what: blocker.what, text: blocker.text, closable: Boolean(blocker.close ?? blocker.escape) },
     chats: query.chats ? onPage(site.chats).slice(0, CHATS_READ).map((link) => /** @type {HTMLAnchorElement} */ (link).href) : [],
     latestCommit: query.fence && query.latestCommit ? commitsOf(query.fence).at(-1) : undefined,

@@ -81,11 +81,12 @@ api.press = ({ fence, turn, name }) => {
  */
 api.arm = async ({ fence, round, text }) => {
   checkFence(fence);
-  shared.armed = { round, token: fence.token, text, chips: 0, aside: true };
+  shared.armed = { round, token: fence.token, text, aside: true };
   shared.touched = false;
   if (text === '') return;
   const editor = only('editor of the turn (page.rework.editor)', turnEditors());
-  await inserters[editor instanceof HTMLTextAreaElement ? 'value' : 'paste-literal']?.(editor, text);
+  const insert = editor instanceof HTMLTextAreaElement ? 'value' : 'paste-literal';
+  await inserters[insert]?.({ element: editor, insert }, text);
 };
 
 /**
@@ -99,7 +100,7 @@ api.commitRework = ({ fence, document: documentId, url, note, turn, name }) => {
   if (name === 'edit_send') {
     const editor = only('editor of the turn (page.rework.editor)', turnEditors());
     if (!groups().next().value?.turns.some((/** @type {Element} */ part) => part.contains(editor))) throw new Refusal('CHANGED', 'the thread has a new turn');
-    if (draftOf(editor) !== shared.armed?.text) throw new Refusal('EDIT_EDITOR_MISMATCH', 'Nothing was sent: the editor did not hold the edited prompt.');
+    if (!holdsOurDraft({ element: editor, insert: 'paste-literal' })) throw new Refusal('EDIT_EDITOR_MISMATCH', 'Nothing was sent: the editor did not hold the edited prompt.');
     checkUnblocked();
   } else if (!reworkControls('more', turn).some(menuOf)) {
     throw new Refusal('CHANGED', 'the open menu is not that of the answer');

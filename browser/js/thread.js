@@ -95,6 +95,23 @@ function replyParts({ turns, user }, css) {
   return outermost(turns.flatMap((turn) => allWithSelf(turn, css)).filter((element) => !user?.contains(element)));
 }
 
+/**
+ * Whether a turn holds, or lies within, the mark of an app that is at work.
+ * @param {Element | undefined} turn
+ */
+function markedAsWriting(turn) {
+  const { writing } = site.thread;
+  return Boolean(writing && (turn?.closest(writing) ?? turn?.querySelector(writing)));
+}
+
+/**
+ * The errors that the app draws outside its turns, after the newest.
+ * @param {Group} group The newest.
+ */
+function errorsAfter({ turns }) {
+  return onPage(site.thread.error_after).filter((error) => turns.at(-1)?.compareDocumentPosition(error) === Node.DOCUMENT_POSITION_FOLLOWING);
+}
+
 const SHORT = 600;
 
 /**
@@ -115,8 +132,9 @@ function noticeOf({ turns, user }) {
 /**
  * @param {Group} group
  * @param {ThreadQuery} query
+ * @param {boolean} newest
  */
-function readExchange(group, query) {
+function readExchange(group, query, newest) {
   const rules = site.thread;
   const turn = refOf(group);
   const units = replyParts(group, rules.assistant);
@@ -124,14 +142,15 @@ function readExchange(group, query) {
   // A user's turn has an action bar too, so only one that shares a turn with the answer counts.
   const answerTurn = group.turns.findLast((candidate) => units.some((unit) => candidate.contains(unit)));
   const finished = replyParts(group, rules.finished).some((mark) => answerTurn?.contains(mark))
-    && replyParts(group, rules.unfinished).length === 0;
+    && replyParts(group, rules.unfinished).length === 0 && !(newest && markedAsWriting(group.turns.at(-1)));
   const failed = !rules.error_control || replyParts(group, rules.error_control).length > 0;
-  const [error] = failed ? replyParts(group, rules.error) : [];
+  const [error] = [...failed ? replyParts(group, rules.error) : [], ...newest ? errorsAfter(group) : []];
   const shown = finished || error ? bodies.map((body) => body.textContent).join('\n') : '';
   return {
     turn,
     hollow: !group.user,
     prompt: query.text && group.user ? promptOf(group.user) : '',
+    drawn: rules.prompt_markdown,
     folded: group.user ? all(group.user, rules.folded).length > 0 : false,
     pasted: query.text && group.user ? all(group.user, '[aria-label]').some((tile) => namesPastedText(labelOf(tile))) : false,
     answerIds: messageIdsOf(units),
@@ -171,7 +190,7 @@ function readThread(query) {
       break;
     }
     reached = query.since !== undefined && sameTurn(refOf(group), query.since);
-    exchanges.push(readExchange(group, query));
+    exchanges.push(readExchange(group, query, exchanges.length === 0));
   }
   return { exchanges: exchanges.reverse(), whole };
 }

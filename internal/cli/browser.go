@@ -31,7 +31,7 @@ type browserOptions struct {
 func (o *browserOptions) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.cdp, "cdp", "", "the browser's DevTools `URL` (default "+defaultCDP+")")
 	flags.StringVar(&o.webURL, "web-url", "", "the chat app's `URL` (default: the site profile's)")
-	flags.StringVar(&o.profile, "site", "", "the site profile: chatgpt (the default), llamacpp or a `file`")
+	flags.StringVar(&o.profile, "site", "", "the site profile: chatgpt (the default), llamacpp, streamlit or a `file`")
 	flags.UintVar(&o.connectMS, "cdp-connect-timeout-ms", 60000, "`milliseconds` for each attempt to reach the browser")
 	setting(flags, "cdp", "CHATBOT_CDP_URL")
 	setting(flags, "web-url", "CHATBOT_WEB_URL")

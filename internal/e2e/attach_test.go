@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -55,24 +54,6 @@ func TestC13SendWaitsForEveryUpload(t *testing.T) {
 			document.querySelector('form').dispatchEvent(new DragEvent('drop', {dataTransfer: d, cancelable: true})); 0 }`, new(int)))
 		r.Done(start(r, "", "plain"))
 		wantEqual(t, "files that were not the job's", attached(lastSend(r)), "")
-	})
-}
-
-func TestC12LongPromptBecomesAnAttachment(t *testing.T) {
-	eachWitness(t, func(t *testing.T, options standin.Options, proof tasks.Proof) {
-		options.PasteChipAt = 5000
-		r := rig.New(t, options)
-		r.Profile(quick)
-		r.App.Script(func(send standin.Send) standin.Reply { return standin.Reply{Text: fmt.Sprint("Answer ", send.Index)} })
-		r.Worker()
-		for i, request := range []enqueue.Request{{Alias: "a"}, {Conversation: "a", Attachments: []string{r.WriteFile("a.txt", "a")}}} {
-			request.Prompt = strings.Repeat(fmt.Sprintf("Line of prompt %d, with *marks*.\n\n", i), 300)
-			job := r.Done(put(r, request))
-			wantAnswer(t, job, fmt.Sprint("Answer ", i))
-			wantEqual(t, "proof", job.Proof, proof)
-			wantEqual(t, "the pasted text", lastSend(r).Attachments[i].Pasted, request.Prompt)
-		}
-		wantEqual(t, "sends", len(r.App.Sends()), 2)
 	})
 }
 

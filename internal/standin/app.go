@@ -49,7 +49,7 @@ func New(options Options) *App {
 		"GET /c/{id}":                      a.serveShell,
 		"GET /g/":                          a.serveShell,
 		"GET /cdn/assets/{version}/{name}": serveAsset,
-		"GET /cdn/modules/{name}":          a.serveModule,
+		"GET /cdn/modules/{name...}":       a.serveModule,
 		"GET /cdn-cgi/challenge-platform/main.js":                 serveEmptyScript,
 		"GET /api/auth/session":                                   a.serveSession,
 		"POST /backend-api/f/conversation":                        a.serveSend,

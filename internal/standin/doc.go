@@ -60,14 +60,14 @@
 //
 //	Fewer witnesses    HideStream, HideRecord; OpaqueStream for both
 //	Record variants    TreeRecord; ReadLimit with ReadWindow (429); RecordLag (404)
-//	Real editor        NodeModules
+//	Other editors      NodeModules, Editor, NoLiteralMark, AlterPrompt
 //	Late or no id      IDGate, opened late or never
 //	Slow thread        ThreadGate
 //	Long threads       Mounted: 6, FoldAt; PageSize and OlderGate
 //	Restored draft     RestoreDraft, with RestoreAfter or RestoreGate
 //	Send misbehaves    IgnoreSend, TurnGate, SendDisabled, DraftLimit
 //	Challenge          ChallengeScript (harmless), ShowDialog(DialogChallenge)
-//	Markup variants    Code, TurnTag, UnitKeys, NoMessageIDs, NoTurnIDs, Japanese, Remove, Duplicate
+//	Markup variants    Code, TurnTag, UnitKeys, NoMessageIDs, NoTurnIDs, Japanese, Cyrillic, Remove, Duplicate
 //	Model picker       Picker, Models, Efforts, Model, Effort, Locked, PickerForgets, Mode; see Send and App.PickerOpens
 //	Attachments        UploadGates, RefuseFiles, RenameUploads, PasteChipAt; see Send.Attachments and App.Uploads
 //	Search             OlderSearch, SearchPageSize, SearchGate

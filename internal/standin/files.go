@@ -24,7 +24,7 @@ type Attachment struct {
 	Name, Original string
 	Size           int64
 	SHA256         string
-	// Pasted is the whole text of a "Pasted text" chip.
+	// Pasted is what the model gets of a "Pasted text" chip: its first 16,384 characters.
 	Pasted string
 	id     string
 }
@@ -52,7 +52,7 @@ func (a *App) serveUpload(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusUnprocessableEntity, object{"detail": "Unable to upload " + file.Original})
 		return
 	}
-	file.Size, file.SHA256, file.Pasted = size, hex.EncodeToString(sum.Sum(nil)), pasted.String()
+	file.Size, file.SHA256, file.Pasted = size, hex.EncodeToString(sum.Sum(nil)), fmt.Sprintf("%.16384s", pasted)
 	a.update(func() {
 		repeats := 0
 		if options.RenameUploads {

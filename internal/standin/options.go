@@ -21,6 +21,17 @@ const (
 	CodeVirtual CodeStyle = "virtual" // as CodeEditor, but September mounts only 36 lines at a time
 )
 
+// Editor is what the composer is made of.
+type Editor string
+
+// The editors besides ProseMirror and its imitation. Lexical and Quill need NodeModules.
+const (
+	EditorLexical  Editor = "lexical"
+	EditorQuill    Editor = "quill"
+	EditorTextarea Editor = "textarea"
+	EditorBare     Editor = "bare" // a contenteditable that leaves pastes to the browser
+)
+
 // Picker is a generation of the model picker.
 type Picker string
 
@@ -35,8 +46,13 @@ const (
 // The page reads them as JSON, under these same names.
 type Options struct {
 	Layout Layout
-	// NodeModules is a node_modules folder with ProseMirror, which then runs the composer.
+	// NodeModules is a node_modules folder with the real editors. The composer is then ProseMirror, unless Editor says otherwise.
 	NodeModules string `json:"-"`
+	Editor      Editor
+	// NoLiteralMark takes from September's editor the mark of literal text, so that it escapes all Markdown.
+	NoLiteralMark bool
+	// AlterPrompt makes the page send, and show as the turn, each " as “, which the composer does not show.
+	AlterPrompt bool
 	// HideStream moves sends to another route and encodes requests and replies differently. HideRecord does the same
 	// to the loading of conversations. OpaqueStream does both, so that only the markup is left to read.
 	OpaqueStream, HideStream, HideRecord bool
@@ -55,8 +71,8 @@ type Options struct {
 	TurnTag string
 	// NoMessageIDs leaves message ids out of the markup, and NoTurnIDs Classic's data-turn-id.
 	NoMessageIDs, NoTurnIDs bool
-	// Japanese translates the labels.
-	Japanese bool
+	// Japanese translates the labels. Cyrillic respells all of them, in a way that no profile can know.
+	Japanese, Cyrillic bool
 	// ChallengeScript makes a working page load a script from /challenge-platform/.
 	ChallengeScript bool
 

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"net/http"
 	"path"
-	"path/filepath"
 	"slices"
 	"sync"
 )
@@ -18,13 +17,6 @@ var web embed.FS
 
 var shell = template.Must(template.ParseFS(web, "web/shell.html"))
 
-// modules maps the packages of the ProseMirror composer to their entry files.
-var modules = map[string]string{
-	"prosemirror-model": "dist/index.js", "prosemirror-state": "dist/index.js", "prosemirror-view": "dist/index.js",
-	"prosemirror-transform": "dist/index.js", "prosemirror-keymap": "dist/index.js", "prosemirror-commands": "dist/index.js",
-	"orderedmap": "dist/index.js", "w3c-keyname": "index.js",
-}
-
 // assets gives the folder of the page's files, which is named for their content so that browsers may keep them,
 // and the scripts that every page needs.
 var assets = sync.OnceValues(func() (folder string, scripts []string) {
@@ -33,7 +25,7 @@ var assets = sync.OnceValues(func() (folder string, scripts []string) {
 	for _, name := range names {
 		data, _ := web.ReadFile(name) // it was just listed
 		sum.Write(data)
-		if base := path.Base(name); path.Ext(base) == ".js" && base != "prosemirror.js" && base != "types.js" {
+		if base := path.Base(name); path.Ext(base) == ".js" && !slices.Contains(editorScripts, base) && base != "types.js" {
 			scripts = append(scripts, base)
 		}
 	}
@@ -58,9 +50,7 @@ func (a *App) serveShell(w http.ResponseWriter, _ *http.Request) {
 	})
 	imports := object{}
 	if options.NodeModules != "" {
-		for name := range modules {
-			imports[name] = "/cdn/modules/" + name
-		}
+		imports = moduleImports()
 	}
 	folder, scripts := assets()
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
@@ -79,17 +69,6 @@ func (a *App) serveShell(w http.ResponseWriter, _ *http.Request) {
 func serveAsset(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", cacheForever)
 	http.ServeFileFS(w, r, web, "web/"+r.PathValue("name"))
-}
-
-func (a *App) serveModule(w http.ResponseWriter, r *http.Request) {
-	name, folder := r.PathValue("name"), a.currentOptions().NodeModules
-	entry, known := modules[name]
-	if !known || folder == "" {
-		http.NotFound(w, r)
-		return
-	}
-	w.Header().Set("Cache-Control", "max-age=3600")
-	http.ServeFile(w, r, filepath.Join(folder, name, entry))
 }
 
 func serveEmptyScript(w http.ResponseWriter, _ *http.Request) {

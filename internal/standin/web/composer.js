@@ -1,7 +1,7 @@
 // The form at the foot of the page: the draft, Send and Stop.
 
 import { attachFiles, chips, fileInputs, hasAttachments, takeAttachments, takePaste } from "./attachments.js";
-import { boot, control, h, iconButton, logClick, options, painters, passGate, post, runningTurn, september, sleep, state, t } from "./core.js";
+import { boot, control, h, iconButton, logClick, options, painters, passGate, picture, post, runningTurn, september, sleep, state, t } from "./core.js";
 import { createEditor, plainText, serialise } from "./editor.js";
 import { modeSwitch, pickerPill } from "./picker.js";
 import { sendPrompt, stopReply } from "./turns.js";
@@ -48,18 +48,25 @@ function canSend() {
   return (!empty || hasAttachments()) && !options.SendDisabled && !state.thread.loading;
 }
 
+/** September's Send, Stop and voice button have the same place and classes. @param {string} label @param {string} glyph @param {string} outline @param {import("./core.js").Attributes} attributes */
+function primaryButton(label, glyph, outline, attributes) {
+  const button = iconButton(label, glyph, { ...attributes, class: "icon primary size-token-button-composer" });
+  button.append(picture("icon-primary-action", outline));
+  return button;
+}
+
 function stopButton() {
   const click = () => {
     logClick("stop");
     stopReply();
   };
-  if (september) return iconButton("Stop", "■", { class: "icon primary", click });
+  if (september) return primaryButton("Stop", "■", "M4.5 5.75C4.5 5.05964 5.05964 4.5 5.75 4.5Z", { click });
   return iconButton("Stop streaming", "■", { "class": "icon primary", "id": "composer-submit-button", "data-testid": "stop-button", click });
 }
 
 function sendButton() {
   const common = { type: "submit", class: "icon primary", disabled: !canSend() };
-  if (september) return iconButton("Send", "↑", common);
+  if (september) return primaryButton("Send", "↑", "M9 16V6Z", common);
   return iconButton("Send prompt", "↑", { ...common, "id": "composer-submit-button", "data-testid": "send-button" });
 }
 
@@ -69,7 +76,7 @@ export function drawButtons() {
   if (key === drawn) return;
   drawn = key;
   if (stopDrawn) trailing.replaceChildren(...control("stop", stopButton));
-  else if (empty && !hasAttachments() && september) trailing.replaceChildren(iconButton("Start Voice", "≋", { class: "icon primary", click: () => logClick("voice") }));
+  else if (empty && !hasAttachments() && september) trailing.replaceChildren(primaryButton("Start Voice", "≋", "M6.44434 1.91675V13Z", { click: () => logClick("voice") }));
   else trailing.replaceChildren(...control("send", sendButton));
 }
 
@@ -81,7 +88,8 @@ export function submit() {
     return false;
   }
   const runs = editor.read();
-  void sendPrompt(serialise(runs), { files: takeAttachments(), shown: () => editor.write(""), refused: () => editor.write(plainText(runs)) });
+  const prompt = options.AlterPrompt ? serialise(runs).replaceAll('"', "“") : serialise(runs);
+  void sendPrompt(prompt, { files: takeAttachments(), shown: () => editor.write(""), refused: () => editor.write(plainText(runs)) });
   return true;
 }
 
@@ -129,6 +137,6 @@ export function buildComposer() {
       iconButton("Add files and more", "+", { click: () => inputs.at(-1)?.click() }),
       editors,
       options.Picker !== "switcher" && pickerPill(),
-      iconButton(september ? "Dictate" : "Dictate button", "♪", { click: () => logClick("voice") }),
+      iconButton(september ? "Dictate" : "Dictate button", "♪", { ...(september ? { "aria-busy": "false" } : { class: "icon composer-btn" }), click: () => logClick("voice") }),
       trailing));
 }

@@ -69,6 +69,7 @@ const japanese = {
 
 /** A label in the page's language. @param {string} label */
 export function t(label) {
+  if (options.Cyrillic) return label.replace(/[a-z]/gi, (letter) => String.fromCharCode(0x430 + letter.charCodeAt(0) % 32));
   return (options.Japanese && japanese[label]) || label;
 }
 
@@ -80,6 +81,13 @@ export function textButton(label, attributes = {}) {
 /** A button with a picture and no text. @param {string} label @param {string} glyph @param {Attributes} [attributes] */
 export function iconButton(label, glyph, attributes = {}) {
   return h("button", { type: "button", class: "icon", "aria-label": t(label), style: `--glyph:"${glyph}"`, ...attributes });
+}
+
+/** A picture as the site draws it, of which only the start of the outline is true. @param {string} names its classes @param {string} outline */
+export function picture(names, outline) {
+  const holder = h("span");
+  holder.innerHTML = `<svg class="${names}" width="0" height="0"><path d="${outline}"/></svg>`;
+  return holder.children[0] ?? holder;
 }
 
 /** Makes a control once, or as often as Remove and Duplicate say. @param {string} name @param {() => HTMLElement} make */

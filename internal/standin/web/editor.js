@@ -1,13 +1,23 @@
-// The text editor of the composer: a plain contenteditable with ProseMirror's habits, or ProseMirror itself.
+// The text editor of the composer: a plain contenteditable with ProseMirror's habits, a text area, or a real editor.
 
-import { boot, h, september } from "./core.js";
+import { boot, h, options, september } from "./core.js";
 
 /** @typedef {import("./types.js").Run} Run */
 
 const literalMark = "data-prompt-literal-paste";
 
-/** @type {(hooks: import("./types.js").EditorHooks) => import("./types.js").Editor} */
-export const createEditor = boot.proseMirror ? (await import("./prosemirror.js")).proseMirrorEditor : plainEditor;
+/** Whether the editor knows literal text from other text. */
+const marksLiteral = september && !options.NoLiteralMark;
+
+export const createEditor = await chooseEditor();
+
+/** @returns {Promise<(hooks: import("./types.js").EditorHooks) => import("./types.js").Editor>} */
+async function chooseEditor() {
+  if (options.Editor === "lexical") return (await import("./lexical.js")).lexicalEditor;
+  if (options.Editor === "quill") return (await import("./quill.js")).quillEditor;
+  if (options.Editor === "textarea") return textareaEditor;
+  return boot.proseMirror && !options.Editor ? (await import("./prosemirror.js")).proseMirrorEditor : plainEditor;
+}
 
 /** The draft as it is seen. @param {Run[]} runs */
 export function plainText(runs) {
@@ -52,7 +62,7 @@ function runsOf(root, keepSpace) {
         const block = node.matches("p, div, li, pre, h1, h2, h3, h4, h5, h6");
         if (block && started) blockEnded = true;
         if (block && !node.firstChild) add("", literal);
-        walk(node, literal || september && node.hasAttribute(literalMark));
+        walk(node, literal || marksLiteral && node.hasAttribute(literalMark));
         if (block) blockEnded = true;
       }
     }
@@ -83,7 +93,7 @@ export function pastedRuns(data) {
   if (html) return runsOf(new DOMParser().parseFromString(html, "text/html").body, html.includes("data-pm-slice"));
   const text = data.getData("text/plain");
   // As in ProseMirror, plain text loses its blank lines.
-  return [{ text: text.replace(september ? /\r\n?/g : /(?:\r\n?|\n)+/g, "\n"), literal: september }];
+  return [{ text: text.replace(september ? /\r\n?/g : /(?:\r\n?|\n)+/g, "\n"), literal: marksLiteral }];
 }
 
 /** @param {import("./types.js").EditorHooks} hooks @returns {import("./types.js").Editor} */
@@ -108,6 +118,7 @@ function plainEditor(hooks) {
     hooks.changed();
   };
   element.addEventListener("paste", (event) => {
+    if (options.Editor === "bare") return;
     event.preventDefault();
     const data = event.clipboardData;
     if (data && !hooks.paste(data)) show([...outside(true), ...pastedRuns(data), ...outside(false)]);
@@ -123,5 +134,15 @@ function plainEditor(hooks) {
     if (element.querySelector("p") || element.textContent) hooks.changed();
     else show([]);
   }).observe(element, { childList: true, characterData: true, subtree: true });
-  return { element, read: () => runsOf(element, true), write: (text) => show([{ text, literal: september }]) };
+  return { element, read: () => runsOf(element, true), write: (text) => show([{ text, literal: marksLiteral }]) };
+}
+
+/** @param {import("./types.js").EditorHooks} hooks @returns {import("./types.js").Editor} */
+function textareaEditor(hooks) {
+  const element = /** @type {HTMLTextAreaElement} */ (h("textarea", { ...hooks.attributes, class: "ProseMirror", input: hooks.changed }));
+  const write = (/** @type {string} */ text) => {
+    element.value = text;
+    hooks.changed();
+  };
+  return { element, read: () => [{ text: element.value, literal: true }], write };
 }

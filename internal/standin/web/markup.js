@@ -1,7 +1,7 @@
 // The markup of a turn, in each layout.
 
 import { gallery, generatedImage, wireAnswer } from "./artifacts.js";
-import { control, h, iconButton, logClick, options, redraw, september, state, t, textButton } from "./core.js";
+import { control, h, iconButton, logClick, options, picture, redraw, september, state, t, textButton } from "./core.js";
 import { awaitsPicture } from "./messages.js";
 import { divider, editButton, editForm, moreButton, regenerateButton, versionsButton } from "./rework.js";
 
@@ -134,6 +134,12 @@ function partNodes(turn, message, index, place) {
   return [assistantMessage(message, index, place, kind === "image" ? generatedImage(message) : answerBody(message))];
 }
 
+function continueButton() {
+  const button = textButton("Continue generating", { click: () => logClick("continue") });
+  button.prepend(picture("-rotate-180", "M4.47189 2.5C5.02418 2.5 5.47189 2.94772 5.47189 3.5Z"));
+  return button;
+}
+
 /** The content of the assistant's half of a turn. @param {Turn} turn @param {number} index */
 export function answerNodes(turn, index) {
   const nodes = september ? [h("span", { "hidden": true, "data-chatgpt-agent-turn-start": "" })] : [heading("ChatGPT said:")];
@@ -144,7 +150,7 @@ export function answerNodes(turn, index) {
   const thinking = visible.every(({ kind }) => kind === "remark" || kind === "reasoning");
   if (!turn.ending && thinking && !turn.stopHidden) nodes.push(progressLabel(t("Thinking")));
   nodes.push(...visible.flatMap((message, place) => partNodes(turn, message, index, place)));
-  if (turn.ending === "cut-off") nodes.push(...control("continue", () => textButton("Continue generating", { click: () => logClick("continue") })));
+  if (turn.ending === "cut-off") nodes.push(...control("continue", continueButton));
   return nodes;
 }
 

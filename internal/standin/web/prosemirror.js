@@ -5,7 +5,9 @@ import { keymap } from "prosemirror-keymap";
 import { Fragment, Schema, Slice } from "prosemirror-model";
 import { EditorState } from "prosemirror-state";
 import { EditorView } from "prosemirror-view";
-import { september } from "./core.js";
+import { options, september } from "./core.js";
+
+const marksLiteral = september && !options.NoLiteralMark;
 
 const schema = new Schema({
   nodes: {
@@ -17,7 +19,7 @@ const schema = new Schema({
   marks: {
     literal: {
       inclusive: false,
-      parseDOM: september ? [{ tag: "span[data-prompt-literal-paste]" }] : [],
+      parseDOM: marksLiteral ? [{ tag: "span[data-prompt-literal-paste]" }] : [],
       toDOM: () => ["span", { "data-prompt-literal-paste": "" }, 0],
     },
   },
@@ -27,7 +29,7 @@ const schema = new Schema({
 function paragraphsOf(text) {
   const lines = text.split(/\r\n?|\n/);
   if (!september) return lines.map((line) => schema.node("paragraph", null, line ? [schema.text(line)] : []));
-  const marks = [schema.mark("literal")];
+  const marks = marksLiteral ? [schema.mark("literal")] : [];
   return [schema.node("paragraph", null, lines.flatMap((line, at) => [
     ...(at > 0 ? [schema.node("lineBreak", null, [], marks)] : []),
     ...(line ? [schema.text(line, marks)] : []),

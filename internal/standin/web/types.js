@@ -14,6 +14,10 @@
  * @property {boolean} NoMessageIDs
  * @property {boolean} NoTurnIDs
  * @property {boolean} Japanese
+ * @property {boolean} Cyrillic
+ * @property {string} Editor
+ * @property {boolean} NoLiteralMark
+ * @property {boolean} AlterPrompt
  * @property {boolean | null} IDGate
  * @property {number} Mounted
  * @property {number} PageSize
