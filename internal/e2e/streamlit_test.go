@@ -83,7 +83,10 @@ func TestStreamlit(t *testing.T) {
 	worker.Kill()
 	r.ExpireLeases()
 	app.Resume()
+	awaitPage(r, `document.querySelector('[data-test-script-state=notRunning]')`)
 	r.Worker()
+	r.Held(id, tasks.CodeAnswerInterrupted) // no worker saw it end
+	r.OK("resolve", id, "--sent")
 	done(id, "It outlives the worker.")
 
 	if got := app.Sends(); !reflect.DeepEqual(got, want) {
