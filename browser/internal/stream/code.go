@@ -39,7 +39,7 @@ var codeParser = parser.NewParser(
 )
 
 // A writing block's content starts and ends as if on lines of its own, so a fence may touch its tags.
-var blockEdges = regexp.MustCompile("(?m)^<WritingBlock [^<>\n]*>[`~]|[`~]</WritingBlock>")
+var blockEdges = regexp.MustCompile("(?m)^<WritingBlock" + attributeList + " *>[`~]|[`~]</WritingBlock>")
 
 // findCode returns the content of fenced, indented and inline code.
 func findCode(text string) spans {

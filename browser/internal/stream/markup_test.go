@@ -30,6 +30,8 @@ var markupCases = []struct{ name, source, static, want, unknown string }{
 		want: "Here:\n\nSubject: Hi\n\nDear " + citeLink + "\n\nDone."},
 	{name: "fence against a block's tags", source: "<WritingBlock id=\"1\">´´´\n" + citeTag + "\n´´´</WritingBlock>\n\n" + citeTag,
 		want: "´´´\n" + citeTag + "\n´´´\n\n" + citeLink},
+	{name: "fence after a bracket in an attribute", source: "<WritingBlock id=\"1\" subject=\"a > b\">´´´\nx\n´´´\n</WritingBlock>\n\n" + citeTag,
+		want: "Subject: a > b\n\n´´´\nx\n´´´\n\n" + citeLink},
 	{name: "colon blocks", source: "a\n\n:::writing{id=\"1\"}\nb\n:::note\nc\n:::\n´´´\n:::\n´´´\n:::\nd", want: "a\n\nb\n:::note\nc\n:::\n´´´\n:::\n´´´\n\nd"},
 	{name: "code", source: "´" + citeTag + "´ ´´a ´ <box>´´\n\n    {@body x}\n\n- a\n  ~~~\n  <Gizmo a=\"1\"/>\ue200 \\:\n  ~~~\n> ´´´\n> " + citeTag + "\n", static: "x"},
 	{name: "JSON", source: ` {"a": "<Link url='https://a.example'/> <box> {#if x} \\:"}` + "\n", static: "x"},
@@ -78,6 +80,13 @@ func TestMarkup(t *testing.T) {
 
 func TestOlderModelsWriteNoLayout(t *testing.T) {
 	const text = `<box gap={2}><Gizmo a="1"/></box> {#if a} <escape>`
+	if got, _ := readEveryWay(t, bodiesOf(t, prompt, body("a1", "assistant", text, ended))); got.Text != text || got.State.Ending != Finished {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestOlderModelsKeepTheirXML(t *testing.T) {
+	const text = "<root>\n<escape>true</escape>\n<Entity id=\"1\" value=\"x\"/>\n<Link url=\"/about\">About</Link>\n</root>"
 	if got, _ := readEveryWay(t, bodiesOf(t, prompt, body("a1", "assistant", text, ended))); got.Text != text || got.State.Ending != Finished {
 		t.Errorf("got %+v", got)
 	}

@@ -81,6 +81,8 @@ func (w *markupWriter) mayBecomeComponent(name, rest string) bool {
 func (w *markupWriter) component(name string, attributes map[string]string, paired bool, after string) int {
 	ids := sourceID.FindAllString(attributes["refs"]+" "+attributes["ref"]+" "+attributes["ref_id"], -1)
 	switch {
+	case w.whole && !w.components && (name == "escape" || name == "Entity" || name == "Link"):
+		return -1 // XML and JSX have these names too, and the app drew none of them.
 	case name == "escape" && paired && w.open[name] >= 0:
 		return w.literal(after)
 	case name == "WritingBlock" && attributes["id"]+attributes["variant"] != "":
