@@ -77,8 +77,9 @@ func TestAPIPagesLeaveNothingOut(t *testing.T) {
 	for query, want := range map[string][]string{
 		"limit=500": newest,
 		"limit=333&order=oldest&lane=spare&status=done,awaiting_approval": ids,
-		"q=%C3%A9CLAIR+0.":         ids[:1],
-		"q=clair+99&limit=3":       append(newest[:10:10], ids[99]),
+		"q=%22%C3%A9CLAIR+0.%22":   ids[:1],
+		"q=777.+clair+":            ids[777:778],
+		"q=%22clair+99%22&limit=3": append(newest[:10:10], ids[99]),
 		"q=" + ids[500]:            ids[500:501],
 		"q=nowhere":                nil,
 		"status=done":              nil,

@@ -124,7 +124,10 @@ func (l *Ledger) match(ctx context.Context, q Query, records []*Record) ([]bool,
 		r, long := records[i], read.Val()
 		fields := []string{text(long[0]), text(long[1]), text(long[2])}
 		if !q.TextOnly {
-			fields = append(fields, r.ID, r.Key, r.Alias, r.ConversationID, string(r.Code), r.Message)
+			fields = append(fields, r.Key, r.Alias, string(r.Code), r.Message)
+		}
+		if !q.TextOnly && len(wanted) == 1 { // among several words, a short one would be found in an id by chance
+			fields = append(fields, r.ID, r.ConversationID)
 		}
 		matches[i] = wanted.AllIn(fields...)
 	}

@@ -11,10 +11,20 @@ import (
 // Query is the words that a text must have, in any order and either case. Each may be part of a longer word.
 type Query []string
 
-// Parse splits what a person typed at its spaces.
-func Parse(typed string) Query { return strings.Fields(fold(typed)) }
+// Parse splits what a person typed at its spaces. What stands between double quotation marks is one word.
+func Parse(typed string) (q Query) {
+	parts := strings.Split(strings.NewReplacer("“", `"`, "”", `"`).Replace(typed), `"`)
+	for i, part := range parts {
+		words := strings.Fields(fold(part))
+		if quoted := i%2 == 1 && i < len(parts)-1; quoted && len(words) > 0 {
+			words = []string{strings.Join(words, " ")}
+		}
+		q = append(q, words...)
+	}
+	return q
+}
 
-// A reader does not see Markdown's emphasis, and types plain quotation marks or puts them around a phrase.
+// A reader does not see Markdown's emphasis, and types a plain apostrophe.
 var marks = strings.NewReplacer("*", "", "`", "", `"`, "", "“", "", "”", "", "’", "'")
 
 func fold(text string) string { return marks.Replace(strings.ToLower(norm.NFC.String(text))) }

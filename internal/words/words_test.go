@@ -9,7 +9,7 @@ func TestAllWordsAreFoundInAnyOrder(t *testing.T) {
 	prompt, answer := "Why are there two tides a day?", "The **Moon**’s pull, at the cafe\u0301 in İzmir. 潮の満ち引き"
 	for typed, want := range map[string]bool{
 		"moon TIDES": true, "tides ": true, "moon's pull": true, `"two tides"`: true, "caf\u00e9": true, "満ち\u3000潮": true,
-		"moon sun": false, "day?the": false,
+		`"tides two`: true, `"tides two"`: false, "moon sun": false, "day?the": false,
 	} {
 		if got := Parse(typed).AllIn(prompt, answer); got != want {
 			t.Errorf("%q: got %v", typed, got)
