@@ -8,9 +8,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"iter"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 
 	"cbq/internal/ledger"
 	"cbq/tasks"
@@ -25,10 +28,30 @@ const (
 	groupBytes = 4 << 20
 )
 
+// Order says what a row's own failure holds.
+type Order string
+
+// The orders of a batch.
+const (
+	OrderConversation Order = "conversation" // only the row's conversation; the default
+	OrderStrict       Order = "strict"       // its lane
+)
+
 // Batch is a list of requests that is safe to enqueue again: only rows that the ledger lacks are added.
 type Batch struct {
 	Name string
 	Rows []Row
+	// File is the absolute path from which the rows were read, or Stream. The batch then becomes exactly these
+	// rows, and the unsent jobs of any others are withdrawn. Without it the rows join those that the batch has.
+	File string
+	// Replace says that File is the batch's file, though the batch remembers another.
+	Replace bool
+	// Limit, with File, queues only so many rows from the top, and withdraws nothing. 0 is all.
+	Limit int
+	// Order stays with the batch until another is given.
+	Order Order
+	// ServedOnly refuses a new row as CheckServed does.
+	ServedOnly bool
 	// DryRun checks all, and adds nothing.
 	DryRun bool
 }
@@ -46,8 +69,15 @@ type Row struct {
 
 // Receipt says what became of a row.
 type Receipt struct {
-	JobID string // empty for a new row in a dry run
+	JobID string // empty for a new row in a dry run, or past the limit
 	New   bool   // the ledger did not have it
+}
+
+// Report says what a run of a batch did or, in a dry run, would do.
+type Report struct {
+	Receipts []Receipt // for each row
+	Dropped  int       // earlier rows that are no longer among the results
+	Unsent   int       // jobs of earlier rows that had not been sent; withdrawn, unless the batch has a Limit
 }
 
 // RowError names the row for which a batch was refused.
@@ -73,13 +103,22 @@ func (b Batch) keys() ([]string, error) {
 		return nil, refusef("the batch has no rows")
 	case len(b.Rows) > MaxBatchRows:
 		return nil, refusef("the batch has more rows than the limit of %d", MaxBatchRows)
+	case b.Limit < 0 || b.Limit > 0 && b.File == "":
+		return nil, refusef("a limit is a number of rows of a file")
+	case b.Order != "" && b.Order != OrderConversation && b.Order != OrderStrict:
+		return nil, refusef("the order is %q; use conversation or strict", b.Order)
 	}
 	if err := checkName("batch's name", b.Name, maxAliasBytes); err != nil {
 		return nil, err
 	}
 	scope, seen, keys := "batch/"+url.PathEscape(b.Name), make(map[string]int, len(b.Rows)), make([]string, len(b.Rows))
+	mentioned := map[string]bool{}
 	for i, row := range b.Rows {
 		err := cmp.Or(row.Check(), checkName("id", row.ID, maxKeyBytes))
+		if row.Conversation == "" && row.Alias != "" && mentioned[row.Alias] {
+			err = refusef("the alias %q is taken by an earlier row, or followed up before this row starts it", row.Alias)
+		}
+		mentioned[row.Alias], mentioned[row.Conversation] = true, true
 		if keys[i] = scope + "/id/" + row.ID; row.ID == "" {
 			sum := sha256.Sum256([]byte(lineEnds.Replace(row.Prompt) + "\x00" + row.Variant))
 			keys[i] = scope + "/text/" + hex.EncodeToString(sum[:16])
@@ -100,47 +139,116 @@ func (b Batch) keys() ([]string, error) {
 	return keys, nil
 }
 
-// EnqueueBatch checks every row, and then adds those that the ledger lacks, in order. A refusal that
-// names a row is a *RowError. If it fails midway it returns the receipts so far, and can be called again.
+// EnqueueBatch is RunBatch for a caller that wants only the receipts.
 func (c *Client) EnqueueBatch(ctx context.Context, b Batch) ([]Receipt, error) {
+	report, err := c.RunBatch(ctx, b)
+	return report.Receipts, err
+}
+
+// RunBatch checks every row, and then adds those that the ledger lacks, in order. A refusal that names a row is
+// a *RowError. If it fails midway it returns the receipts so far, and can be called again.
+func (c *Client) RunBatch(ctx context.Context, b Batch) (Report, error) {
 	keys, err := b.keys()
 	if err != nil {
-		return nil, err
+		return Report{}, err
 	}
 	a := &adding{Batch: b, keys: keys, files: map[string]tasks.File{}, ids: make([]string, len(keys))}
 	for i, row := range b.Rows {
 		a.ids[i] = ledger.NewID()
 		if err := a.fingerprint(row.Attachments); err != nil {
-			return nil, &RowError{i, err}
+			return Report{}, &RowError{i, err}
 		}
 	}
-	ids, err := c.ledger.Rehearse(ctx, a.groups)
-	if errors.Is(err, ErrRefused) || errors.Is(err, ErrNotFound) {
-		return nil, &RowError{len(ids), err}
+	for {
+		if report, err := c.run(ctx, a); !errors.Is(err, ledger.ErrBatchChanged) {
+			return report, err
+		}
 	}
-	if err == nil && !b.DryRun {
-		if err = c.prepare(ctx, a, ids); err != nil {
+}
+
+func (c *Client) run(ctx context.Context, a *adding) (Report, error) {
+	was, err := c.ledger.Batch(ctx, a.Name)
+	if err != nil {
+		return Report{}, err
+	}
+	run := &ledger.Run{Name: a.Name, Was: *was, Next: a.describe(was), Groups: a.groups}
+	placed, err := c.rehearse(ctx, a, run)
+	if err != nil {
+		if now, _ := c.ledger.Batch(ctx, a.Name); now != nil && (now.First != was.First || now.File != was.File) {
+			return Report{}, ledger.ErrBatchChanged // the verdict was on a batch that another command was writing
+		}
+		return Report{}, err
+	}
+	var left ledger.Leavers
+	if a.DryRun {
+		left, err = c.ledger.WouldLeave(ctx, run, placed)
+	} else if err = c.storeFiles(ctx, a, placed); err != nil {
+		return Report{}, err
+	} else {
+		placed, left, err = c.ledger.Perform(ctx, run, placed)
+	}
+	report := Report{Receipts: make([]Receipt, len(placed)), Dropped: left.Rows, Unsent: left.Unsent}
+	for i, row := range placed {
+		if report.Receipts[i] = (Receipt{row.Job, row.New}); a.DryRun && row.New {
+			report.Receipts[i].JobID = ""
+		}
+	}
+	return report, err
+}
+
+// rehearse makes every check that needs the ledger.
+func (c *Client) rehearse(ctx context.Context, a *adding, run *ledger.Run) ([]ledger.Placed, error) {
+	placed, err := c.ledger.Rehearse(ctx, run)
+	if errors.Is(err, ErrRefused) || errors.Is(err, ErrNotFound) {
+		err = &RowError{len(placed), err}
+		if !stillThere(&run.Was) { // otherwise whose batch it is comes first
 			return nil, err
 		}
-		ids, err = c.ledger.AddGroups(ctx, a.groups)
 	} else if err != nil {
 		return nil, err
 	}
-	receipts := make([]Receipt, len(ids))
-	for i, id := range ids {
-		if receipts[i] = (Receipt{id, id == a.ids[i]}); b.DryRun && receipts[i].New {
-			receipts[i].JobID = ""
+	if err := cmp.Or(c.claim(ctx, &a.Batch, run, placed), err); err != nil {
+		return nil, err
+	}
+	checked := map[[2]string]bool{}
+	for i, row := range a.Rows {
+		if where := [2]string{row.Lane, row.Pool}; a.ServedOnly && placed[i].New && !checked[where] {
+			checked[where] = true
+			if err := c.CheckServed(ctx, row.Request); errors.Is(err, ErrRefused) {
+				return nil, &RowError{i, err}
+			} else if err != nil {
+				return nil, err
+			}
 		}
 	}
-	return receipts, err
+	return placed, nil
 }
 
 // adding is a batch on its way into the ledger.
 type adding struct {
 	Batch
-	keys, ids  []string
-	files      map[string]tasks.File // by path
-	firstPlace int64
+	keys, ids []string
+	files     map[string]tasks.File // by path
+}
+
+// describe is the batch as the ledger is to remember it.
+func (a *adding) describe(was *ledger.Batch) ledger.Batch {
+	next := ledger.Batch{Strict: a.Order == OrderStrict || a.Order == "" && was.Strict}
+	if a.File == "" {
+		return next
+	}
+	hash := sha256.New()
+	for i, row := range a.Rows {
+		parts := []string{a.keys[i], row.Prompt, string(row.Input), row.Conversation, row.Alias, row.Project, row.Model, row.Lane, row.Pool}
+		for _, path := range row.Attachments {
+			parts = append(parts, a.files[path].Name, a.files[path].SHA256)
+		}
+		_, _ = io.WriteString(hash, strings.Join(parts, "\x00")+"\x00\x01") // a hash takes all
+	}
+	hashes := a.promptHashes()
+	next.File, next.Host, next.Content, next.Sample = a.File, hostname(), hex.EncodeToString(hash.Sum(nil)), slices.Clone(hashes[:min(len(hashes), sampleSize)])
+	next.Limit = int64(a.Limit)
+	return next
 }
 
 func (a *adding) fingerprint(paths []string) (err error) {
@@ -152,12 +260,11 @@ func (a *adding) fingerprint(paths []string) (err error) {
 	return err
 }
 
-// prepare stores the files of the new rows, each once, and finds the rows their place in the batch.
-func (c *Client) prepare(ctx context.Context, a *adding, rehearsed []string) (err error) {
-	known, stored := "", map[string]bool{}
+// storeFiles stores the files of the new rows, each once.
+func (c *Client) storeFiles(ctx context.Context, a *adding, rehearsed []ledger.Placed) error {
+	stored := map[string]bool{}
 	for i, row := range a.Rows {
-		if rehearsed[i] != a.ids[i] {
-			known = cmp.Or(known, a.keys[i])
+		if !rehearsed[i].New {
 			continue
 		}
 		for _, path := range row.Attachments {
@@ -170,8 +277,7 @@ func (c *Client) prepare(ctx context.Context, a *adding, rehearsed []string) (er
 			}
 		}
 	}
-	a.firstPlace, err = c.ledger.FirstPlace(ctx, a.Name, known)
-	return err
+	return nil
 }
 
 func (a *adding) groups(yield func([]ledger.Spec) bool) {
@@ -185,7 +291,7 @@ func (a *adding) groups(yield func([]ledger.Spec) bool) {
 			spec.Attachments = append(spec.Attachments, a.files[path])
 		}
 		spec.ID, spec.Key, spec.Batch = a.ids[i], a.keys[i], a.Name
-		spec.Row = &ledger.Row{ID: row.ID, Input: row.Input, Place: a.firstPlace + int64(i)}
+		spec.Row = &ledger.Row{ID: row.ID, Input: row.Input, Variant: row.Variant, Place: int64(i)}
 		group, size = append(group, spec), size+len(row.Prompt)+len(row.Input)
 		if len(group) == groupRows || size > groupBytes || i == len(a.Rows)-1 {
 			if !yield(group) {
@@ -214,6 +320,9 @@ func (c *Client) Results(ctx context.Context, batch string) iter.Seq2[Result, er
 				if result.Job, err = c.newestAnswer(ctx, row.Job); errors.Is(err, ErrNotFound) {
 					result.Job.ID, result.Pruned, err = row.Job, true, nil
 				}
+			}
+			if result.Job.OutOfOrder && result.Job.Message == "" {
+				result.Job.Message = ledger.OutOfOrderNote
 			}
 			if !yield(result, err) || err != nil {
 				return

@@ -77,6 +77,8 @@ const (
 const (
 	CodeSkipped                  Code = "SKIPPED"
 	CodeConversationNeverCreated Code = "CONVERSATION_NEVER_CREATED"
+	CodeEarlierStepFailed        Code = "EARLIER_STEP_FAILED"
+	CodeWithdrawn                Code = "WITHDRAWN"
 	CodeAbandoned                Code = "ABANDONED"
 	CodeCancelled                Code = "CANCELLED"
 )
@@ -151,6 +153,8 @@ var codes = map[Code]codeInfo{
 
 	CodeSkipped:                  {StatusSkipped, "cbq retry JOB"},
 	CodeConversationNeverCreated: {StatusSkipped, "cbq conversations"},
+	CodeEarlierStepFailed:        {StatusSkipped, "cbq retry JOB"},
+	CodeWithdrawn:                {StatusCancelled, "cbq batches"},
 	CodeAbandoned:                {StatusSkipped, "cbq retry JOB"},
 	CodeCancelled:                {StatusCancelled, "cbq retry JOB"},
 }

@@ -76,6 +76,8 @@ type Job struct {
 	Pool           string     `json:"pool,omitempty"` // until one of its lanes takes the job, Lane is "pool:" and this name
 	NotBefore      *time.Time `json:"not_before,omitempty"`
 
+	OutOfOrder bool `json:"out_of_order,omitempty"` // a batch's step that was retried after later steps of its conversation
+
 	Incident   *Incident `json:"incident,omitempty"`
 	SentPrompt string    `json:"sent_prompt,omitempty"` // what a stage of recovery sent in the prompt's place; left out of listings
 

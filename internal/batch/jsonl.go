@@ -2,10 +2,12 @@ package batch
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"net/url"
 	"strings"
 )
 
@@ -52,18 +54,53 @@ type message struct {
 	Content json.RawMessage
 }
 
+// The endpoints of an OpenAI batch whose requests a chat page can answer.
+const (
+	chatEndpoint      = "/v1/chat/completions"
+	responsesEndpoint = "/v1/responses"
+)
+
+// endpointOf is the endpoint that a row is for, which Azure writes without the version. Where the row names none, its
+// body decides. It is "" if that is neither a chat's nor a response's.
+func endpointOf(row cells) string {
+	if address, _ := row.find("url"); address.text() != "" {
+		path := strings.TrimSpace(address.text())
+		if parsed, err := url.Parse(path); err == nil {
+			path = parsed.Path
+		}
+		return "/v1/" + strings.TrimPrefix(strings.Trim(path, "/"), "v1/")
+	}
+	var body struct {
+		Messages, Input json.RawMessage
+		Model           string
+	}
+	raw, _ := row.find("body")
+	_ = json.Unmarshal(raw.value, &body) // any other body is for neither
+	switch {
+	case body.Messages != nil:
+		return chatEndpoint
+	case body.Input != nil && !strings.Contains(body.Model, "embedding") && !strings.Contains(body.Model, "moderation"):
+		return responsesEndpoint
+	}
+	return ""
+}
+
+func checkEndpoint(row cells) error {
+	if endpoint := endpointOf(row); endpoint != chatEndpoint && endpoint != responsesEndpoint {
+		return fmt.Errorf("the request is for %s, and a chat page can answer only %s and %s", cmp.Or(endpoint, "another endpoint"), chatEndpoint, responsesEndpoint)
+	}
+	return nil
+}
+
 // apiPrompt makes one prompt of the body of a request in an OpenAI batch.
 func apiPrompt(raw json.RawMessage) (string, error) {
 	var body struct {
-		Instructions  string
-		Messages      []message
-		Input, Prompt json.RawMessage
+		Instructions string
+		Messages     []message
+		Input        json.RawMessage
 	}
 	if err := json.Unmarshal(raw, &body); err != nil {
 		return "", fmt.Errorf("the body is not a request with messages: %w", err)
-	}
-	if body.Input == nil {
-		body.Input = body.Prompt
 	}
 	if body.Input != nil && json.Unmarshal(body.Input, &body.Messages) != nil {
 		body.Messages = []message{{"user", body.Input}}

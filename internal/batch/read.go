@@ -29,6 +29,7 @@ const (
 type Source struct {
 	Path     string // gives the format, if it ends in .csv or .tsv, and the folder of attachments
 	Template string
+	Columns  []string // each FIELD=NAME: the column that gives a field
 	Defaults enqueue.Request
 }
 
@@ -37,6 +38,8 @@ type File struct {
 	Rows  []enqueue.Row
 	Lines []int // on which each row starts
 	Notes []string
+	// FieldLike are the columns that would be fields without the template, each as --column takes it.
+	FieldLike []string
 }
 
 // record is a row as the file has it.
@@ -56,6 +59,10 @@ func (s Source) Read(r io.Reader) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
+	columns, err := parseColumns(s.Columns, s.Template != "")
+	if err != nil {
+		return nil, err
+	}
 	text, err := readText(r)
 	if err != nil {
 		return nil, err
@@ -69,10 +76,10 @@ func (s Source) Read(r io.Reader) (*File, error) {
 	case start[0] == '{' || strings.HasPrefix(extension, ".json") || start[0] == '[' && extension != ".csv" && extension != ".tsv":
 		records = jsonRecords(text)
 	default:
-		records = tableRecords(text, template.needs())
+		records = tableRecords(text, columns.needs(template))
 	}
 
-	file, rows := &File{}, &rowMaker{Source: s, template: template, unused: map[string]bool{}}
+	file, rows := &File{}, &rowMaker{Source: s, template: template, columns: columns, seen: map[string]bool{}, unused: map[string]bool{}}
 	for rec, err := range records {
 		if err != nil {
 			return nil, err
@@ -89,8 +96,21 @@ func (s Source) Read(r io.Reader) (*File, error) {
 	if len(file.Rows) == 0 {
 		return nil, fmt.Errorf("the file has no rows")
 	}
+	for _, name := range slices.Sorted(maps.Values(columns)) {
+		if !rows.seen[name] {
+			return nil, fmt.Errorf("no row has the %q that --column names", name)
+		}
+	}
 	if names := slices.Sorted(maps.Keys(rows.unused)); len(names) > 0 {
 		file.Notes = append(file.Notes, fmt.Sprintf("kept for the results, and not sent: %q", names[:min(len(names), 20)]))
+		for _, name := range names {
+			if s.Template != "" && setters[fieldName(name)] != nil && columns[fieldName(name)] == "" {
+				file.FieldLike = append(file.FieldLike, fieldName(name)+"="+plainName(name))
+			}
+		}
+	}
+	if len(file.FieldLike) > 0 {
+		file.Notes = append(file.Notes, "with --template, columns are data; to act on one, give for instance --column "+file.FieldLike[0])
 	}
 	if rows.apiModel {
 		file.Notes = append(file.Notes, "of each body only the messages are used; to select a model, give --model")

@@ -5,14 +5,12 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"iter"
 	"regexp"
 	"strings"
 
 	"cbq/enqueue"
-	"cbq/tasks"
 )
 
 // Formats are those that Write knows.
@@ -133,39 +131,4 @@ func inert(text string) string {
 		return "'" + text
 	}
 	return text
-}
-
-// apiOutput is a line of the output of an OpenAI batch.
-type apiOutput struct {
-	ID       string `json:"id"`
-	CustomID string `json:"custom_id"`
-	Response any    `json:"response"`
-	Error    any    `json:"error"`
-}
-
-type object = map[string]any
-
-func asAPIOutput(r enqueue.Result) apiOutput {
-	job := r.Job
-	out := apiOutput{ID: "batch_req_" + job.ID, CustomID: cmp.Or(r.ID, job.ID)}
-	if r.Pruned {
-		job.Status = statusPruned
-	}
-	if job.Status != tasks.StatusDone {
-		out.Error = object{"code": cmp.Or(string(job.Code), string(job.Status)), "message": cmp.Or(job.Message, fmt.Sprintf("The job is %s.", job.Status))}
-		return out
-	}
-	var request struct{ URL string }
-	_ = json.Unmarshal(r.Input, &request) // a row of another kind has none
-	body := object{"id": job.ID, "model": cmp.Or(job.ModelObserved, job.ModelSelected)}
-	if request.URL == "/v1/responses" {
-		content := []object{{"type": "output_text", "text": job.Answer, "annotations": []any{}}}
-		body["object"], body["created_at"], body["status"] = "response", job.FinishedAt.Unix(), "completed"
-		body["output"] = []object{{"type": "message", "role": "assistant", "status": "completed", "content": content}}
-	} else {
-		body["object"], body["created"] = "chat.completion", job.FinishedAt.Unix()
-		body["choices"] = []object{{"index": 0, "message": object{"role": "assistant", "content": job.Answer}, "finish_reason": "stop"}}
-	}
-	out.Response = object{"status_code": 200, "request_id": job.ID, "body": body}
-	return out
 }

@@ -17,6 +17,8 @@ import (
 type rowMaker struct {
 	Source
 	template template
+	columns  columns
+	seen     map[string]bool // the names in columns that some row has
 	unused   map[string]bool // the names of cells that only ride along
 	apiModel bool            // a row was a request to the OpenAI API
 }
@@ -38,7 +40,9 @@ func (m *rowMaker) make(rec record) (row enqueue.Row, err error) {
 	case m.Template != "":
 		row.Prompt, err = m.template.fill(rec.cells)
 	case hasBody && !has:
-		row.Prompt, err = apiPrompt(body.value)
+		if err = checkEndpoint(rec.cells); err == nil {
+			row.Prompt, err = apiPrompt(body.value)
+		}
 		m.apiModel = true
 	case !has && rec.json:
 		err = errors.New(`the row has no "prompt"; to build one from its fields, use --template`)
@@ -58,24 +62,41 @@ func (m *rowMaker) fields(rec record, api bool) (map[string]cell, error) {
 	own := map[string]cell{}
 	for _, c := range rec.cells {
 		plain := plainName(c.name)
-		name := cmp.Or(synonyms[plain], plain)
-		if _, hasID := rec.cells.find("id"); name == "key" && rec.json && !hasID && !api {
-			name = "id"
-		}
-		known := name == "id" || name == "prompt" && m.Template == "" || name == "body" && api || setters[name] != nil
-		switch earlier, twice := own[name]; {
-		case name != "id" && slices.Contains(m.template.columns, plain), api && (name == "method" || name == "url"):
-		case !known:
+		names := m.columns.fieldsOf(plain)
+		if len(names) > 0 {
+			m.seen[plain] = true
+		} else if name := m.ownField(rec, plain, api); name != "" {
+			names = []string{name}
+		} else if !slices.Contains(m.template.columns, plain) && (!api || plain != "method" && plain != "url") {
 			m.unused[c.name] = true
-		case strings.TrimSpace(c.text()) == "" && (name != "prompt" || twice):
-		case twice && earlier.text() != c.text():
-			return nil, fmt.Errorf("%q and %q both give the row's %s, and differ", earlier.name, c.name, name)
-		default:
-			own[name] = c
+		}
+		for _, name := range names {
+			switch earlier, twice := own[name]; {
+			case strings.TrimSpace(c.text()) == "" && (name != "prompt" || twice):
+			case twice && earlier.text() != c.text():
+				return nil, fmt.Errorf("%q and %q both give the row's %s, and differ", earlier.name, c.name, name)
+			default:
+				own[name] = c
+			}
 		}
 	}
 	return own, nil
 }
+
+// ownField is the field that a cell gives by its name alone, or "". Beside a template that is only the id.
+func (m *rowMaker) ownField(rec record, plain string, api bool) string {
+	name := fieldName(plain)
+	if _, hasID := rec.cells.find("id"); name == "key" && rec.json && !hasID && !api {
+		name = "id"
+	}
+	known := name == "id" || m.Template == "" && (name == "prompt" || name == "body" && api || setters[name] != nil)
+	if _, mapped := m.columns[name]; mapped || !known {
+		return ""
+	}
+	return name
+}
+
+func fieldName(column string) string { return cmp.Or(synonyms[plainName(column)], plainName(column)) }
 
 func (m *rowMaker) set(row *enqueue.Row, own map[string]cell) error {
 	has := func(name string) bool { return own[name].value != nil }

@@ -75,7 +75,7 @@ func findHeader(text []byte, needed []string) (*header, error) {
 		}
 	}
 	if found == nil {
-		hint := "check the names in --template"
+		hint := "check the names in --template and --column"
 		if slices.Equal(needed, []string{"prompt"}) {
 			hint = "add a header, or build prompts from other columns with --template"
 		}

@@ -26,13 +26,6 @@ func parseTemplate(text string) (template, error) {
 	return t, nil
 }
 
-func (t template) needs() []string {
-	if t.text == "" {
-		return []string{"prompt"}
-	}
-	return t.columns
-}
-
 // fill replaces each placeholder once. What a cell holds is never looked at again.
 func (t template) fill(row cells) (prompt string, err error) {
 	blank := true

@@ -15,11 +15,15 @@ func (a *app) askCommand() *cobra.Command {
 	var o promptOptions
 	var stream, events bool
 	cmd := &cobra.Command{
-		Use:   "ask [PROMPT | -]",
+		Use:   "ask [PROMPT] [-]",
 		Short: "Queue a prompt and show its answer as it comes",
 		Long: `Queue a prompt and show its answer as it comes. If no worker serves the lane, ask sends its own
-prompt when its turn has come, and no other. Ending ask does not end the job.`,
-		Args: onePrompt,
+prompt when its turn has come, and no other. Ending ask does not end the job.
+
+Text that is piped in is sent after the prompt. Where standard input is meant for something else, as in a
+read loop, add < /dev/null.`,
+		Example: `  git diff | cbq ask "Review this"`,
+		Args:    promptArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			ctx := cmd.Context()
 			if stream && (a.json || events) {
@@ -31,6 +35,7 @@ prompt when its turn has come, and no other. Ending ask does not end the job.`,
 			if _, err := o.browser.site(); err != nil {
 				return err
 			}
+			o.piped = !a.original.message
 			job, err := a.submitPrompt(cmd, &o, args)
 			if err != nil {
 				return err

@@ -14,21 +14,27 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/batch"
-	"cbq/tasks"
 )
 
 type batchOptions struct {
-	source batch.Source
-	name   string
-	dryRun bool
+	source  batch.Source
+	batch   enqueue.Batch // but for its rows
+	appends bool
 }
 
 func (o *batchOptions) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&o.source.Path, "file", "f", "", "queue each row of this `file` of JSON lines, CSV or TSV; - is standard input")
-	flags.StringVar(&o.name, "batch", "", "the batch's `name` (default: the file's, without its extension)")
+	flags.StringVar(&o.batch.Name, "batch", "", "the batch's `name` (default: the file's, without its extension)")
 	flags.StringVar(&o.source.Template, "template", "", "build each prompt from this `text`, in which {{column}} stands for a cell")
-	flags.BoolVar(&o.dryRun, "dry-run", false, "check the file and show what would be sent")
+	flags.StringArrayVar(&o.source.Columns, "column", nil, "take a field, such as model or lane, from a column: `FIELD=NAME`; with --template, other columns are only data")
+	flags.IntVar(&o.batch.Limit, "limit", 0, "queue only the first `N` rows, and withdraw nothing")
+	flags.StringVar((*string)(&o.batch.Order), "order", "", "what a row's own failure holds: its `conversation` (the default) or, with strict, the lane")
+	flags.BoolVar(&o.batch.Replace, "replace", false, "this is the batch's file, though it remembers another")
+	flags.BoolVar(&o.appends, "append", false, "add the rows to those that the batch has, as for a list that comes in parts")
+	flags.BoolVar(&o.batch.DryRun, "dry-run", false, "check the file and show what would be sent")
+	cmd.MarkFlagsMutuallyExclusive("append", "replace")
+	cmd.MarkFlagsMutuallyExclusive("append", "limit")
 	for _, other := range []string{"key", "alias", "kind", "show-artifacts"} {
 		cmd.MarkFlagsMutuallyExclusive("file", other)
 	}
@@ -37,22 +43,20 @@ func (o *batchOptions) register(cmd *cobra.Command) {
 
 // wanted reports whether the command is about a file.
 func (o *batchOptions) wanted(cmd *cobra.Command) (bool, error) {
-	for _, name := range []string{"batch", "template", "dry-run"} {
+	for _, name := range []string{"batch", "template", "dry-run", "column", "limit", "order", "replace", "append"} {
 		if cmd.Flags().Changed(name) && !cmd.Flags().Changed("file") {
 			return false, usagef("--%s needs --file", name)
 		}
 	}
-	return cmd.Flags().Changed("file"), refuseEmpty(cmd, "file", "batch", "template")
-}
-
-func batchNameOf(path string) string {
-	name := filepath.Base(path)
-	return cmp.Or(strings.TrimSuffix(name, filepath.Ext(name)), name)
+	if cmd.Flags().Changed("limit") && o.batch.Limit < 1 {
+		return false, usagef("--limit must be at least 1")
+	}
+	return cmd.Flags().Changed("file"), refuseEmpty(cmd, "file", "batch", "template", "order")
 }
 
 func (a *app) readBatch(o *batchOptions) (*batch.File, error) {
 	if o.source.Path == "-" {
-		if o.name == "" {
+		if o.batch.Name == "" {
 			return nil, errors.New("standard input has no name; give the batch one with --batch")
 		}
 		return o.source.Read(a.in)
@@ -65,7 +69,7 @@ func (a *app) readBatch(o *batchOptions) (*batch.File, error) {
 	if info, err := source.Stat(); err == nil && info.Size() > 2*batch.MaxFileBytes {
 		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", batch.MaxFileBytes>>20)
 	}
-	o.name = cmp.Or(o.name, batchNameOf(o.source.Path))
+	o.batch.Name = cmp.Or(o.batch.Name, batchNameOf(o.source.Path))
 	return o.source.Read(source)
 }
 
@@ -89,43 +93,82 @@ func (a *app) enqueueBatch(cmd *cobra.Command, o *batchOptions, p *promptOptions
 	if err != nil {
 		return usagef("%s: %w. Nothing was queued", o.source.Path, err)
 	}
-	b := enqueue.Batch{Name: o.name, Rows: file.Rows, DryRun: o.dryRun}
-	var receipts []enqueue.Receipt
-	if err = b.Check(); err == nil {
-		err = a.connect(ctx)
+	b := o.batch
+	if b.Rows, b.ServedOnly = file.Rows, true; !o.appends {
+		if b.File = realPath(o.source.Path); b.File == "" || o.source.Path == "-" {
+			b.File = enqueue.Stream
+		}
 	}
-	if err == nil {
-		receipts, err = a.client.EnqueueBatch(ctx, b)
-	}
+	report, err := a.runBatch(cmd, &b, o.source.Path)
 	if bad, is := errors.AsType[*enqueue.RowError](err); is {
 		return usagef("%s: line %d: %w. Nothing was queued", o.source.Path, file.Lines[bad.Index], bad.Err)
-	} else if err != nil && (len(receipts) > 0 || errors.Is(err, enqueue.ErrUnknownOutcome)) {
-		return fmt.Errorf("after %d of %d rows: %w. Run the same command again to queue the rest", len(receipts), len(b.Rows), err)
+	} else if other, is := errors.AsType[*enqueue.OtherFileError](err); is {
+		return a.explainOtherFile(ctx, o.source.Path, b.Name, other, file.FieldLike)
+	} else if n := len(report.Receipts); err != nil && n > 0 && errors.Is(err, enqueue.ErrRefused) {
+		return fmt.Errorf("after %d of %d rows: %w", n, len(b.Rows), err)
+	} else if err != nil && (n > 0 || errors.Is(err, enqueue.ErrUnknownOutcome)) {
+		return fmt.Errorf("after %d of %d rows: %w. Run the same command again to queue the rest", n, len(b.Rows), err)
 	} else if err != nil {
 		return err
 	}
-	a.noteBatch(ctx, b, file.Notes, receipts)
-	if wait {
-		return a.finishBatch(ctx, &p.wait, b.Name, "jsonl")
+	if b.Limit > 0 {
+		report.Receipts = report.Receipts[:min(b.Limit, len(report.Receipts))]
 	}
-	return a.printReceipts(b, file.Lines, receipts)
+	a.noteBatch(ctx, b, file.Notes, report)
+	if wait {
+		return a.finishBatch(ctx, &p.wait, batchView{b.Name, b.Limit}, "jsonl")
+	}
+	return a.printReceipts(b, file.Lines, report.Receipts)
 }
 
-func (a *app) noteBatch(ctx context.Context, b enqueue.Batch, notes []string, receipts []enqueue.Receipt) {
+// runBatch finds the file's batch, unless the command names one, and runs it.
+func (a *app) runBatch(cmd *cobra.Command, b *enqueue.Batch, path string) (report enqueue.Report, err error) {
+	ctx := cmd.Context()
+	if err := b.Check(); err != nil {
+		return report, err
+	}
+	if err := a.connect(ctx); err != nil {
+		return report, err
+	}
+	if !cmd.Flags().Changed("batch") && filepath.IsAbs(b.File) {
+		name, err := a.batchOfFile(ctx, path)
+		if b.Name = cmp.Or(name, b.Name); name == "" && err == nil {
+			err = a.client.CheckRenamed(ctx, *b)
+		}
+		if err != nil {
+			return report, err
+		}
+	}
+	return a.client.RunBatch(ctx, *b)
+}
+
+func (a *app) noteBatch(ctx context.Context, b enqueue.Batch, notes []string, report enqueue.Report) {
 	for _, note := range notes {
 		a.notef("note: %s", note)
 	}
-	added := 0
-	for _, receipt := range receipts {
+	added, would := 0, map[bool]string{true: "would be "}[b.DryRun]
+	for _, receipt := range report.Receipts {
 		if receipt.New {
 			added++
 		}
 	}
-	a.notef("Batch %q: %d %s, %d already there.", b.Name, added, map[bool]string{true: "would be queued", false: "queued"}[b.DryRun], len(receipts)-added)
-	if last := receipts[len(receipts)-1]; !b.DryRun {
-		if job, err := a.ledger.Peek(ctx, last.JobID); err == nil && !job.Status.Ended() {
-			a.warnIfUnserved(ctx, job.Job)
+	a.notef("Batch %q: %d %squeued, %d already there.", b.Name, added, would, len(report.Receipts)-added)
+	switch {
+	case b.Limit > 0 && report.Unsent > 0:
+		a.notef("Jobs of edited or removed rows that stay queued, since --limit withdraws nothing: %d. Run the file without it to withdraw them.", report.Unsent)
+	case report.Dropped+report.Unsent > 0:
+		a.notef("Edited or removed rows are %sleft out of the results. Of their jobs, %d unsent %swithdrawn.", map[bool]string{true: "to be "}[b.DryRun], report.Unsent, would)
+	}
+	if b.DryRun {
+		return
+	}
+	if i := slices.IndexFunc(b.Rows[:len(report.Receipts)], func(row enqueue.Row) bool { return row.Alias != "" }); i >= 0 {
+		if job, err := a.ledger.Peek(ctx, report.Receipts[i].JobID); err == nil && job.Alias != b.Rows[i].Alias {
+			a.notef("note: another conversation is called %q, so outside this file this batch's is %q.", b.Rows[i].Alias, job.Alias)
 		}
+	}
+	if job, err := a.ledger.Peek(ctx, report.Receipts[len(report.Receipts)-1].JobID); err == nil && !job.Status.Ended() {
+		a.warnIfUnserved(ctx, job.Job)
 	}
 }
 
@@ -163,68 +206,4 @@ func (a *app) printReceipts(b enqueue.Batch, lines []int, receipts []enqueue.Rec
 		}
 	}
 	return nil
-}
-
-// findBatch takes a batch's name, or that of its file.
-func (a *app) findBatch(ctx context.Context, name string) (string, error) {
-	if err := a.connectExisting(ctx); err != nil {
-		return "", err
-	}
-	names, err := a.ledger.BatchNames(ctx)
-	switch {
-	case err != nil || slices.Contains(names, name):
-		return name, err
-	case slices.Contains(names, batchNameOf(name)):
-		return batchNameOf(name), nil
-	}
-	return "", usagef("no batch is called %q; the batches are %q", name, names)
-}
-
-func (a *app) resultsCommand() *cobra.Command {
-	var name, format string
-	var wait bool
-	var o waitOptions
-	cmd := &cobra.Command{
-		Use:   "results --batch NAME",
-		Short: "Print a batch's rows, in the order of its input, with their answers so far",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			ctx := cmd.Context()
-			if format = strings.ToLower(format); format == "json" {
-				format = "jsonl"
-			}
-			if !slices.Contains(batch.Formats, format) || a.json && strings.HasSuffix(format, "sv") {
-				return usagef("--format takes one of %q, and --json means the first", batch.Formats)
-			}
-			if name, err = a.findBatch(ctx, name); err != nil {
-				return err
-			}
-			if wait {
-				return a.finishBatch(ctx, &o, name, format)
-			}
-			p, err := a.surveyBatch(ctx, name)
-			if err == nil && p.counts[tasks.StatusDone] < p.total {
-				a.notef("%s", p)
-			}
-			if err = cmp.Or(err, a.writeResults(ctx, name, format)); err == nil && p.pruned > 0 {
-				return &exitError{code: exitEnded}
-			}
-			return err
-		},
-	}
-	cmd.Flags().StringVar(&name, "batch", "", "the batch's `name`, or its file's")
-	cmd.Flags().StringVar(&format, "format", "jsonl", strings.Join(batch.Formats, ", "))
-	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "first wait for the batch to end")
-	o.register(cmd.Flags())
-	_ = cmd.MarkFlagRequired("batch") // it exists
-	return cmd
-}
-
-func (a *app) writeResults(ctx context.Context, name, format string) error {
-	if a.outTTY { // a character must not be cut in two on its way to being made harmless
-		var whole strings.Builder
-		err := batch.Write(&whole, format, a.client.Results(ctx, name))
-		return errors.Join(err, a.write(whole.String()))
-	}
-	return batch.Write(a.out, format, a.client.Results(ctx, name))
 }

@@ -48,13 +48,23 @@ func (a *app) rowsFor(ctx context.Context, name string, verb tasks.Verb) (ids []
 	if name, err = a.findBatch(ctx, name); err != nil {
 		return nil, err
 	}
-	for row, err := range a.ledger.Rows(ctx, name) {
-		switch job := row.Record; {
+	rows := a.ledger.Rows
+	if verb == tasks.VerbCancel {
+		rows = a.ledger.RowsAndLeftovers
+	}
+	for row, err := range rows(ctx, name) {
+		job, overtaken := row.Record, false
+		if err == nil && verb == tasks.VerbRetry && job != nil && verb.Allows(job.Status) {
+			overtaken, err = a.ledger.Overtaken(ctx, job)
+		}
+		switch {
 		case err != nil:
 			return nil, err
 		case job == nil || !verb.Allows(job.Status), verb == tasks.VerbRetry && job.Status == tasks.StatusWaiting:
 		case verb == tasks.VerbRetry && job.Code == tasks.CodeAbandoned:
 			a.notef("Job %s is left out, since its prompt may have been sent. To send it anyway: cbq retry %[1]s", job.ID)
+		case overtaken:
+			a.notef("Job %s is left out, since later steps of its conversation have been sent. To send it after them: cbq retry %[1]s", job.ID)
 		default:
 			ids = append(ids, job.ID)
 		}

@@ -3,23 +3,22 @@ package cli
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"cbq/enqueue"
+	"cbq/internal/ledger"
+	"cbq/internal/shellword"
 	"cbq/tasks"
 )
 
 // progressRest spaces out the lines of progress.
 const progressRest = 5 * time.Second
 
-// batchProgress is how a batch stands.
+// batchProgress is how a batch stands, row by row.
 type batchProgress struct {
-	total, pruned int
-	counts        map[tasks.Status]int
-	open          []openRow // the rows that have not ended, in order
+	ledger.BatchProgress           // its counts, and whether it is incomplete
+	open                 []openRow // the rows that have not ended, in order
 }
 
 type openRow struct {
@@ -27,38 +26,40 @@ type openRow struct {
 	status tasks.Status
 }
 
-func (a *app) surveyBatch(ctx context.Context, name string) (*batchProgress, error) {
-	p := &batchProgress{counts: map[tasks.Status]int{}}
-	for row, err := range a.ledger.Rows(ctx, name) {
+func (a *app) surveyBatch(ctx context.Context, view batchView) (*batchProgress, error) {
+	batch, err := a.ledger.Batch(ctx, view.name)
+	if err != nil {
+		return nil, err
+	}
+	p := &batchProgress{BatchProgress: ledger.BatchProgress{Counts: map[tasks.Status]int64{}, Incomplete: batch.Incomplete}}
+	for row, err := range atMost(view.limit, a.ledger.Rows(ctx, view.name)) {
 		if err != nil {
 			return nil, err
 		}
-		if p.total++; row.Record == nil {
-			p.pruned++
+		if p.Rows++; row.Record == nil {
+			p.Pruned++
 			continue
 		}
-		if p.counts[row.Record.Status]++; !row.Record.Status.Ended() {
+		if p.Counts[row.Record.Status]++; !row.Record.Status.Ended() {
 			p.open = append(p.open, openRow{row.Job, row.Record.Status})
 		}
 	}
 	return p, nil
 }
 
-func (p *batchProgress) String() string {
-	parts := []string{fmt.Sprintf("%d of %d done", p.counts[tasks.StatusDone], p.total)}
-	for _, status := range tasks.Statuses() {
-		if n := p.counts[status]; n > 0 && status != tasks.StatusDone {
-			parts = append(parts, fmt.Sprintf("%d %s", n, status))
-		}
+// lacking is the exit code of results that are not those of the whole file.
+func (a *app) lacking(p *batchProgress) int {
+	if p.Incomplete {
+		a.notef("These are not all the file's rows: the command that queues them has not come to the end. Unless it still runs, run it again.")
 	}
-	if p.pruned > 0 {
-		parts = append(parts, fmt.Sprintf("%d pruned", p.pruned))
+	if p.Incomplete || p.Pruned > 0 {
+		return exitEnded
 	}
-	return strings.Join(parts, ", ")
+	return 0
 }
 
 // finishBatch waits until no row can get further without a person, and prints the results.
-func (a *app) finishBatch(ctx context.Context, o *waitOptions, name, format string) error {
+func (a *app) finishBatch(ctx context.Context, o *waitOptions, view batchView, format string) error {
 	opts := a.waitOptions(o)
 	told := map[string]bool{}
 	tell := opts.OnChange
@@ -69,25 +70,36 @@ func (a *app) finishBatch(ctx context.Context, o *waitOptions, name, format stri
 		}
 	}
 	var p *batchProgress
+	run, err := a.ledger.Batch(ctx, view.name)
+	if err != nil {
+		return err
+	}
 	var stuck []*enqueue.NotDoneError
 	// A hold may clear while later rows are waited for, so go round until a round ends no row.
 	for left := -1; ; left = len(p.open) {
 		var err error
-		if p, err = a.surveyBatch(ctx, name); err == nil && (len(p.open) == left || len(p.open) == 0) {
+		if p, err = a.surveyBatch(ctx, view); err == nil && (len(p.open) == left || len(p.open) == 0) {
 			break
 		} else if err == nil {
 			stuck, err = a.awaitRows(ctx, p, opts)
 		}
 		if err != nil {
 			if ctx.Err() != nil {
-				a.notef("The batch goes on: cbq results --batch %s --wait", name)
+				a.notef("The batch goes on: cbq results --batch %s --wait", shellword.Quote(view.name))
 			}
 			return err
 		}
 	}
 	a.notef("%s", p)
-	var codes []int
-	if p.counts[tasks.StatusSkipped]+p.counts[tasks.StatusCancelled]+p.pruned > 0 {
+	codes := []int{a.lacking(p)}
+	if now, err := a.ledger.Batch(ctx, view.name); err != nil {
+		return err
+	} else if now.File != run.File && now.Content != run.Content {
+		return usagef("batch %q has meanwhile been given to %s, so its results are not this command's", view.name, now.File)
+	} else if now.Content != run.Content {
+		a.notef("note: the batch has meanwhile been run with other rows, and these are their results.")
+	}
+	if p.Counts[tasks.StatusSkipped]+p.Counts[tasks.StatusCancelled] > 0 {
 		codes = append(codes, exitEnded)
 	}
 	for _, notDone := range stuck {
@@ -96,7 +108,7 @@ func (a *app) finishBatch(ctx context.Context, o *waitOptions, name, format stri
 			codes = append(codes, codeOf(notDone))
 		}
 	}
-	if err := a.writeResults(ctx, name, format); err != nil {
+	if err := a.writeResults(ctx, view, format); err != nil {
 		return err
 	}
 	return gravest(codes...)
@@ -124,8 +136,8 @@ func (a *app) awaitRows(ctx context.Context, p *batchProgress, opts enqueue.Wait
 		case !job.Status.Ended() && !slices.ContainsFunc(stuck, func(e *enqueue.NotDoneError) bool { return e.Cause.ID == notDone.Cause.ID }):
 			stuck = append(stuck, notDone)
 		}
-		p.counts[row.status]--
-		p.counts[job.Status]++
+		p.Counts[row.status]--
+		p.Counts[job.Status]++
 		if left := len(p.open) - i - 1; err == nil && left > 0 && (done == 1 || time.Since(said) > progressRest) {
 			said = time.Now()
 			a.notef("%s; about %s left", p, (time.Since(began) / time.Duration(done) * time.Duration(left)).Round(time.Second))

@@ -115,6 +115,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 	group("Look at the queue",
 		a.jobsCommand(),
 		a.jobCommand(),
+		a.batchesCommand(),
 		a.searchCommand(),
 		a.conversationsCommand(),
 		a.journalCommand(),

@@ -19,6 +19,7 @@ type promptOptions struct {
 	request enqueue.Request
 	browser browserOptions
 	wait    waitOptions
+	piped   bool // standard input joins the prompt without a -
 }
 
 func (o *promptOptions) register(cmd *cobra.Command) {
@@ -54,14 +55,15 @@ func (a *app) enqueueCommand() *cobra.Command {
 	var kind string
 	var rows batchOptions
 	cmd := &cobra.Command{
-		Use:   "enqueue [PROMPT | -]",
+		Use:   "enqueue [PROMPT] [-]",
 		Short: "Queue a prompt and print its job id, or with --wait its answer",
-		Long:  fmt.Sprintf("Queue a prompt, given as the argument or on standard input, of at most %d MiB; or with --file a batch of them.", enqueue.MaxPromptBytes>>20),
+		Long:  fmt.Sprintf("Queue a prompt, given as the argument or on standard input, of at most %d MiB; or with --file a batch of them.\nWith both a prompt and -, they are joined. Without -, standard input is left alone, so that enqueue can run in a read loop.", enqueue.MaxPromptBytes>>20),
 		Example: `  cbq enqueue --new-conversation --alias report "Outline a report on tides"
   cbq enqueue --conversation report --wait "Write the first section"
   cbq enqueue --key row-17 < prompt.txt
+  git diff | cbq enqueue "Review this" -
   cbq enqueue --file questions.csv --wait > answers.jsonl`,
-		Args: onePrompt,
+		Args: promptArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("wait-timeout") && !wait {
 				return usagef("--wait-timeout needs --wait")
@@ -117,7 +119,7 @@ func (a *app) submitPrompt(cmd *cobra.Command, o *promptOptions, args []string) 
 	if err := refuseEmpty(cmd, "conversation", "alias", "key", "lane", "model", "project", "pool"); err != nil {
 		return job, err
 	}
-	if request.Prompt, err = a.readPrompt(args); err != nil {
+	if request.Prompt, err = a.composePrompt(ctx, args, o.piped); err != nil {
 		return job, err
 	}
 	request.CollectArtifacts = a.artifacts.wanted()

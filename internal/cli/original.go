@@ -18,6 +18,7 @@ import (
 // originalHabits are the ways of CB.js that no flag of a subcommand gives.
 type originalHabits struct {
 	openThread bool // a prompt that names no conversation goes to the one that is open
+	message    bool // the prompt is all in --message, whatever standard input holds
 	camelCase  bool // JSON fields are spelt resultCount
 	bare       bool // the command line named nothing to do
 }
@@ -141,6 +142,7 @@ func (a *app) translate(root *cobra.Command, args []string) ([]string, error) {
 	}
 	a.original = originalHabits{
 		openThread: line.has("message") && !line.has("conversation") && !line.has("new-conversation") && !line.has("new-tab"),
+		message:    line.has("message"),
 		camelCase:  line.has("state-jsonl"),
 		bare:       len(line.flags) == 0,
 	}

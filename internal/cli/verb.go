@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cbq/enqueue"
+	"cbq/internal/ledger"
 	"cbq/tasks"
 )
 
@@ -44,6 +45,9 @@ func (a *app) applyVerb(ctx context.Context, ids []string, verb func(*enqueue.Cl
 
 func (a *app) printStatus(ctx context.Context, id string) error {
 	job, err := a.client.Job(ctx, id)
+	if job.OutOfOrder && !job.Status.Ended() {
+		a.notef("warning: job %s: %s", job.ID, ledger.OutOfOrderNote)
+	}
 	switch {
 	case err != nil:
 		return err

@@ -112,12 +112,14 @@ func TestBatchIsCheckedWholeBeforeAnyRowIsQueued(t *testing.T) {
 
 	r.Run("CBQ_CRASH_AT=after:add", "enqueue", "--file", good)
 	wantEqual(t, "jobs after a crash", countJobs(r), 200)
+	wantContains(t, r.Exits(6, "results", "--batch", "f").Stderr, "not all the file's rows")
+	wantContains(t, r.OK("batches"), "not all rows are queued")
 	wantContains(t, r.Exits(0, "enqueue", "--file", good).Stderr, "251 queued, 200 already there")
 	wantEqual(t, "jobs", countJobs(r), 451)
 	wantEqual(t, "what a dry run would send now", r.OK("enqueue", "--file", good, "--dry-run"), "")
 
-	r.OK("enqueue", "--file", r.WriteFile("ids.csv", "id,prompt\n1,one\n"))
-	wantContains(t, r.Exits(2, "enqueue", "--file", r.WriteFile("ids.csv", "id,prompt\n0,new\n1,changed\n")).Stderr, "line 3", "different prompt")
+	r.OK("enqueue", "--file", r.WriteFile("ids.csv", "id,prompt\n1,one\n"), "--append")
+	wantContains(t, r.Exits(2, "enqueue", "--file", r.WriteFile("ids.csv", "id,prompt\n0,new\n1,changed\n"), "--append").Stderr, "line 3", "different prompt")
 	wantEqual(t, "jobs", countJobs(r), 452)
 	wantContains(t, r.Exits(2, "results", "--batch", "odd").Stderr, `"f" "ids"`)
 }
@@ -130,7 +132,7 @@ func TestBatchGrowsFailsIsRetriedAndPruned(t *testing.T) {
 	rows := "prompt;alias;conversation;status;attach\nstart;a;;@new;n.txt\ncontinue;;a;;\nbad;b;;;\ncontinue;;a;;\n"
 	file := r.WriteFile("work.csv", rows)
 	r.Worker()
-	stuck := r.Exits(3, "enqueue", "--file", file, "--wait")
+	stuck := r.Exits(3, "enqueue", "--file", file, "--wait", "--order", "strict")
 	wantContains(t, stuck.Stderr, "2 of 4 done", "APP_ERROR", "next: cbq")
 	wantEqual(t, "partial results", len(jsonLines(r, stuck.Stdout)), 4)
 	wantEqual(t, "the attachment", r.App.Sends()[0].Attachments[0].Name, "n.txt")

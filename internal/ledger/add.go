@@ -20,6 +20,7 @@ type Target struct {
 	Name  string // an alias or an id that the ledger knows
 	ID    string // the app's id, to be used if the ledger does not know Name
 	URL   string // for a new one, the project in which to start it
+	Key   string `json:"-"` // the ledger's own name for it, which outranks Name
 }
 
 // Spec asks for a job. Of Record it gives the request: ID, Key, Lane (may be empty), Kind, Prompt and so on.
@@ -38,6 +39,11 @@ type keyUse struct {
 	Files  []string `json:"files,omitempty"`
 	Target Target   `json:"target"`
 	Thread string   `json:"thread,omitempty"`
+
+	// Of a batch's row:
+	Variant   string `json:"variant,omitempty"`   // a hash of Row.Variant, if the row has an id
+	Opener    string `json:"opener,omitempty"`    // the job of the row that starts its conversation and names it
+	Withdrawn bool   `json:"withdrawn,omitempty"` // it left the file before it was sent
 }
 
 // Add enters jobs in one step, all or none, and issues their tasks. It returns each job's id, which is
@@ -72,9 +78,6 @@ func (l *Ledger) enter(ctx context.Context, specs []Spec) (ids []string, added [
 
 // addAll returns an id for each spec before the one that it refuses.
 func (t *tx) addAll(specs []Spec) (ids []string, err error) {
-	if err := t.prefetch(specs); err != nil {
-		return nil, err
-	}
 	for _, spec := range specs {
 		id, err := t.add(spec)
 		if err != nil {
@@ -82,19 +85,26 @@ func (t *tx) addAll(specs []Spec) (ids []string, err error) {
 		}
 		ids = append(ids, id)
 	}
-	t.listRows(specs, ids)
 	return ids, nil
 }
 
-func (t *tx) add(spec Spec) (string, error) {
-	r := &spec.Record
-	if r.Prompt != "" {
-		r.PromptSHA256 = digest([]byte(r.Prompt))
+// use fills in the prompt's hash, and returns what the spec would use its key for.
+func (s *Spec) use() keyUse {
+	if s.Prompt != "" {
+		s.PromptSHA256 = digest([]byte(s.Prompt))
 	}
-	use := keyUse{Job: r.ID, Kind: string(r.Kind) + r.Action, Prompt: r.PromptSHA256, Model: r.ModelRequested, Target: spec.Target}
-	for _, file := range r.Attachments {
+	use := keyUse{Job: s.ID, Kind: string(s.Kind) + s.Action, Prompt: s.PromptSHA256, Model: s.ModelRequested, Target: s.Target}
+	for _, file := range s.Attachments {
 		use.Files = append(use.Files, file.SHA256+" "+file.Name)
 	}
+	if s.Row != nil && s.Row.ID != "" {
+		use.Variant = digest([]byte(s.Row.Variant))[:12]
+	}
+	return use
+}
+
+func (t *tx) add(spec Spec) (string, error) {
+	r, use := &spec.Record, spec.use()
 	if r.Key != "" {
 		if first, err := t.firstUse(r.Key, use); first != "" || err != nil {
 			return first, err
@@ -107,12 +117,17 @@ func (t *tx) add(spec Spec) (string, error) {
 		}
 	}
 
-	c, err := t.target(r, spec.Target)
+	return r.ID, t.insert(r, spec.Target, use)
+}
+
+// insert enters a job that the ledger does not have.
+func (t *tx) insert(r *Record, target Target, use keyUse) error {
+	c, err := t.target(r, target)
 	if err == nil && r.Urgent {
 		err = t.admitUrgent(r, c)
 	}
 	if err != nil {
-		return "", err
+		return err
 	}
 	r.Lane = cmp.Or(r.Lane, tasks.DefaultLane)
 	r.Status, r.CreatedAt, r.Rounds = cmp.Or(r.Status, tasks.StatusPending), t.now, []tasks.Round{}
@@ -125,9 +140,9 @@ func (t *tx) add(spec Spec) (string, error) {
 		t.setField(keys.JobKeys, r.Key, encode(use))
 	}
 	if c != nil && c.Abandoned {
-		return r.ID, t.orphan(r, c)
+		return t.orphan(r, c)
 	}
-	return r.ID, nil
+	return nil
 }
 
 // firstUse returns the job that already has the key, provided that it asked for the same thing.
@@ -140,38 +155,47 @@ func (t *tx) firstUse(key string, use keyUse) (string, error) {
 	if err := json.Unmarshal([]byte(stored), &first); err != nil {
 		return "", fmt.Errorf("decode a key: %w", err)
 	}
+	other, err := t.difference(first, use, removed)
+	switch {
+	case err != nil:
+		return "", err
+	case other != "":
+		return "", refuse("the key %q belongs to job %s, which has a different %s", key, first.Job, other)
+	}
+	return first.Job, nil
+}
+
+// difference names what a request has otherwise than the first use of its key, or is "".
+func (t *tx) difference(first, use keyUse, hashed bool) (string, error) {
 	target := use.Target
-	if removed {
+	if hashed {
 		use = use.hashed()
 	}
-	sameTarget := first.Target == use.Target
-	if !sameTarget && !first.Target.New && !use.Target.New {
-		thread, err := t.lookUp(target)
-		if err != nil {
-			return "", err
-		}
-		sameTarget = thread == first.Thread
-	}
-	var other string
 	switch {
 	case first.Kind != use.Kind:
-		other = "kind of job"
+		return "kind of job", nil
 	case first.Prompt != use.Prompt:
-		other = "prompt"
+		return "prompt", nil
 	case first.Model != use.Model:
-		other = "model"
+		return "model", nil
 	case !slices.Equal(first.Files, use.Files):
-		other = "set of attachments"
-	case !sameTarget:
-		other = "conversation"
-	default:
-		return first.Job, nil
+		return "set of attachments", nil
+	case first.Target == use.Target:
+		return "", nil
+	case first.Target.New || target.New:
+		return "conversation", nil
 	}
-	return "", refuse("the key %q belongs to job %s, which has a different %s", key, first.Job, other)
+	if thread, err := t.lookUp(target); thread == first.Thread || err != nil {
+		return "", err
+	}
+	return "conversation", nil
 }
 
 // lookUp returns the key of the conversation that the target names, or "".
 func (t *tx) lookUp(target Target) (string, error) {
+	if target.Key != "" {
+		return target.Key, nil
+	}
 	key, err := t.field(keys.Aliases, target.Name)
 	if key != "" || err != nil {
 		return key, err
@@ -219,7 +243,7 @@ func (t *tx) target(r *Record, target Target) (*Conversation, error) {
 		return nil, err
 	}
 	r.Thread, r.Lane, r.Alias, r.ConversationID = c.Key, c.Lane, c.Alias, c.ID
-	r.ByAlias = c.Alias != "" && target.Name == c.Alias
+	r.ByAlias = c.Alias != "" && (target.Name == c.Alias || target.Key != "")
 	return c, nil
 }
 

@@ -9,7 +9,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -19,10 +18,18 @@ import (
 
 // Batch is what the ledger keeps about a batch apart from its rows.
 type Batch struct {
-	File       string    `json:"file,omitempty"`
-	Strict     bool      `json:"strict,omitempty"`     // a row's own trouble holds its lane
-	Incomplete bool      `json:"incomplete,omitempty"` // its latest run has yet to come to the end
-	CreatedAt  time.Time `json:"created_at,omitzero"`
+	File   string   `json:"file,omitempty"`
+	Host   string   `json:"host,omitempty"`   // that has the file
+	Sample []uint64 `json:"sample,omitempty"` // hashes of some of its prompts
+	Strict bool     `json:"strict,omitempty"` // a row's own trouble holds its lane
+
+	// Of its latest run:
+	Content    string `json:"content,omitempty"` // a hash of all rows; empty if they were added to those before
+	Limit      int64  `json:"limit,omitempty"`   // only so many rows, from the top, could get a job
+	First      int64  `json:"first,omitempty"`   // the place at which its rows start
+	Incomplete bool   `json:"incomplete,omitempty"`
+
+	CreatedAt time.Time `json:"created_at,omitzero"`
 }
 
 type loadedBatch struct {
@@ -71,122 +78,16 @@ func (t *tx) rowJobs(batch string, rowKeys []string) ([]*Record, error) {
 	return t.loadJobs(ids)
 }
 
-// noteReached records in its conversation that a follow-up has been sent.
-func (t *tx) noteReached(job *Record) error {
-	if job.Thread == "" || job.Thread == job.ID || !job.sent() {
-		return nil
-	}
-	c, err := t.conversation(job.Thread)
-	if err == nil {
-		c.Reached = max(c.Reached, job.Seq)
-	}
-	return err
-}
-
 // Row is one row of a batch.
 type Row struct {
 	Job   string          `json:"job"`
 	ID    string          `json:"id,omitempty"`
 	Input json.RawMessage `json:"input,omitempty"`
-	Place int64           `json:"-"` // its score in the batch's order
+	// Variant tells apart rows with one prompt: it is what the row itself says of its conversation, model and files.
+	Variant string `json:"-"`
+	Place   int64  `json:"-"` // in a run, how many rows come before it
 
 	Record *Record `json:"-"` // as read; nil once the job has been pruned
-}
-
-// fileSpan is how many places in a batch's order one file has to itself.
-const fileSpan = 1 << 24
-
-func (t *tx) prefetch(specs []Spec) error {
-	var used, aliases []string
-	for i := range specs {
-		if spec := &specs[i]; spec.Row != nil {
-			used = append(used, spec.Key, hashedKey(spec.Key))
-			if spec.Target.Alias != "" {
-				aliases = append(aliases, spec.Target.Alias)
-			}
-		}
-	}
-	return errors.Join(t.readFields(keys.JobKeys, used), t.readFields(keys.Aliases, aliases))
-}
-
-// listRows enters specs of one batch in its list.
-func (t *tx) listRows(specs []Spec, ids []string) {
-	if len(specs) == 0 || specs[0].Row == nil {
-		return
-	}
-	var rows, order []any
-	for i := range specs {
-		row := *specs[i].Row
-		row.Job = ids[i]
-		key, row := t.storedRow(specs[i].Key, row)
-		rows = append(rows, key, encode(row))
-		order = append(order, strconv.FormatInt(row.Place, 10), key)
-	}
-	t.write("SADD", keys.Batches, specs[0].Batch)
-	t.write("HSET", keys.BatchRows(specs[0].Batch), rows...)
-	t.write("ZADD", keys.BatchOrder(specs[0].Batch), order...)
-}
-
-// Rehearse decides on groups of specs as Add would on one after the other, and writes nothing. If it
-// refuses a spec, the ids are of those before it.
-func (l *Ledger) Rehearse(ctx context.Context, groups iter.Seq[[]Spec]) (ids []string, err error) {
-	names, named := map[[2]string]string{}, map[string]*loadedConversation{}
-	for specs := range groups {
-		t := l.begin(ctx)
-		t.fields, t.convByKey = names, named
-		some, err := t.addAll(specs)
-		if ids = append(ids, some...); err != nil {
-			return ids, err
-		}
-		// Later groups can refer only to conversations that have a name.
-		for i := range specs {
-			delete(names, [2]string{keys.JobKeys, specs[i].Key})
-			delete(names, [2]string{keys.JobKeys, hashedKey(specs[i].Key)})
-		}
-		for _, c := range t.conversations {
-			if c.Alias == "" && c.ID == "" {
-				delete(named, c.Key)
-			}
-		}
-	}
-	return ids, nil
-}
-
-// AddGroups is Add for one group after the other. It returns the ids of those that were added whole.
-func (l *Ledger) AddGroups(ctx context.Context, groups iter.Seq[[]Spec]) (ids []string, err error) {
-	unissued := make(chan []*Record, 1)
-	var issuing sync.WaitGroup
-	issuing.Go(func() {
-		for records := range unissued {
-			l.issueAll(ctx, records)
-		}
-	})
-	defer issuing.Wait()
-	defer close(unissued)
-	for specs := range groups {
-		some, added, err := l.enter(ctx, specs)
-		if err != nil {
-			return ids, err
-		}
-		ids = append(ids, some...)
-		unissued <- added
-	}
-	return ids, nil
-}
-
-// FirstPlace is where a file's rows start in a batch's order: where they did before, if the batch has the
-// row with this key, and otherwise after all that it has.
-func (l *Ledger) FirstPlace(ctx context.Context, batch, key string) (int64, error) {
-	for _, key := range []string{key, hashedKey(key)} {
-		if place, err := l.rdb.ZScore(ctx, keys.BatchOrder(batch), key).Result(); !errors.Is(err, redis.Nil) {
-			return int64(place)/fileSpan*fileSpan + 1, err
-		}
-	}
-	last, err := l.rdb.ZRangeWithScores(ctx, keys.BatchOrder(batch), -1, -1).Result()
-	if len(last) == 0 {
-		return 1, err
-	}
-	return (int64(last[0].Score)/fileSpan+1)*fileSpan + 1, nil
 }
 
 // BatchNames lists the names of all batches.
@@ -195,15 +96,46 @@ func (l *Ledger) BatchNames(ctx context.Context) ([]string, error) {
 	return slices.Sorted(maps.Keys(names)), err
 }
 
-// Rows lists a batch in the order of its input. The jobs come without their long texts.
-func (l *Ledger) Rows(ctx context.Context, batch string) iter.Seq2[Row, error] {
+// StoredBatches reads what the ledger keeps about each batch, by name.
+func (l *Ledger) StoredBatches(ctx context.Context) (map[string]*Batch, error) {
+	names, err := l.BatchNames(ctx)
+	all := map[string]*Batch{}
+	for i := 0; i < len(names) && err == nil; i++ {
+		all[names[i]], err = l.Batch(ctx, names[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
+}
+
+// CountRows returns how many rows a batch has, which is 0 if it does not exist.
+func (l *Ledger) CountRows(ctx context.Context, batch string) (int64, error) {
+	return l.rdb.ZCount(ctx, keys.BatchOrder(batch), "1", "+inf").Result()
+}
+
+// Rows lists the rows of a batch's latest run, in order. The jobs come without their long texts.
+func (l *Ledger) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
+	batch, err := l.Batch(ctx, name)
+	if err == nil && batch.CreatedAt.IsZero() && !l.rdb.SIsMember(ctx, keys.Batches, name).Val() {
+		err = notFound("no batch is called %q", name)
+	}
+	if err != nil {
+		return func(yield func(Row, error) bool) { yield(Row{}, err) }
+	}
+	return l.rowsFrom(ctx, name, max(batch.First, 1))
+}
+
+// RowsAndLeftovers is Rows with those of earlier runs that have not been withdrawn yet.
+func (l *Ledger) RowsAndLeftovers(ctx context.Context, name string) iter.Seq2[Row, error] {
+	return l.rowsFrom(ctx, name, 0)
+}
+
+func (l *Ledger) rowsFrom(ctx context.Context, batch string, place int64) iter.Seq2[Row, error] {
 	return func(yield func(Row, error) bool) {
-		order, err := l.rdb.ZRange(ctx, keys.BatchOrder(batch), 0, -1).Result()
-		if err == nil && len(order) == 0 {
-			err = notFound("no batch is called %q", batch)
-		}
+		order, err := l.rdb.ZRangeByScore(ctx, keys.BatchOrder(batch), &redis.ZRangeBy{Min: strconv.FormatInt(place, 10), Max: "+inf"}).Result()
 		if err != nil {
-			yield(Row{}, err)
+			yield(Row{}, fmt.Errorf("read a batch: %w", err))
 			return
 		}
 		for page := range slices.Chunk(order, pageSize) {

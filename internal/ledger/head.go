@@ -121,15 +121,17 @@ func ownTrouble(job *Record, lane *Lane) bool {
 	}
 }
 
-// StepAside makes a held job hold only its conversation, if its lane's order and the cause allow that.
+// StepAside makes a held job hold only its conversation, if the order of its batch or lane and the cause allow that.
 func (l *Ledger) StepAside(ctx context.Context, r *Record) error {
 	return l.onJob(ctx, "aside", r, (*tx).stepAside)
 }
 
 func (t *tx) stepAside(job *Record) error {
 	lane, err := t.lane(job.Lane)
-	if err == nil && lane.Policy.ByConversation && !job.Over() && ownTrouble(job, lane) {
-		job.Aside = true
+	if err != nil || job.Over() || !ownTrouble(job, lane) {
+		return err
 	}
+	aside, err := t.byConversation(job, lane)
+	job.Aside = job.Aside || aside
 	return err
 }

@@ -124,7 +124,11 @@ func (t *tx) fail(job *Record, h Hold) error {
 		lane.FailureCode, lane.Failures = h.Code, 0
 	}
 	lane.Failures++
-	if (h.AutoSkip || lane.Policy.ByConversation) && lane.Failures >= failureLimit {
+	aside, err := t.byConversation(job, lane)
+	if err != nil {
+		return err
+	}
+	if (h.AutoSkip || aside) && lane.Failures >= failureLimit {
 		h.Message += fmt.Sprintf(" That makes %d failures in a row with this code, so it is not skipped automatically, and holds the lane.", lane.Failures)
 	}
 	if err := t.move(job, tasks.StatusFailed, h.Code, h.Message, "job_failed"); err != nil {
@@ -150,7 +154,10 @@ func (t *tx) skipAutomatically(job *Record) error {
 }
 
 func (t *tx) skipFailed(job *Record) error {
-	return t.end(job, tasks.CodeSkipped, fmt.Sprintf("Skipped after it failed with %s: %s", job.Code, job.Message), "job_skipped_auto")
+	if err := t.end(job, tasks.CodeSkipped, fmt.Sprintf("Skipped after it failed with %s: %s", job.Code, job.Message), "job_skipped_auto"); err != nil {
+		return err
+	}
+	return t.stopChain(job)
 }
 
 func (t *tx) clearFailures(name string) error {

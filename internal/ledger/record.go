@@ -28,8 +28,9 @@ type Record struct {
 	Limit   Limit   `json:"limit,omitzero"`
 	Ladder  *Ladder `json:"ladder,omitempty"`
 
-	Unlisted bool `json:"unlisted,omitempty"` // its row is no longer among its batch's results
-	Removed  bool `json:"removed,omitempty"`  // and it ends as soon as no answer is under way
+	Unlisted   bool `json:"unlisted,omitempty"`    // its row is no longer among its batch's results
+	Removed    bool `json:"removed,omitempty"`     // and it ends as soon as no answer is under way
+	StopsChain bool `json:"stops_chain,omitempty"` // it was skipped for its failure, and so are later steps of its conversation
 
 	Project string `json:"project,omitempty"` // the address at which it starts its conversation
 

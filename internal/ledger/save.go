@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"cbq/internal/keys"
 	"cbq/tasks"
 )
@@ -89,6 +91,30 @@ func (t *tx) conversation(key string) (*Conversation, error) {
 	}
 	t.trackConversation(&loadedConversation{c, encode(c)})
 	return c, nil
+}
+
+// loadConversations does the reading for many calls of conversation at once.
+func (t *tx) loadConversations(names []string) error {
+	pipe := t.l.rdb.Pipeline()
+	reads := map[string]*redis.SliceCmd{}
+	for _, key := range names {
+		if t.convByKey[key] == nil {
+			reads[key] = pipe.HMGet(t.ctx, keys.Conversation(key), "rev", "doc")
+		}
+	}
+	if _, err := pipe.Exec(t.ctx); err != nil {
+		return fmt.Errorf("read the ledger: %w", err)
+	}
+	for key, read := range reads {
+		if values, c := read.Val(), new(Conversation); values[1] != nil {
+			if err := json.Unmarshal([]byte(text(values[1])), c); err != nil {
+				return err
+			}
+			t.guard(keys.Conversation(key), "rev", text(values[0]))
+			t.trackConversation(&loadedConversation{c, encode(c)})
+		}
+	}
+	return nil
 }
 
 func (t *tx) trackConversation(loaded *loadedConversation) {

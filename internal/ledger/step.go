@@ -81,7 +81,7 @@ func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) 
 		if err := decide(t); err != nil {
 			return err
 		}
-		if err := errors.Join(t.tallyJobs(), t.save()); err != nil {
+		if err := errors.Join(t.followBatches(), t.tallyJobs(), t.save()); err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
 		if len(t.writes) == 0 {

@@ -109,7 +109,10 @@ func (l *Ledger) Retry(ctx context.Context, id string) error {
 	return l.onVerb(ctx, tasks.VerbRetry, id, (*tx).retry)
 }
 
-func (t *tx) retry(job *Record) error {
+func (t *tx) retry(job *Record) (err error) {
+	if job.Removed {
+		return refuse("cannot retry job %s: its row has left batch %q. Put the row back, and run the file again", job.ID, job.Batch)
+	}
 	if round := job.OpenRound(); round != nil {
 		if round.State != tasks.RoundAccepted || job.Status == tasks.StatusWaiting {
 			return refuse("cannot retry job %s: its round is still under way. Wait for it, or cancel it first", job.ID)
@@ -136,10 +139,18 @@ func (t *tx) retry(job *Record) error {
 	if job.sent() {
 		t.journal(job, "resend_authorised", "A person asked for a prompt that was sent to be sent again.")
 	}
-	if job.NeedsApproval { // a retry is no approval
-		return t.move(job, tasks.StatusAwaitingApproval, "", "", "job_retried")
+	message := ""
+	if job.StopsChain = false; job.Batch != "" {
+		if job.OutOfOrder, err = t.overtaken(job); err != nil {
+			return err
+		} else if job.OutOfOrder {
+			message = OutOfOrderNote
+		}
 	}
-	return t.move(job, tasks.StatusPending, "", "", "job_retried")
+	if job.NeedsApproval { // a retry is no approval
+		return t.move(job, tasks.StatusAwaitingApproval, "", message, "job_retried")
+	}
+	return t.move(job, tasks.StatusPending, "", message, "job_retried")
 }
 
 // ResolveSent records a person's word that the prompt was sent, for a new chat perhaps with the

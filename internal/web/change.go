@@ -50,6 +50,11 @@ func (s *server) enqueue(r *http.Request) (any, error) {
 	if err := request.Check(); err != nil {
 		return nil, malformed(err)
 	}
+	if err := s.Client.CheckServed(r.Context(), request); errors.Is(err, enqueue.ErrRefused) {
+		return nil, malformed(err)
+	} else if err != nil {
+		return nil, err
+	}
 	job, err := s.Client.Enqueue(r.Context(), request)
 	if errors.Is(err, enqueue.ErrUnknownOutcome) {
 		return nil, &problem{http.StatusServiceUnavailable, err.Error(), job.ID}
