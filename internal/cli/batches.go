@@ -76,15 +76,7 @@ func batchSummary(p *ledger.BatchProgress) string {
 	case p.Finished:
 		return p.String() + "; finished"
 	case p.SecondsLeft != nil:
-		return p.String() + "; about " + roughly(time.Duration(*p.SecondsLeft)*time.Second) + " left"
+		return p.String() + "; about " + shortSpan(time.Duration(*p.SecondsLeft)*time.Second) + " left"
 	}
 	return p.String()
-}
-
-// roughly leaves out the seconds of a long time.
-func roughly(d time.Duration) string {
-	if d < 10*time.Minute {
-		return d.Round(time.Second).String()
-	}
-	return strings.TrimSuffix(d.Round(time.Minute).String(), "0s")
 }

@@ -104,6 +104,9 @@ func TestAPIChangesAndRefusals(t *testing.T) {
 	t.Parallel()
 	r := rig.Bare(t)
 	l := listeningWorker(r)
+	stored, err := ledger.Open(r.Ctx, r.Redis.Client())
+	r.Must(err)
+	r.Must(stored.Announce(r.Ctx, "spare", ledger.Setup{CDP: rig.Nowhere(t)})) // it once had a worker
 	var job, again tasks.Job
 	const request = `{"prompt": "one", "lane": "spare", "alias": "a", "key": "k", "needs_approval": true}`
 	l.api(&job, "POST /jobs", request)
@@ -121,6 +124,7 @@ func TestAPIChangesAndRefusals(t *testing.T) {
 		{409, "POST /jobs", `{"prompt": "other", "key": "k"}`},
 		{400, "POST /jobs", ""}, {400, "POST /jobs", "{"}, {400, "POST /jobs", `{"prompt": "x"} {}`}, {400, "POST /jobs", "{\"prompt\": \"\xff\"}"},
 		{400, "POST /jobs", `{"prompt": "x", "thread": "a"}`}, {400, "POST /jobs", `{"prompt": "x", "lane": "a b"}`},
+		{400, "POST /jobs", `{"prompt": "x", "lane": "sprae"}`}, {400, "POST /jobs", `{"prompt": "x", "pool": "spare"}`},
 		{400, "POST " + path + "/amend", `{"prompt": " "}`}, {400, "POST " + path + "/resolve", `{"verdict": "maybe"}`},
 		{400, "GET /jobs?limit=501", ""}, {400, "GET /jobs?cursor=x", ""}, {400, "GET /jobs?status=x", ""}, {400, "GET /jobs?state=done", ""},
 		{400, "GET /journal?cursor=x", ""}, {400, "POST /skip-failed?lane=spare", ""},

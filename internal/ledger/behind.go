@@ -36,7 +36,7 @@ func (r *Record) RequestHash() string {
 	if r.Key == "" {
 		return ""
 	}
-	parts := []string{r.Key, r.PromptSHA256, r.ModelRequested}
+	parts := []string{r.rowKey(), r.PromptSHA256, r.ModelRequested}
 	for _, file := range r.Attachments {
 		parts = append(parts, file.SHA256)
 	}

@@ -1,0 +1,72 @@
+package ledger_test
+
+import (
+	"fmt"
+	"sync"
+	"testing"
+	"time"
+
+	"cbq/enqueue"
+	"cbq/internal/keys"
+	"cbq/internal/lease"
+	"cbq/internal/ledger"
+	"cbq/internal/testkit"
+	"cbq/tasks"
+)
+
+func TestMigrationWaitsForAnOldWorkerAndBearsRepeats(t *testing.T) {
+	t.Parallel()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()
+	client, err := enqueue.New(ctx, rdb)
+	must(t, err)
+	batch := enqueue.Batch{Name: "old"}
+	for i := range 600 {
+		batch.Rows = append(batch.Rows, enqueue.Row{Request: enqueue.Request{Prompt: fmt.Sprint("row ", i)}})
+	}
+	receipts, err := client.EnqueueBatch(ctx, batch)
+	must(t, err)
+	must(t, client.Cancel(ctx, receipts[0].JobID))
+	pending := keys.BatchStatus("old", string(tasks.StatusPending))
+	must(t, rdb.Del(ctx, keys.Batch("old"), pending, keys.BatchStatus("old", string(tasks.StatusCancelled))).Err())
+	must(t, rdb.HSet(ctx, keys.Meta, "format", "1").Err())
+
+	worker := lease.NewHolder(rdb, 2*time.Second, "an old worker")
+	_, err = worker.Take(ctx, keys.LaneLease(tasks.DefaultLane), 0)
+	must(t, err)
+	go func() { _ = worker.Keep(ctx) }() // it ends with the test
+	if _, err := ledger.Open(ctx, rdb); err == nil || rdb.HGet(ctx, keys.Meta, "format").Val() != "1" {
+		t.Fatalf("a ledger that an old worker serves was migrated: %v", err)
+	}
+	worker.ReleaseAll(ctx)
+
+	for _, format := range []string{"1", "1-2"} { // the second is what a crash leaves
+		must(t, rdb.HSet(ctx, keys.Meta, "format", format).Err())
+		must(t, rdb.ZRemRangeByRank(ctx, pending, 300, -1).Err())
+		var openers sync.WaitGroup
+		for range 3 {
+			openers.Go(func() {
+				l, err := ledger.Open(ctx, rdb)
+				if err != nil {
+					t.Error(err)
+				} else if all, err := l.Batches(ctx); err != nil || fmt.Sprint(all) != "[0 of 600 done, 599 pending, 1 cancelled]" {
+					t.Errorf("from format %s: %v, %v", format, all, err)
+				}
+			})
+		}
+		openers.Wait()
+	}
+
+	batch.File = "/nowhere/old.csv"
+	part := batch
+	part.Rows = part.Rows[:1]
+	if _, err := client.RunBatch(ctx, part); err == nil {
+		t.Error("a batch that remembers no file was given to one that lacks its rows")
+	}
+	again, err := client.EnqueueBatch(ctx, batch)
+	must(t, err)
+	for i, receipt := range again {
+		if receipt.New || receipt.JobID != receipts[i].JobID {
+			t.Fatalf("row %d has become %+v", i, receipt)
+		}
+	}
+}
