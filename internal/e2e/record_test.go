@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"cbq/enqueue"
 	"cbq/internal/standin"
@@ -133,5 +134,25 @@ func TestBackgroundTasksAreWaitedFor(t *testing.T) {
 			wantEqual(t, "proof", job.Proof, tasks.ProofRecord)
 		}
 		r.WantSends("picture", "late picture", "research", "research for a successor")
+	})
+}
+
+func TestPageAloneTellsAnAnswerFromTheWorkOnIt(t *testing.T) {
+	eachLayout(t, func(t *testing.T, layout standin.Layout) {
+		r := rig.New(t, standin.Options{Layout: layout, OpaqueStream: true})
+		r.Profile(eager + "stall = '2s'\nidle = '2s'\n")
+		late := standin.ImageLater(standin.SampleImage(2), nil)
+		late.TaskTime = 1500 * time.Millisecond // longer than the steady window
+		script(r, map[string]standin.Reply{
+			"think":    {Steps: []standin.Step{standin.Remark("I will look."), standin.Reasoning("Searched 5 websites")}, Text: "Found."},
+			"picture":  late,
+			"research": standin.Research("A report that the page does not have.", nil),
+		})
+		chat := seedOne(r)
+		r.Worker()
+		wantAnswer(t, r.Done(follow(r, chat, "think")), "Found.")
+		wantPicture(t, r, r.Done(follow(r, chat, "picture")), standin.SampleImage(2))
+		r.Until(follow(r, chat, "research"), "held", func(job tasks.Job) bool { return job.HeldAt != nil })
+		r.WantSends("think", "picture", "research")
 	})
 }
