@@ -75,7 +75,7 @@ func TestStreamlit(t *testing.T) {
 	r.Must(r.Browser.Eval(r.Tab(), `document.querySelector('[data-testid=stChatInputStopButton]').click(), 0`, new(int)))
 	wantEqual(t, "text so far", held(id, tasks.CodeAnswerInterrupted).PartialAnswer, "Stopped in")
 
-	id = halfway("a", "reload", "Reloaded in")
+	id = halfway("b", "reload", "Reloaded in")
 	r.Must(r.Browser.Eval(r.Tab(), `location.reload(), 0`, new(int)))
 	held(id, tasks.CodeAnswerInterrupted, tasks.CodeAnswerMissing)
 

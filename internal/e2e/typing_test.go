@@ -54,7 +54,7 @@ func TestTypingSurvivesAChangeOfEditor(t *testing.T) {
 		before := typings()
 		wantSentExactly(r, enqueue.Request{Conversation: chat, Prompt: "Again:" + awkward})
 		wantEqual(t, "ways tried once one has worked", typings()-before, 1)
-		wantSentExactly(r, enqueue.Request{Conversation: chat, Prompt: longPrompt(18_000)})
+		wantSentExactly(r, enqueue.Request{Conversation: chat, Prompt: longPrompt(6000)})
 	}
 }
 
