@@ -23,7 +23,7 @@ api.commit = ({ fence, document: documentId, url, note, chips, picker, unfenced 
   if (!unfenced) {
     checkRound(fence, note.round, documentId, url);
     const last = lastExchange();
-    if (note.newChat ? last : !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
+    if (note.newChat ? last : !note.baseline || !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
     if (!holdsOurDraft(composer)) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
     if (JSON.stringify(readChips()) !== JSON.stringify(chips)) throw new Refusal('CHANGED', 'the attachments changed');
     if (picker && pickerLabel() !== picker) throw new Refusal('CHANGED', 'the model changed');

@@ -102,7 +102,7 @@ function waysToType({ element, insert }, text, worked) {
   if (element instanceof HTMLTextAreaElement) return ['value'];
   if (text === '') return ['paste-text'];
   const huge = text.length > MOST_PIECES * (site.attachments.paste_limit || Infinity);
-  const ways = [huge ? 'markup' : '', worked, insert, 'paste-paragraphs', 'paste-text', 'markup'];
+  const ways = [huge ? 'markup' : '', worked, insert, 'paste-text', 'paste-paragraphs', 'markup'];
   return [...new Set(ways)].filter((way) => way !== '' && way !== 'value');
 }
 

@@ -23,7 +23,7 @@ function threadScroller() {
 function anchorAmong(listed, { turn, signature }) {
   const alike = listed.filter((group) => group.user && (turn.messageId
     ? sameTurn(refOf(group), turn)
-    : refOf(group).digest === turn.digest && readExchange(group, {}).signature === signature));
+    : refOf(group).digest === turn.digest && readExchange(group, {}, group === listed[0]).signature === signature));
   return alike.length === 1 ? alike[0] : alike.find((group) => sameTurn(refOf(group), turn));
 }
 
@@ -40,7 +40,7 @@ api.readEarlier = ({ fence, anchor, full }) => {
   const earlier = anchor && !known ? [] : listed.slice(known ? listed.indexOf(known) + 1 : 0);
   const hollow = earlier.findIndex((group) => !group.user);
   const fresh = scrollPending ? [] : earlier.slice(0, hollow < 0 ? undefined : hollow).reverse();
-  const exchanges = fresh.map((group) => readExchange(group, { text: true, html: full }));
+  const exchanges = fresh.map((group) => readExchange(group, { text: true, html: full }, group === listed[0]));
   for (const toggle of full ? fresh.flatMap(({ user }) => (user ? all(user, site.thread.folded) : [])) : []) {
     if (!unfolded.has(toggle) && toggle instanceof HTMLElement) toggle.click();
     unfolded.add(toggle);
