@@ -9,7 +9,7 @@
 
   // asynqmon knows of no session, and makes all its requests this way.
   const { send } = XMLHttpRequest.prototype;
-  XMLHttpRequest.prototype.send = function (body) {
+  XMLHttpRequest.prototype.send = function (/** @type {Document | XMLHttpRequestBodyInit | null} */ body = null) {
     this.setRequestHeader("Cbq-Session", localStorage.getItem(item) ?? "");
     this.addEventListener("load", () => {
       if (this.status !== 401) return;
