@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
-	"cbq/internal/words"
 	"cbq/tasks"
 )
 
@@ -29,7 +28,7 @@ type Match struct {
 // Jobs come first, the newest first; then the turns that a sync read, or that have outlived their jobs.
 func (c *Client) Search(ctx context.Context, query string) iter.Seq2[Match, error] {
 	return func(yield func(Match, error) bool) {
-		wanted := words.Parse(query)
+		wanted := ledger.ParseWords(query)
 		if len(wanted) == 0 {
 			yield(Match{}, refusef("give at least one word to search for"))
 			return
@@ -70,7 +69,7 @@ func (c *Client) searchJobs(ctx context.Context, query string, found func(Match)
 	}
 }
 
-func (c *Client) searchTranscripts(ctx context.Context, wanted words.Query, found func(Match) bool) error {
+func (c *Client) searchTranscripts(ctx context.Context, wanted ledger.Words, found func(Match) bool) error {
 	for reading, err := range c.ledger.Readings(ctx) {
 		if err != nil {
 			return err

@@ -10,7 +10,6 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
-	"cbq/internal/words"
 	"cbq/tasks"
 )
 
@@ -119,7 +118,7 @@ func (l *Ledger) match(ctx context.Context, q Query, records []*Record) ([]bool,
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, fmt.Errorf("search jobs: %w", err)
 	}
-	wanted := words.Parse(q.Text)
+	wanted := ParseWords(q.Text)
 	for i, read := range texts {
 		r, long := records[i], read.Val()
 		fields := []string{text(long[0]), text(long[1]), text(long[2])}

@@ -1,4 +1,4 @@
-package words
+package ledger
 
 import (
 	"strings"
@@ -11,7 +11,7 @@ func TestAllWordsAreFoundInAnyOrder(t *testing.T) {
 		"moon TIDES": true, "tides ": true, "moon's pull": true, `"two tides"`: true, "caf\u00e9": true, "満ち\u3000潮": true,
 		`"tides two`: true, `"tides two"`: false, "moon sun": false, "day?the": false,
 	} {
-		if got := Parse(typed).AllIn(prompt, answer); got != want {
+		if got := ParseWords(typed).AllIn(prompt, answer); got != want {
 			t.Errorf("%q: got %v", typed, got)
 		}
 	}
@@ -19,7 +19,7 @@ func TestAllWordsAreFoundInAnyOrder(t *testing.T) {
 
 func TestContextShowsTheWordAsItWasWritten(t *testing.T) {
 	long := strings.Repeat("İ**é** ", 500) + "Needle" + strings.Repeat(" hay", 500)
-	got := Parse("needle").Context("nothing", "first line\n"+long)
+	got := ParseWords("needle").Context("nothing", "first line\n"+long)
 	if !strings.Contains(got, " Needle hay") || !strings.HasPrefix(got, "…") || len([]rune(got)) > 92 {
 		t.Errorf("got %q", got)
 	}

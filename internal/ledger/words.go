@@ -1,5 +1,4 @@
-// Package words finds texts by their words.
-package words
+package ledger
 
 import (
 	"slices"
@@ -8,11 +7,11 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Query is the words that a text must have, in any order and either case. Each may be part of a longer word.
-type Query []string
+// Words are what a text must have, in any order and either case. Each may be part of a longer word.
+type Words []string
 
-// Parse splits what a person typed at its spaces. What stands between double quotation marks is one word.
-func Parse(typed string) (q Query) {
+// ParseWords splits what a person typed at its spaces. What stands between double quotation unseen is one word.
+func ParseWords(typed string) (q Words) {
 	parts := strings.Split(strings.NewReplacer("“", `"`, "”", `"`).Replace(typed), `"`)
 	for i, part := range parts {
 		words := strings.Fields(fold(part))
@@ -25,12 +24,12 @@ func Parse(typed string) (q Query) {
 }
 
 // A reader does not see Markdown's emphasis, and types a plain apostrophe.
-var marks = strings.NewReplacer("*", "", "`", "", `"`, "", "“", "", "”", "", "’", "'")
+var unseen = strings.NewReplacer("*", "", "`", "", `"`, "", "“", "", "”", "", "’", "'")
 
-func fold(text string) string { return marks.Replace(strings.ToLower(norm.NFC.String(text))) }
+func fold(text string) string { return unseen.Replace(strings.ToLower(norm.NFC.String(text))) }
 
 // AllIn reports whether each word is in one of the texts.
-func (q Query) AllIn(texts ...string) bool {
+func (q Words) AllIn(texts ...string) bool {
 	missing := slices.Clone(q)
 	for i := 0; i < len(texts) && len(missing) > 0; i++ {
 		folded := fold(texts[i])
@@ -40,7 +39,7 @@ func (q Query) AllIn(texts ...string) bool {
 }
 
 // Context returns one line of text around the first place at which the texts have one of the words.
-func (q Query) Context(texts ...string) string {
+func (q Words) Context(texts ...string) string {
 	const before, length = 30, 90 // characters
 	for _, text := range texts {
 		for line := range strings.Lines(text) {
@@ -50,7 +49,7 @@ func (q Query) Context(texts ...string) string {
 				continue
 			}
 			// Lowering the case keeps the number of characters, so the place holds for the line as it was written.
-			written := []rune(marks.Replace(norm.NFC.String(line)))
+			written := []rune(unseen.Replace(norm.NFC.String(line)))
 			lead, _, _ := strings.Cut(folded, q[i])
 			from := min(max(0, len([]rune(lead))-before), len(written))
 			to := min(from+length, len(written))
