@@ -7,7 +7,6 @@ import (
 
 	"cbq/internal/awake"
 	"cbq/internal/ledger"
-	"cbq/tasks"
 )
 
 const (
@@ -64,7 +63,7 @@ func anyDue(ctx context.Context, l *ledger.Ledger, lanes []Lane) (bool, error) {
 		case err != nil:
 			return false, err
 		case head == nil, state.Paused && head.OpenRound() == nil:
-		case !head.Status.NeedsPerson() && head.Code != tasks.CodeBrowserUnreachable, time.Since(*head.HeldAt) < awakeForPerson:
+		case !head.MustAct, time.Since(*head.HeldAt) < awakeForPerson:
 			return true, nil
 		}
 	}
