@@ -52,6 +52,6 @@ func response(job tasks.Job) object {
 		"object": "response", "created_at": job.FinishedAt.Unix(), "status": "completed",
 		"output": []object{{"id": "msg_" + job.ID, "type": "message", "role": "assistant", "status": "completed", "content": content}},
 		"error":  nil, "incomplete_details": nil, "instructions": nil, "metadata": object{}, "temperature": nil, "top_p": nil,
-		"parallel_tool_calls": false, "tool_choice": "auto", "tools": []any{},
+		"access_programs": nil, "parallel_tool_calls": false, "tool_choice": "auto", "tools": []any{},
 	}
 }
