@@ -103,6 +103,10 @@ linters:
             - cbq/internal/crashpoint
           deny:
             - { pkg: cbq/, desc: "worker/ imports no producer, no command and never the stand-in" }
+        answer:
+          files: ["${config-path}/worker/internal/answer/**", "!$test"]
+          list-mode: strict
+          allow: [cbq/tasks] # the decision has no clock, Redis or browser
         metrics:
           files: ["${config-path}/metrics/**", "!$test"]
           list-mode: lax

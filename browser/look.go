@@ -44,6 +44,14 @@ type Exchange struct {
 	HTML           []string // the answer's parts, if the query asked for them
 }
 
+// AnswerID is the id of the answer's last message, if the page has one.
+func (ex *Exchange) AnswerID() string {
+	if len(ex.AnswerIDs) == 0 {
+		return ""
+	}
+	return ex.AnswerIDs[len(ex.AnswerIDs)-1]
+}
+
 // Blocker is something that stands between cbq and the composer.
 type Blocker struct {
 	Code     tasks.Code
@@ -89,6 +97,7 @@ type View struct {
 	Whole      bool // Exchanges starts with the first that is mounted
 	Generating bool
 	Stale      bool      // the page is behind its server, and must be loaded again before it is used
+	WroteFrom  time.Time `json:"-"` // when a look last found that an idle page had begun to write
 	WroteAt    time.Time `json:"-"` // when a look last found the app writing in this document, if one has
 	CutOff     bool      // the app offers to continue its last answer
 	Blocker    *Blocker
@@ -195,15 +204,26 @@ func (t *Tab) Look(ctx context.Context, q Query) (*View, error) {
 	return view, nil
 }
 
+// writing is what the looks at one document have seen of the app at work.
+type writing struct {
+	document string
+	idle     bool // at the latest look
+	from, at time.Time
+}
+
 // place adds to a view what the page itself cannot say.
 func (t *Tab) place(view *View) {
 	view.Route = t.browser.site.Route(view.URL)
+	if view.Document != t.writing.document {
+		t.writing = writing{document: view.Document}
+	}
 	if view.Generating {
-		t.wroteIn, t.wroteAt = view.Document, time.Now()
+		if t.writing.at = time.Now(); t.writing.idle {
+			t.writing.from = t.writing.at
+		}
 	}
-	if view.Document == t.wroteIn {
-		view.WroteAt = t.wroteAt
-	}
+	t.writing.idle = !view.Generating && view.Drawn()
+	view.WroteFrom, view.WroteAt = t.writing.from, t.writing.at
 }
 
 // Markup returns the page's HTML around its latest turns, without scripts or hidden fields.

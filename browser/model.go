@@ -34,10 +34,10 @@ func words(name string) []string {
 }
 
 // splitRequest takes from the front of a request the longest name of one model, and leaves the effort.
-func (s *Site) splitRequest(request string, models []Option) (model Option, effort []string) {
+func (s *Site) splitRequest(request string, models []tasks.Option) (model tasks.Option, effort []string) {
 	asked := words(request)
 	for n := len(asked); n > 0; n-- {
-		var partial []Option
+		var partial []tasks.Option
 		for _, option := range models {
 			for _, name := range append([]string{option.Label}, s.profile.Models.Aliases[option.Label]...) {
 				switch known := words(name); {
@@ -52,7 +52,7 @@ func (s *Site) splitRequest(request string, models []Option) (model Option, effo
 			return partial[0], asked[n:]
 		}
 	}
-	return Option{}, asked
+	return tasks.Option{}, asked
 }
 
 // grade is an effort's place: its mode, and its rank in that mode or -1 if it names only the mode.
@@ -91,8 +91,8 @@ func (s *Site) satisfies(label string, effort []string) bool {
 }
 
 // nearestEffort finds what was asked for, or else the nearest effort of the same mode; of two, the lesser.
-func (s *Site) nearestEffort(effort []string, offered []Option) (nearest Option, exact bool) {
-	if at := slices.IndexFunc(offered, func(o Option) bool { return s.satisfies(o.Label, effort) }); at >= 0 {
+func (s *Site) nearestEffort(effort []string, offered []tasks.Option) (nearest tasks.Option, exact bool) {
+	if at := slices.IndexFunc(offered, func(o tasks.Option) bool { return s.satisfies(o.Label, effort) }); at >= 0 {
 		return offered[at], true
 	}
 	want, known := s.grade(effort)
@@ -106,8 +106,8 @@ func (s *Site) nearestEffort(effort []string, offered []Option) (nearest Option,
 	return nearest, false
 }
 
-func notOnOffer(request string, offer Offer) error {
-	list := func(options []Option) string {
+func notOnOffer(request string, offer tasks.Offer) error {
+	list := func(options []tasks.Option) string {
 		labels := make([]string, len(options))
 		for i, option := range options {
 			labels[i] = option.Label
@@ -117,7 +117,7 @@ func notOnOffer(request string, offer Offer) error {
 	return troublef(tasks.CodeModelUnavailable, "Nothing was sent: the picker does not offer %q. Models: %s. Efforts: %s.", request, list(offer.Models), list(offer.Efforts))
 }
 
-func limited(option Option) error {
+func limited(option tasks.Option) error {
 	return troublef(tasks.CodeModelLimited, "The picker shows %s as disabled, as it does when a limit is reached. Nothing was sent.", option.Label)
 }
 

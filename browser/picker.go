@@ -20,23 +20,8 @@ type pickerRules struct {
 	Locked       string  `json:"locked"`
 }
 
-// Option is a model or an effort in the picker.
-type Option struct {
-	Label    string `json:"label"`
-	Disabled bool   `json:"disabled"`
-}
-
-// Offer is what the picker has, and what is selected in it.
-type Offer struct {
-	Label   string   `json:"label"` // of the closed picker
-	Model   string   `json:"model"`
-	Effort  string   `json:"effort"`
-	Models  []Option `json:"models"`
-	Efforts []Option `json:"efforts"`
-}
-
 type pickerRow struct {
-	Option
+	tasks.Option
 	Door                   int
 	Model, Checked, Hidden bool
 }
@@ -59,7 +44,7 @@ type picker struct {
 	*Tab
 	view  pickerView
 	rows  []pickerRow // those behind submenus too
-	offer Offer
+	offer tasks.Offer
 }
 
 // work presses a part of the picker and waits for the result.
@@ -86,7 +71,7 @@ func (p *picker) open(ctx context.Context) error {
 	if err := p.work(ctx, "open", map[string]any{"part": "opener"}, func(v pickerView) bool { return v.Open }); err != nil {
 		return err
 	}
-	p.offer, p.rows = Offer{Label: closed.Label, Models: []Option{}, Efforts: []Option{}}, p.view.Rows
+	p.offer, p.rows = tasks.Offer{Label: closed.Label, Models: []tasks.Option{}, Efforts: []tasks.Option{}}, p.view.Rows
 	for door := range p.view.Doors {
 		if err := p.enter(ctx, door); err != nil {
 			return err
@@ -116,13 +101,13 @@ func (p *picker) enter(ctx context.Context, door int) error {
 }
 
 // slide moves the slider to a step, and returns the labels of the steps that it stood on.
-func (p *picker) slide(ctx context.Context, to int) ([]Option, error) {
+func (p *picker) slide(ctx context.Context, to int) ([]tasks.Option, error) {
 	if p.view.Slider.Hidden {
 		if err := p.work(ctx, "show its slider", map[string]any{"part": "toggle"}, func(v pickerView) bool { return v.Slider != nil && !v.Slider.Hidden }); err != nil {
 			return nil, err
 		}
 	}
-	passed := []Option{{Label: p.view.Slider.Label}}
+	passed := []tasks.Option{{Label: p.view.Slider.Label}}
 	for p.view.Slider.Now != to {
 		from := *p.view.Slider
 		key := map[int]string{-1: "ArrowLeft", 1: "ArrowRight"}[cmp.Compare(to, from.Now)]
@@ -132,7 +117,7 @@ func (p *picker) slide(ctx context.Context, to int) ([]Option, error) {
 		if err != nil {
 			return nil, err
 		}
-		passed = append(passed, Option{Label: p.view.Slider.Label})
+		passed = append(passed, tasks.Option{Label: p.view.Slider.Label})
 	}
 	return passed, nil
 }
@@ -159,7 +144,7 @@ func (p *picker) pick(ctx context.Context, model bool, label string) error {
 	if at := slices.IndexFunc(p.rows, func(row pickerRow) bool { return row.Model == model && row.Label == label }); at >= 0 {
 		err = p.press(ctx, p.rows[at])
 	} else {
-		_, err = p.slide(ctx, slices.Index(p.offer.Efforts, Option{Label: label}))
+		_, err = p.slide(ctx, slices.Index(p.offer.Efforts, tasks.Option{Label: label}))
 	}
 	if err != nil {
 		return err
@@ -184,7 +169,7 @@ func (p *picker) press(ctx context.Context, row pickerRow) error {
 }
 
 // Models opens the picker, reads what it offers, and leaves it as it was.
-func (t *Tab) Models(ctx context.Context) (Offer, error) {
+func (t *Tab) Models(ctx context.Context) (tasks.Offer, error) {
 	p := &picker{Tab: t}
 	err := p.open(ctx)
 	if err == nil {
@@ -193,54 +178,46 @@ func (t *Tab) Models(ctx context.Context) (Offer, error) {
 	return p.offer, errors.Join(err, t.CloseMenus(ctx))
 }
 
-// Choice is a selection in the picker, as it was read back.
-type Choice struct {
-	Label    string `json:"label"` // of the closed picker
-	Model    string `json:"model"`
-	Effort   string `json:"effort"`
-	FellBack bool   `json:"effort_fallback"` // the effort is only the nearest to the one asked for
-}
-
 // Choose selects what a request such as "5.5 Thinking Heavy" names. With strict it takes no nearest effort.
-func (t *Tab) Choose(ctx context.Context, request string, strict bool) (Choice, error) {
+func (t *Tab) Choose(ctx context.Context, request string, strict bool) (tasks.Choice, error) {
 	p := &picker{Tab: t}
 	choice, err := p.choose(ctx, request, strict)
 	return choice, errors.Join(err, t.CloseMenus(ctx))
 }
 
-func (p *picker) choose(ctx context.Context, request string, strict bool) (Choice, error) {
+func (p *picker) choose(ctx context.Context, request string, strict bool) (tasks.Choice, error) {
 	site := p.browser.site
 	if err := p.open(ctx); err != nil {
-		return Choice{}, err
+		return tasks.Choice{}, err
 	}
 	model, effort := site.splitRequest(request, p.offer.Models)
 	if model.Disabled {
-		return Choice{}, limited(model)
+		return tasks.Choice{}, limited(model)
 	}
 	if model.Label != "" && model.Label != p.offer.Model {
 		if err := p.pick(ctx, true, model.Label); err != nil {
-			return Choice{}, err
+			return tasks.Choice{}, err
 		}
 	}
-	want := Choice{Model: cmp.Or(model.Label, p.offer.Model), Effort: p.offer.Effort}
+	want := tasks.Choice{Model: cmp.Or(model.Label, p.offer.Model), Effort: p.offer.Effort}
 	if !site.satisfies(p.offer.Effort, effort) {
 		if err := p.listEfforts(ctx); err != nil {
-			return Choice{}, err
+			return tasks.Choice{}, err
 		}
 		nearest, exact := site.nearestEffort(effort, p.offer.Efforts)
 		switch {
 		case nearest.Label == "" || strict && !exact:
-			return Choice{}, notOnOffer(request, p.offer)
+			return tasks.Choice{}, notOnOffer(request, p.offer)
 		case nearest.Disabled:
-			return Choice{}, limited(nearest)
+			return tasks.Choice{}, limited(nearest)
 		}
 		want.Effort, want.FellBack = nearest.Label, !exact
 		if err := p.pick(ctx, false, nearest.Label); err != nil {
-			return Choice{}, err
+			return tasks.Choice{}, err
 		}
 	}
 	if p.offer.Model != want.Model || !site.satisfies(p.offer.Effort, words(want.Effort)) {
-		return Choice{}, troublef(tasks.CodeModelNotSelected, "Nothing was sent: cbq chose %s %s, but the picker then showed %s %s.", want.Model, want.Effort, p.offer.Model, p.offer.Effort)
+		return tasks.Choice{}, troublef(tasks.CodeModelNotSelected, "Nothing was sent: cbq chose %s %s, but the picker then showed %s %s.", want.Model, want.Effort, p.offer.Model, p.offer.Effort)
 	}
 	want.Label = p.offer.Label
 	return want, nil

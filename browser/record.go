@@ -19,6 +19,7 @@ type Recorded struct {
 	MessageID    string
 	AnswerIDs    []string
 	Prompt, Text string
+	Working      bool      // the server says that it is at work on the conversation, or has yet to give the record
 	Newest       bool      // it was the conversation's last turn
 	Asked        time.Time // when the page asked for the record
 }
@@ -40,10 +41,17 @@ type recordResponse struct {
 	asked        time.Time
 	status       int64
 	size         int64
-	whole        bool
+	ended        bool
 
 	read   bool // like record, it belongs to the tab's own goroutine
 	record stream.Record
+}
+
+func (r *recordResponse) whole() bool { return r.ended && r.status == http.StatusOK }
+
+// owed reports whether the record may be had a little later.
+func (r *recordResponse) owed() bool {
+	return !r.ended || r.status == http.StatusTooManyRequests || r.status >= http.StatusInternalServerError
 }
 
 // hear reports whether a response has come to its end.
@@ -61,14 +69,18 @@ func (r *recordTap) hear(site *Site, event any) (ended bool) {
 		return e.Response.Status == http.StatusTooManyRequests
 	case *network.EventDataReceived:
 		r.find(e.RequestID).size += e.DataLength
+	case *network.EventLoadingFailed:
+		r.responses = slices.DeleteFunc(r.responses, func(response *recordResponse) bool {
+			return response.id == e.RequestID && response.status != http.StatusTooManyRequests
+		})
 	case *network.EventLoadingFinished:
 		response := r.find(e.RequestID)
-		if response.whole = response.status == http.StatusOK; response.whole {
+		if response.ended = true; response.whole() {
 			r.responses = slices.DeleteFunc(r.responses, func(older *recordResponse) bool {
 				return older.address == response.address && older.asked.Before(response.asked)
 			})
 		}
-		return response.whole
+		return response.id != ""
 	}
 	return false
 }
@@ -103,19 +115,36 @@ func (s *Site) recordOf(request *network.Request) string {
 }
 
 // Recorded returns a turn as the newest record that has it gives it, among those that the present document has
-// loaded. An empty messageID stands for the conversation's last turn. It is zero if cbq has heard none.
+// loaded. An empty messageID stands for the conversation's last turn. It is zero if cbq has heard none, and open
+// while one is on its way or was refused for now.
 func (t *Tab) Recorded(ctx context.Context, conversationID, messageID string) Recorded {
+	var responses []*recordResponse
+	var none Recorded
 	t.records.mu.Lock()
-	responses := slices.DeleteFunc(slices.Clone(t.records.responses), func(r *recordResponse) bool {
-		return !r.whole || r.conversation != conversationID
-	})
+	for _, response := range t.records.responses {
+		switch {
+		case response.conversation != conversationID:
+		case response.whole():
+			responses, none = append(responses, response), Recorded{}
+		case response.owed():
+			none = Recorded{Reply: Reply{Heard: true, Open: true}, Working: true, Asked: response.asked}
+		}
+	}
 	t.records.mu.Unlock()
 
 	for _, response := range slices.Backward(responses) {
 		if response.size > MaxRecordSize {
 			return Recorded{Reply: Reply{Heard: true, TooLarge: true}, Asked: response.asked}
 		}
-		record := t.readRecord(ctx, response)
+		if !response.read {
+			got, err := send(ctx, t, network.GetResponseBody, network.GetResponseBodyParams{RequestID: response.id})
+			if err != nil {
+				break // an older record may be out of date
+			}
+			response.record, _ = t.browser.site.format.ParseRecord(got.Body)
+			response.read = true
+		}
+		record := response.record
 		for i, turn := range slices.Backward(record.Turns) {
 			newest := record.Latest && i == len(record.Turns)-1
 			if turn.MessageID == messageID || messageID == "" && newest {
@@ -123,24 +152,16 @@ func (t *Tab) Recorded(ctx context.Context, conversationID, messageID string) Re
 			}
 		}
 	}
-	return Recorded{}
-}
-
-func (t *Tab) readRecord(ctx context.Context, response *recordResponse) stream.Record {
-	if !response.read {
-		// A body that the browser no longer has is no news.
-		if got, err := send(ctx, t, network.GetResponseBody, network.GetResponseBodyParams{RequestID: response.id}); err == nil {
-			response.record, _ = t.browser.site.format.ParseRecord(got.Body)
-		}
-		response.read = ctx.Err() == nil
-	}
-	return response.record
+	return none
 }
 
 func recordedOf(turn stream.Turn, newest, working bool, asked time.Time) Recorded {
-	r := Recorded{MessageID: turn.MessageID, AnswerIDs: turn.AnswerIDs, Prompt: turn.Prompt, Text: turn.Text, Newest: newest, Asked: asked}
+	r := Recorded{MessageID: turn.MessageID, AnswerIDs: turn.AnswerIDs, Prompt: turn.Prompt, Text: turn.Text, Working: working, Newest: newest, Asked: asked}
 	begun := len(turn.AnswerIDs) > 0
 	if reply := replyOf(turn.State); !begun || turn.State.Stated || reply.Over() || working { // else it does not say how it ended
+		if working && !reply.Research && reply.Images == 0 { // it may only acknowledge a task that cbq does not know
+			reply.Ended, reply.Finished = false, false
+		}
 		r.Reply = reply
 		r.Heard, r.Open = true, !reply.Over() && (working || begun && newest)
 	}

@@ -18,75 +18,10 @@ type statusRules struct {
 	Escapable  string `json:"escapable"`
 }
 
-// Phase says in a word what a page is doing.
-type Phase string
-
-// The phases of a page.
-const (
-	PhaseAway        Phase = "away" // it shows no chat
-	PhaseLoading     Phase = "loading"
-	PhaseBlocked     Phase = "blocked"
-	PhaseEmpty       Phase = "empty" // a new chat
-	PhaseGenerating  Phase = "generating"
-	PhaseUnanswered  Phase = "unanswered" // neither at work nor finished
-	PhaseInterrupted Phase = "interrupted"
-	PhaseError       Phase = "error"
-	PhaseFinished    Phase = "finished" // by the server's word if that was heard, and else by the page's marks
-)
-
-// Status is what a person would want to know of a page.
+// Status is a page's status, with the view that it was read from.
 type Status struct {
-	Phase          Phase          `json:"phase"`
-	Tab            string         `json:"tab"`
-	URL            string         `json:"url"`
-	Title          string         `json:"title"`
-	ConversationID string         `json:"conversation_id"`
-	Generating     bool           `json:"generating"`
-	ModelSelection string         `json:"model_selection"`        // what the closed picker says
-	ModelConfig    *Offer         `json:"model_config,omitempty"` // only if the picker was opened
-	Composer       ComposerStatus `json:"composer"`
-	Turns          int            `json:"turns"` // prompts that are mounted
-	Latest         *AnswerStatus  `json:"latest"`
-	Artifacts      ArtifactCounts `json:"artifacts"` // of the latest answer
-	Blocker        *BlockerStatus `json:"blocker"`
-	VoiceControls  []string       `json:"voice_controls"`
-
+	tasks.PageStatus
 	View *View `json:"-"` // with the last two exchanges
-}
-
-// ComposerStatus describes the composer.
-type ComposerStatus struct {
-	Present     bool     `json:"present"`
-	Characters  int      `json:"characters"`
-	Draft       string   `json:"draft"` // its start
-	Attachments []string `json:"attachments"`
-	SendEnabled bool     `json:"send_enabled"`
-}
-
-// AnswerStatus describes the latest exchange.
-type AnswerStatus struct {
-	Phase      Phase  `json:"phase"` // the page's, but for any blocker
-	MessageID  string `json:"message_id"`
-	Prompt     string `json:"prompt"` // its start
-	Preview    string `json:"preview"`
-	Characters int    `json:"characters"`
-	Error      string `json:"error,omitempty"`
-}
-
-// ArtifactCounts counts what an answer holds besides prose.
-type ArtifactCounts struct {
-	CodeBlocks int `json:"code_blocks"`
-	Links      int `json:"links"`
-	Images     int `json:"images"`
-	Downloads  int `json:"downloads"`
-}
-
-// BlockerStatus is a Blocker as it is reported.
-type BlockerStatus struct {
-	Code     tasks.Code `json:"code"`
-	What     string     `json:"what"`
-	Text     string     `json:"text"`
-	Closable bool       `json:"closable"`
 }
 
 // Status reads the page and changes nothing in it. With html the view's last exchange has the markup of
@@ -99,7 +34,7 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 		Turns, Characters  int
 		Preview            string
 		Attachments, Voice []string
-		Artifacts          ArtifactCounts
+		Artifacts          tasks.ArtifactCounts
 		HTML               []string
 	}
 	args := map[string]any{"markup": site.profile.Markdown, "html": html}
@@ -121,23 +56,23 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 
 	view := seen.View
 	t.place(view)
-	s := &Status{
+	s := &Status{View: view, PageStatus: tasks.PageStatus{
 		Tab: t.id, URL: ShownURL(view.URL, view.Route), Title: view.Title, ConversationID: view.Route.ID, Generating: view.Generating, ModelSelection: view.Picker,
-		Composer: ComposerStatus{
+		Composer: tasks.ComposerStatus{
 			Present: view.Composers > 0, Characters: utf8.RuneCountInString(view.Draft), Draft: preview(view.Draft),
 			Attachments: append([]string{}, seen.Attachments...), SendEnabled: view.SendEnabled,
 		},
-		Turns: seen.Turns, Artifacts: seen.Artifacts, Blocker: (*BlockerStatus)(view.Blocker), VoiceControls: append([]string{}, seen.Voice...), View: view,
-	}
+		Turns: seen.Turns, Artifacts: seen.Artifacts, Blocker: (*tasks.BlockerStatus)(view.Blocker), VoiceControls: append([]string{}, seen.Voice...),
+	}}
 	if ex := view.Last(); ex != nil {
 		ex.HTML, ex.Stopped = seen.HTML, ex.Stopped || seen.StopSeen
-		s.Latest = &AnswerStatus{MessageID: ex.Turn.MessageID, Prompt: preview(ex.Prompt), Preview: seen.Preview, Characters: seen.Characters, Error: ex.Error}
-		if s.Latest.Phase = PhaseUnanswered; !s.Generating && s.ConversationID != "" && !view.Shows(s.ConversationID) {
-			s.Latest.Phase = PhaseLoading
+		s.Latest = &tasks.AnswerStatus{MessageID: ex.Turn.MessageID, Prompt: preview(ex.Prompt), Preview: seen.Preview, Characters: seen.Characters, Error: ex.Error}
+		if s.Latest.Phase = tasks.PhaseUnanswered; !s.Generating && s.ConversationID != "" && !view.Shows(s.ConversationID) {
+			s.Latest.Phase = tasks.PhaseLoading
 		}
 	}
 	if view.Route.Place == SignIn {
-		s.Blocker = &BlockerStatus{Code: tasks.CodeSignInRequired, What: "the sign-in page"}
+		s.Blocker = &tasks.BlockerStatus{Code: tasks.CodeSignInRequired, What: "the sign-in page"}
 	}
 	s.Phase = s.pagePhase()
 	return s, nil
@@ -154,23 +89,23 @@ func (t *Tab) wake(ctx context.Context) error {
 }
 
 // SetAnswerPhase records a judgement of the latest answer, which the page alone cannot give.
-func (s *Status) SetAnswerPhase(phase Phase) {
+func (s *Status) SetAnswerPhase(phase tasks.Phase) {
 	s.Latest.Phase = phase
 	s.Phase = s.pagePhase()
 }
 
-func (s *Status) pagePhase() Phase {
+func (s *Status) pagePhase() tasks.Phase {
 	switch {
 	case s.Blocker != nil:
-		return PhaseBlocked
+		return tasks.PhaseBlocked
 	case s.View.Route.Place < NewChat && !s.Composer.Present:
-		return PhaseAway
+		return tasks.PhaseAway
 	case s.Generating && s.Latest == nil:
-		return PhaseGenerating
+		return tasks.PhaseGenerating
 	case !s.Generating && !s.View.Drawn():
-		return PhaseLoading
+		return tasks.PhaseLoading
 	case s.Latest == nil:
-		return PhaseEmpty
+		return tasks.PhaseEmpty
 	}
 	return s.Latest.Phase
 }

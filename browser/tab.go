@@ -37,9 +37,7 @@ type Tab struct {
 	changed chan struct{}
 	witness witness
 	records recordTap
-
-	wroteIn string    // the document in which a look last found the app writing
-	wroteAt time.Time // and when
+	writing writing
 
 	script    runtime.RemoteObjectID // cbq's script in the present document
 	scriptFor int64                  // the value of documents when it was installed

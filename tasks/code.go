@@ -18,6 +18,7 @@ const (
 	CodePageLoadFailed     Code = "PAGE_LOAD_FAILED"
 	CodeResponseTimeout    Code = "RESPONSE_TIMEOUT"
 	CodeAnswerStalled      Code = "ANSWER_STALLED"
+	CodeWorkerError        Code = "WORKER_ERROR"
 	CodeReplicaBehind      Code = "REPLICA_BEHIND"
 	CodeUsageLimit         Code = "USAGE_LIMIT"
 	CodeModelLimited       Code = "MODEL_LIMITED"
@@ -103,6 +104,7 @@ var codes = map[Code]codeInfo{
 	CodePageLoadFailed:     {StatusWaiting, nextWait},
 	CodeResponseTimeout:    {StatusWaiting, nextWait},
 	CodeAnswerStalled:      {StatusWaiting, nextWait},
+	CodeWorkerError:        {StatusWaiting, "cbq doctor"},
 	CodeReplicaBehind:      {StatusWaiting, nextWait},
 	CodeUsageLimit:         {StatusWaiting, nextWait},
 	CodeModelLimited:       {StatusWaiting, nextWait},

@@ -8,143 +8,89 @@ import (
 
 	"cbq/internal/ledger"
 	"cbq/tasks"
+	"cbq/worker/internal/hold"
+	"cbq/worker/internal/pagetask"
+	"cbq/worker/internal/rescue"
+	"cbq/worker/internal/run"
 )
 
-// action is what a recovery, sync or page job does.
-type action struct {
-	// do carries the action out, and returns the job's result.
-	do func(r *run, ctx context.Context) (any, error)
-	// during, if set, answers a control job that arrives while another job's run has the tab.
-	during func(r *run, ctx context.Context, busy *run) (any, error)
+// handler carries out a recovery, sync or page job.
+type handler struct {
+	do      func(context.Context, *run.Run) (any, error)
+	anytime bool // it also works in the middle of another job's run
 }
 
-// actionFor returns the action with this name. Names are stored in jobs, so they never change.
-func actionFor(name string) action {
-	switch name {
-	case "recover-queue":
-		return action{(*run).recoverQueue, (*run).reportRunning}
-	case "recover-interrupted":
-		return action{do: (*run).recoverInterrupted}
-	case "sync":
-		return action{do: (*run).sync}
-	case "models":
-		return action{do: (*run).listModels}
-	case "finish-branch":
-		return action{do: (*run).finishBranch}
-	case "page-read":
-		return anytime((*run).pageRead)
-	case "page-artifacts":
-		return anytime((*run).pageArtifacts)
-	case "page-search":
-		return anytime((*run).pageSearch)
-	case "page-stop":
-		return anytime((*run).pageStop)
-	case "page-dismiss-blocker":
-		return anytime((*run).pageDismiss)
-	case "resolve-not-sent":
-		return action{do: (*run).resolveNotSent}
-	}
-	return action{do: func(*run, context.Context) (any, error) {
-		return nil, holdf(tasks.CodeTaskUnsupported, "This worker does not know the task %q. Upgrade it.", name)
+var handlers = map[string]handler{}
+
+func init() {
+	handle(tasks.RecoverQueue, rescue.RecoverQueue, true)
+	handle(tasks.RecoverInterrupted, rescue.RecoverInterrupted, false)
+	handle(tasks.FinishBranch, rescue.FinishBranch, false)
+	handle(tasks.ResolveNotSent, rescue.ResolveNotSent, false)
+	handle(tasks.Sync, pagetask.Sync, false)
+	handle(tasks.ListModels, pagetask.ListModels, false)
+	handle(tasks.SelectModel, pagetask.SelectModel, false)
+	handle(tasks.PageRead, pagetask.Read, true)
+	handle(tasks.PageArtifacts, pagetask.Artifacts, true)
+	handle(tasks.PageSearch, pagetask.Search, true)
+	handle(tasks.PageStop, pagetask.Stop, true)
+	handle(tasks.PageDismiss, pagetask.Dismiss, true)
+}
+
+func handle[A, R any](action tasks.Action[A, R], do func(context.Context, *run.Run, A) (R, error), anytime bool) {
+	handlers[action.Name] = handler{anytime: anytime, do: func(ctx context.Context, r *run.Run) (any, error) {
+		var args A
+		if len(r.Job.Args) > 0 && json.Unmarshal(r.Job.Args, &args) != nil {
+			return nil, hold.New(tasks.CodeTaskUnsupported, "This worker cannot read the arguments of the task %q. Upgrade it.", r.Job.Action)
+		}
+		return do(ctx, r, args)
 	}}
 }
 
 // perform carries out a job that is not a prompt.
-func (r *run) perform(ctx context.Context) error {
-	return r.complete(ctx, func() (any, error) {
-		result, err := actionFor(r.job.Action).do(r, ctx)
-		if err == nil { // a command that serves its own job exits as soon as that is done
-			err = r.closeOwnTab(ctx)
+func perform(ctx context.Context, r *run.Run) error {
+	return r.Complete(ctx, func() (any, error) {
+		h, known := handlers[r.Job.Action]
+		switch {
+		case !known:
+			return nil, hold.New(tasks.CodeTaskUnsupported, "This worker does not know the task %q. Upgrade it.", r.Job.Action)
+		case r.Busy != nil && !h.anytime:
+			return nil, hold.LaneBusy(r.Busy.Job)
+		}
+		result, err := h.do(ctx, r)
+		if err == nil && r.Busy == nil { // a command that serves its own job exits as soon as that is done
+			err = r.Tabs.CloseScratch(ctx)
 		}
 		return result, err
 	})
 }
 
-func (r *run) complete(ctx context.Context, do func() (any, error)) error {
-	if !r.held() {
-		if err := r.ledger.Start(ctx, r.job); err != nil {
-			return err
-		}
-	}
-	result, err := do()
-	if err != nil {
-		return err
-	}
-	encoded, err := json.Marshal(result)
-	if err != nil {
-		return err
-	}
-	return r.ledger.Complete(ctx, r.job, encoded)
-}
-
-// arguments decodes the arguments of the run's action.
-func arguments[T any](r *run) (args T, err error) {
-	if len(r.job.Args) > 0 && json.Unmarshal(r.job.Args, &args) != nil {
-		err = holdf(tasks.CodeTaskUnsupported, "This worker cannot read the arguments of the task %q. Upgrade it.", r.job.Action)
-	}
-	return args, err
-}
-
-// nextControl begins a run of the lane's oldest control job, or of the only one that is wanted. It
-// returns nil if there is none.
-func (t *term) nextControl(ctx context.Context, only string) (*run, error) {
-	next, err := t.ledger.NextControl(ctx, t.spec.Name)
-	if only != "" && next != nil {
-		next, err = t.ledger.Peek(ctx, only)
-	}
-	if err != nil || next == nil || !next.Control || next.Over() {
-		return nil, err
-	}
-	state, err := t.ledger.Lane(ctx, t.spec.Name)
-	if err != nil {
-		return nil, err
-	}
-	return t.begin(ctx, next.ID, state)
-}
-
-// serveControl runs the control jobs that wait, which go ahead of the lane's other jobs.
-func (t *term) serveControl(ctx context.Context, upkeep bool) error {
-	for t.cue != nil || t.only != "" || upkeep {
-		r, err := t.nextControl(ctx, t.only)
-		if r == nil || err != nil {
-			return err
-		}
-		if err := r.conclude(ctx, r.perform(ctx)); err != nil {
-			return fmt.Errorf("%s: %w", r.job.Action, err)
-		}
-	}
-	return nil
-}
-
-// interject answers the control jobs that arrive in the middle of a run, which keeps its tab.
-func (r *run) interject(ctx context.Context) error {
+// serveControlJobs runs the control jobs that wait, which go ahead of the lane's other jobs. busy, if set, is the
+// run that they interrupt, and which keeps its tab.
+func (s *laneSession) serveControlJobs(ctx context.Context, busy *run.Run) error {
 	for {
-		guest, err := r.nextControl(ctx, "")
-		if guest == nil || err != nil {
+		next, err := s.Ledger.NextControl(ctx, s.Lane)
+		if s.lane.only != "" && busy == nil && next != nil {
+			next, err = s.Ledger.Peek(ctx, s.lane.only)
+		}
+		if err != nil || next == nil || !next.Control || next.Over() {
 			return err
 		}
-		during := actionFor(guest.job.Action).during
-		if during == nil && r.job.OpenRound() == nil || during == nil && r.held() && !r.job.Followed() {
-			return nil // this run will soon be over, and the guest is next
+		if busy != nil && !handlers[next.Action].anytime && (busy.Job.OpenRound() == nil || busy.Held() && !busy.Job.Followed()) {
+			return nil // that run will soon be over, and this job is next
 		}
-		err = guest.complete(ctx, func() (any, error) {
-			if during == nil {
-				return nil, laneBusy(r.job)
-			}
-			return during(guest, ctx, r)
-		})
-		if h := asHold(err); h != nil {
-			err = guest.record(ctx, h.Hold)
-		}
-		if err != nil && !errors.Is(err, ledger.ErrRefused) && !errors.Is(err, errWithdrawn) {
+		state, err := s.Ledger.Lane(ctx, s.Lane)
+		if err != nil {
 			return err
 		}
-		if r.only != "" && guest.job.Over() {
-			r.ledger.Withdraw(guest.job)
+		r, err := s.Begin(ctx, next.ID, state)
+		if err != nil {
+			return err
+		}
+		r.Busy = busy
+		if err := r.Conclude(ctx, perform(ctx, r)); err != nil && !errors.Is(err, ledger.ErrRefused) {
+			s.faults.jobID = next.ID
+			return fmt.Errorf("%s: %w", next.Action, err)
 		}
 	}
-}
-
-func laneBusy(job *ledger.Record) *hold {
-	return holdf(tasks.CodeBrowserLaneBusy, "Job %s is using the tab, and its round is not settled. Nothing was touched.", job.ID)
 }

@@ -7,11 +7,14 @@ import (
 
 	"cbq/internal/awake"
 	"cbq/internal/ledger"
+	"cbq/worker/internal/run"
 )
 
 const (
-	// awakeInterval is how often a worker asks whether jobs are due.
-	awakeInterval = time.Second
+	// awakeInterval is how often a worker asks whether jobs are due, besides when a lane changes.
+	awakeInterval = 30 * time.Second
+	// awakeRest spaces out those questions on a busy lane.
+	awakeRest = time.Second
 	// awakeRetry is the time between attempts on a system that refuses.
 	awakeRetry = time.Minute
 	// awakeForPerson is how long a hold that may need a person keeps the machine awake: time to heal, or to
@@ -22,11 +25,21 @@ const (
 // stayAwake keeps the machine awake while any of the lanes has a job due, until ctx ends. A standby does so
 // too, since it could not take over in its sleep.
 func stayAwake(ctx context.Context, cfg Config, lanes []Lane) {
+	var names []string
+	for _, lane := range lanes {
+		names = append(names, lane.Name)
+	}
+	changed := cfg.Ledger.Watch(ctx, names...)
 	// While Redis is away, nothing changes.
 	awaitDue := func(ctx context.Context, want bool) {
-		for ; ctx.Err() == nil; rest(ctx, awakeInterval) {
+		for ; ctx.Err() == nil; run.Rest(ctx, awakeRest) {
 			if due, err := anyDue(ctx, cfg.Ledger, lanes); err == nil && due == want {
 				return
+			}
+			select {
+			case <-changed:
+			case <-time.After(awakeInterval):
+			case <-ctx.Done():
 			}
 		}
 	}
@@ -43,7 +56,7 @@ func stayAwake(ctx context.Context, cfg Config, lanes []Lane) {
 			once.Do(func() {
 				cfg.Log.Warn("cannot keep the machine awake; jobs wait while it sleeps", "cause", err, "next", "switch off sleep in the system's settings, or pass --allow-sleep")
 			})
-			rest(ctx, awakeRetry)
+			run.Rest(ctx, awakeRetry)
 		}
 	}
 }

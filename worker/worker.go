@@ -14,6 +14,9 @@ import (
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
 	"cbq/internal/redisconn"
+	"cbq/worker/internal/run"
+	"cbq/worker/internal/tab"
+	"cbq/worker/internal/witness"
 )
 
 // DefaultLeaseTTL lets a standby take over, and settle the lane's head, within 10 s of a worker's death.
@@ -45,6 +48,13 @@ type Lane struct {
 	ledger.Setup
 }
 
+// These judge a tab's latest answer for commands that only read.
+type (
+	Reader     = witness.Reader
+	Reading    = witness.Reading
+	Steadiness = witness.Steadiness
+)
+
 // Run serves the lanes, or stands by for them, until ctx ends or they are drained. It then gives up its leases and leaves
 // every tab as it is, with any answer still being written.
 func Run(ctx context.Context, cfg Config, lanes ...Lane) {
@@ -66,22 +76,21 @@ func Run(ctx context.Context, cfg Config, lanes ...Lane) {
 func ServeJob(ctx context.Context, cfg Config, spec Lane, jobID string) (bool, error) {
 	l := newLane(cfg, spec)
 	l.only = jobID
-	defer l.disconnect()
-	err := l.hold(ctx)
+	defer l.connection.Disconnect()
+	err := l.serveWithLease(ctx)
 	if _, held := errors.AsType[*lease.HeldError](err); held {
 		return false, nil
 	}
 	return true, err
 }
 
-// lane outlives its leases, so that a worker that was cut off from Redis still has what it heard of an answer.
+// lane is what a worker keeps of a lane from one session to the next.
 type lane struct {
 	Config
-	spec    Lane
-	only    string // the one job to serve, if any
-	timing  browser.Timing
-	browser *browser.Browser
-	tab     *browser.Tab // the one last used
+	spec       Lane
+	only       string // the one job to serve, if any
+	connection tab.Connection
+	noteLoads  run.Backoff // paces the page loads that are made only to read the browser's notes
 
 	wake time.Time // when there will be work though nothing else happens
 
@@ -94,27 +103,26 @@ type lane struct {
 
 func newLane(cfg Config, spec Lane) *lane {
 	cfg.LeaseTTL = cmp.Or(cfg.LeaseTTL, DefaultLeaseTTL)
-	cfg.ConnectTimeout = cmp.Or(cfg.ConnectTimeout, time.Minute)
 	cfg.Log = cfg.Log.With("lane", spec.Name)
-	return &lane{Config: cfg, spec: spec, timing: cfg.Site.Timing()}
+	return &lane{Config: cfg, spec: spec, connection: tab.Connection{Endpoint: spec.CDP, ConnectTimeout: cmp.Or(cfg.ConnectTimeout, time.Minute), Site: cfg.Site}}
 }
 
 // standbyInterval is how often a standby asks for the lease. Redis announces no expiry by default.
 const standbyInterval = 250 * time.Millisecond
 
 func (l *lane) serve(ctx context.Context) {
-	defer l.disconnect()
+	defer l.connection.Disconnect()
 	again := time.NewTicker(standbyInterval)
 	defer again.Stop()
 	var said string
 	for {
-		err := l.hold(ctx)
+		err := l.serveWithLease(ctx)
 		held, standby := errors.AsType[*lease.HeldError](err)
 		if err == nil || ctx.Err() != nil || standby && l.drained(ctx) {
 			return
 		}
 		if standby {
-			l.disconnect()
+			l.connection.Disconnect()
 		}
 		switch {
 		case redisconn.IsFull(err):
@@ -153,11 +161,4 @@ func (l *lane) drained(ctx context.Context) bool {
 		l.stuckOn, l.stuckSince = hold, time.Now()
 	}
 	return head.Status.NeedsPerson() && time.Since(l.stuckSince) >= l.HoldGrace
-}
-
-func (l *lane) disconnect() {
-	if l.browser != nil {
-		l.browser.Close()
-	}
-	l.browser, l.tab = nil, nil
 }

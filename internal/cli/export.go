@@ -9,6 +9,7 @@ import (
 
 	"cbq/internal/ledger"
 	"cbq/internal/transcript"
+	"cbq/tasks"
 )
 
 func (a *app) exportCommand() *cobra.Command {
@@ -144,7 +145,7 @@ func (a *app) rebuild(ctx context.Context, folder transcript.Folder, c *ledger.C
 	case a.json:
 		return a.writeJSON(struct {
 			ConversationID string `json:"conversation_id"`
-			transcript.Saved
+			tasks.SavedFile
 		}{c.ID, saved})
 	}
 	return a.printf("%s\n", saved.File)

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cbq/browser"
 	"cbq/enqueue"
 	"cbq/tasks"
 )
@@ -24,7 +23,7 @@ func (a *app) pageModelsCommand() *cobra.Command {
 	return cmd
 }
 
-func (a *app) readModels(ctx context.Context, o *taskOptions) (offer browser.Offer, err error) {
+func (a *app) readModels(ctx context.Context, o *taskOptions) (offer tasks.Offer, err error) {
 	_, err = a.runTask(ctx, o, enqueue.Task{Kind: tasks.KindPage, Action: "models"}, &offer)
 	return offer, err
 }
@@ -40,9 +39,9 @@ func (a *app) printModels(ctx context.Context, o *taskOptions) error {
 	return a.printf("%s", describeOffer(offer))
 }
 
-func describeOffer(offer browser.Offer) string {
+func describeOffer(offer tasks.Offer) string {
 	var text strings.Builder
-	list := func(title, selected string, options []browser.Option) {
+	list := func(title, selected string, options []tasks.Option) {
 		text.WriteString(title + "\n")
 		for _, option := range options {
 			fmt.Fprintf(&text, "%s %s%s\n", map[bool]string{true: "*", false: " "}[option.Label == selected], option.Label, map[bool]string{true: " (disabled)"}[option.Disabled])
@@ -74,8 +73,8 @@ func (a *app) selectModel(ctx context.Context, o *taskOptions, name string, stri
 	if strings.TrimSpace(name) == "" {
 		return usagef("the model is empty")
 	}
-	var choice browser.Choice
-	_, err := a.runTask(ctx, o, enqueue.Task{Kind: tasks.KindPage, Action: "models", Args: map[string]any{"model": name, "strict": strict}}, &choice)
+	var choice tasks.Choice
+	_, err := a.runTask(ctx, o, enqueue.Task{Kind: tasks.KindPage, Action: tasks.SelectModel.Name, Args: map[string]any{"model": name, "strict": strict}}, &choice)
 	switch {
 	case err != nil:
 		return err

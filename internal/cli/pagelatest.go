@@ -15,14 +15,14 @@ import (
 
 // latestReport is what "page latest" prints.
 type latestReport struct {
-	ConversationID string                 `json:"conversation_id"`
-	MessageID      string                 `json:"message_id"`
-	Phase          browser.Phase          `json:"phase"`
-	Finished       bool                   `json:"finished"`
-	Proof          tasks.Proof            `json:"proof,omitempty"`
-	Answer         string                 `json:"answer"`
-	PartialAnswer  string                 `json:"partial_answer,omitempty"`
-	Artifacts      browser.ArtifactCounts `json:"artifacts"`
+	ConversationID string               `json:"conversation_id"`
+	MessageID      string               `json:"message_id"`
+	Phase          tasks.Phase          `json:"phase"`
+	Finished       bool                 `json:"finished"`
+	Proof          tasks.Proof          `json:"proof,omitempty"`
+	Answer         string               `json:"answer"`
+	PartialAnswer  string               `json:"partial_answer,omitempty"`
+	Artifacts      tasks.ArtifactCounts `json:"artifacts"`
 }
 
 func (a *app) pageLatestCommand() *cobra.Command {
@@ -74,14 +74,14 @@ func whyUnfinished(s *browser.Status) error {
 	if s.Latest == nil && s.Blocker != nil {
 		return troubleExit(s.Blocker.Code, "The page shows %s.", s.Blocker.What)
 	}
-	switch latest := cmp.Or(s.Latest, &browser.AnswerStatus{}); latest.Phase {
-	case browser.PhaseFinished:
+	switch latest := cmp.Or(s.Latest, &tasks.AnswerStatus{}); latest.Phase {
+	case tasks.PhaseFinished:
 		return nil
-	case browser.PhaseGenerating:
+	case tasks.PhaseGenerating:
 		return &exitError{exitUnfinished, errors.New("the latest answer is still being written. To wait for it: cbq page watch --wait-ready")}
-	case browser.PhaseInterrupted:
+	case tasks.PhaseInterrupted:
 		return troubleExit(tasks.CodeAnswerInterrupted, "The latest answer was stopped or cut off before its end.")
-	case browser.PhaseError:
+	case tasks.PhaseError:
 		return troubleExit(tasks.CodeAppError, "The app put this in place of the answer: %q.", latest.Error)
 	default:
 		return troubleExit(tasks.CodeAnswerMissing, "The page shows no finished answer.")

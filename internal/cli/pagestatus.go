@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cbq/browser"
+	"cbq/tasks"
 )
 
 func (a *app) pageStatusCommand() *cobra.Command {
@@ -24,7 +25,7 @@ func (a *app) pageStatusCommand() *cobra.Command {
 func (a *app) printPageStatus(ctx context.Context, o *pageOptions, deep bool) error {
 	status, err := a.pageStatus(ctx, o)
 	if err == nil && deep {
-		status.ModelConfig = &browser.Offer{}
+		status.ModelConfig = &tasks.Offer{}
 		*status.ModelConfig, err = a.readModels(ctx, &o.taskOptions)
 	}
 	switch {
@@ -89,7 +90,7 @@ func describeStatus(s *browser.Status) string {
 	return text.String()
 }
 
-func describeBlocker(b *browser.BlockerStatus) string {
+func describeBlocker(b *tasks.BlockerStatus) string {
 	if b == nil {
 		return ""
 	}

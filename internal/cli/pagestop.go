@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/spf13/cobra"
+	"cbq/tasks"
 
-	"cbq/browser"
+	"github.com/spf13/cobra"
 )
 
 func (a *app) pageStopCommand() *cobra.Command {
@@ -62,8 +62,8 @@ func (a *app) pageDismissCommand() *cobra.Command {
 
 func (a *app) dismissBlocker(ctx context.Context, o *pageOptions) error {
 	var report struct {
-		Dismissed *browser.BlockerStatus `json:"dismissed"`
-		Remaining *browser.BlockerStatus `json:"remaining"`
+		Dismissed *tasks.BlockerStatus `json:"dismissed"`
+		Remaining *tasks.BlockerStatus `json:"remaining"`
 	}
 	err := a.pageTask(ctx, &o.taskOptions, "page-dismiss-blocker", map[string]any{"tab": o.tab}, &report)
 	switch {

@@ -17,8 +17,8 @@ import (
 
 // The phases that only a watch has.
 const (
-	phaseReady   browser.Phase = "ready"
-	phaseNotOpen browser.Phase = "not_open"
+	phaseReady   tasks.Phase = "ready"
+	phaseNotOpen tasks.Phase = "not_open"
 )
 
 // watchRest spaces out the looks at a page that is redrawn many times a second.
@@ -63,9 +63,9 @@ type watcher struct {
 	proved   []browser.Turn // those whose jobs were done during it
 	still    worker.Steadiness
 
-	unsure    bool          // only the page's looks speak of its latest answer
-	checked   browser.Turn  // the latest turn for which the conversation was loaded afresh
-	phase     browser.Phase // and what that showed
+	unsure    bool        // only the page's looks speak of its latest answer
+	checked   string      // the latest answer for which the conversation was loaded afresh
+	phase     tasks.Phase // and what that showed
 	nextCheck time.Time
 	checkGap  time.Duration
 }
@@ -112,12 +112,10 @@ func (w *watcher) watch(ctx context.Context, o *watchOptions) (err error) {
 		}
 		over, wait := w.weigh(status)
 		if over && w.unsure && !slices.ContainsFunc(w.proved, status.View.Last().Turn.Is) {
-			if over, err = w.check(ctx, status); err != nil {
-				return err
-			}
+			over = w.check(ctx, status)
 		}
 		event := watchEvent{Time: time.Now(), Status: *status}
-		if event.Ready = over && status.Latest.Phase == browser.PhaseFinished; event.Ready {
+		if event.Ready = over && status.Latest.Phase == tasks.PhaseFinished; event.Ready {
 			event.Phase = phaseReady
 		}
 		if state := stateOf(event.Status); state != said {
@@ -153,7 +151,7 @@ func (w *watcher) look(ctx context.Context) (status *browser.Status, err error) 
 		}
 		switch {
 		case errors.Is(err, errNotShown):
-			return &browser.Status{Phase: phaseNotOpen, View: &browser.View{}}, nil
+			return &browser.Status{PageStatus: tasks.PageStatus{Phase: phaseNotOpen}, View: &browser.View{}}, nil
 		case w.browser.Lost():
 			return nil, troubleExit(tasks.CodeBrowserUnreachable, "The connection to the browser has ended.")
 		case !errors.Is(err, browser.ErrChanged) || tries == 3:
@@ -165,23 +163,20 @@ func (w *watcher) look(ctx context.Context) (status *browser.Status, err error) 
 
 // check has the lane load the conversation afresh, since a stump looks like a finished answer, and corrects
 // the status by that. It reports whether the answer has ended.
-func (w *watcher) check(ctx context.Context, status *browser.Status) (over bool, err error) {
-	turn := status.View.Last().Turn
-	if !turn.Is(w.checked) {
-		w.checked, w.phase, w.checkGap, w.nextCheck = turn, browser.PhaseGenerating, w.site.Timing().LookAgain, time.Now()
+func (w *watcher) check(ctx context.Context, status *browser.Status) (over bool) {
+	if ex := status.View.Last(); ex.Turn.Digest+ex.Signature != w.checked {
+		w.checked, w.phase, w.checkGap, w.nextCheck = ex.Turn.Digest+ex.Signature, tasks.PhaseGenerating, w.site.Timing().LookAgain, time.Now()
 	}
-	if w.phase == browser.PhaseGenerating && !time.Now().Before(w.nextCheck) {
-		reading, err := w.latestAfresh(ctx, status.URL)
-		if err != nil {
-			return false, err
-		}
-		if latest := reading.Status.Latest; latest != nil {
+	if w.phase == tasks.PhaseGenerating && !time.Now().Before(w.nextCheck) {
+		if reading, err := w.latestAfresh(ctx, status.URL); err != nil {
+			w.notef("warning: the answer looks finished, but that could not be checked yet: %v", err)
+		} else if latest := reading.Status.Latest; latest != nil {
 			w.phase = latest.Phase
 		}
 		w.nextCheck, w.checkGap = time.Now().Add(w.checkGap), min(2*w.checkGap, time.Minute)
 	}
 	status.SetAnswerPhase(w.phase)
-	return w.phase != browser.PhaseGenerating, nil
+	return w.phase != tasks.PhaseGenerating
 }
 
 func (w *watcher) readJournal(ctx context.Context) error {
@@ -210,14 +205,14 @@ func (w *watcher) weigh(status *browser.Status) (over bool, wait time.Duration) 
 		return false, time.Second
 	}
 	follows := len(view.Exchanges) > 1 && view.Exchanges[0].Turn.Is(w.previous)
-	if follows || status.Latest.Phase == browser.PhaseGenerating || view.Route.Place == browser.Provisional {
+	if follows || status.Latest.Phase == tasks.PhaseGenerating || view.Route.Place == browser.Provisional {
 		w.awaited = ex.Turn
 	}
 	w.previous = ex.Turn
 	switch phase := status.Latest.Phase; {
-	case phase == browser.PhaseFinished && slices.ContainsFunc(w.proved, ex.Turn.Is):
+	case phase == tasks.PhaseFinished && slices.ContainsFunc(w.proved, ex.Turn.Is):
 		return true, time.Second
-	case !ex.Turn.Is(w.awaited), phase != browser.PhaseFinished && phase != browser.PhaseInterrupted && phase != browser.PhaseError:
+	case !ex.Turn.Is(w.awaited), phase != tasks.PhaseFinished && phase != tasks.PhaseInterrupted && phase != tasks.PhaseError:
 		return false, time.Second
 	}
 	if wait = w.site.Timing().Steady - stood; wait > 0 {

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"cbq/enqueue"
-	"cbq/internal/transcript"
 	"cbq/tasks"
 )
 
@@ -35,7 +34,7 @@ type queueReport struct {
 	Lost       []string   `json:"lost"`
 	Head       *tasks.Job `json:"head"`
 
-	Synced *transcript.SyncReport `json:"synced,omitempty"`
+	Synced *tasks.SyncReport `json:"synced,omitempty"`
 }
 
 func (a *app) recoverQueueCommand() *cobra.Command {
@@ -77,9 +76,9 @@ func (a *app) recoverQueueCommand() *cobra.Command {
 }
 
 // syncIfPossible syncs the named conversation, or else the open one. The lane is settled either way.
-func (a *app) syncIfPossible(ctx context.Context, o taskOptions) *transcript.SyncReport {
+func (a *app) syncIfPossible(ctx context.Context, o taskOptions) *tasks.SyncReport {
 	o.conversation = cmp.Or(o.conversation, "current")
-	var report transcript.SyncReport
+	var report tasks.SyncReport
 	_, err := a.runTask(ctx, &o, syncTask(), &report)
 	if err == nil {
 		return &report

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"cbq/enqueue"
-	"cbq/internal/transcript"
 	"cbq/tasks"
 )
 
@@ -31,7 +30,7 @@ transcript lacks are added, and a round of that conversation that was left open 
 				return err
 			}
 			o.conversation = cmp.Or(o.conversation, "current")
-			var report transcript.SyncReport
+			var report tasks.SyncReport
 			if _, err := a.runTask(cmd.Context(), &o, syncTask(), &report); err != nil {
 				return err
 			}
@@ -49,7 +48,7 @@ transcript lacks are added, and a round of that conversation that was left open 
 	return cmd
 }
 
-func describeSync(r transcript.SyncReport) string {
+func describeSync(r tasks.SyncReport) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Conversation %s: %d turns, %d added, %d replaced.\n", r.ConversationID, r.Turns, r.Added, r.Replaced)
 	switch {

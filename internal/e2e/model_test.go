@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"testing"
 
-	"cbq/browser"
 	"cbq/enqueue"
 	"cbq/internal/standin"
 	"cbq/internal/testkit/rig"
@@ -59,7 +58,7 @@ func TestModelIsChosenAndReadBackInEveryPicker(t *testing.T) {
 		choose("gpt-5.6 instant", "GPT-5.6 Sol", "Instant", false)
 		choose("6 Pro", "Latest", "Pro", false)
 
-		var offer browser.Offer
+		var offer tasks.Offer
 		r.JSON(&offer, "page", "models")
 		wantEqual(t, "the offer", fmt.Sprint(offer), "{Pro Latest Pro [{Latest false} {GPT-5.6 Sol false} {GPT-5.5 false}] [{Instant false} {Medium false} {High false} {Extra High false} {Pro false}]}")
 		wantContains(t, r.OK("page", "model", "high"), "Latest High")

@@ -56,7 +56,7 @@ func TestPageIsReadWithoutBeingTouched(t *testing.T) {
 		r.Exits(5, "page", "watch", "--wait-ready", "--timeout", "300ms")
 
 		status = pageStatus(r)
-		wantEqual(t, "artifacts", status.Artifacts, browser.ArtifactCounts{CodeBlocks: 1, Links: 1})
+		wantEqual(t, "artifacts", status.Artifacts, tasks.ArtifactCounts{CodeBlocks: 1, Links: 1})
 		wantEqual(t, "voice controls were seen", len(status.VoiceControls) > 0, true)
 		r.Must(r.App.Person("").Type(r.Ctx, "my draft"))
 		wantContains(t, r.OK("page", "status"), "my draft", first.ConversationID)

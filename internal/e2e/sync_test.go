@@ -30,7 +30,7 @@ func numberedTurns(from, count int) []standin.Turn {
 	return turns
 }
 
-func syncNow(r *rig.Rig, args ...string) (report transcript.SyncReport) {
+func syncNow(r *rig.Rig, args ...string) (report tasks.SyncReport) {
 	r.T.Helper()
 	r.JSON(&report, append([]string{"sync"}, args...)...)
 	return report

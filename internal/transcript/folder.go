@@ -16,6 +16,7 @@ import (
 	"github.com/natefinch/atomic"
 
 	"cbq/internal/ledger"
+	"cbq/tasks"
 )
 
 // stamp is a time in a file's name.
@@ -27,16 +28,9 @@ type Folder struct {
 	Dir    string
 }
 
-// Saved says what became of a conversation's file.
-type Saved struct {
-	File  string `json:"file"`
-	Stale string `json:"stale_file,omitempty"` // where a file that no longer matched was moved
-	Error string `json:"file_error,omitempty"`
-}
-
 // Update brings a conversation's file up to date. It fetches only the turns that the file lacks, unless
 // earlier ones have changed. A file that holds anything that the new one would not is moved aside first.
-func (f Folder) Update(ctx context.Context, key string) (saved Saved, err error) {
+func (f Folder) Update(ctx context.Context, key string) (saved tasks.SavedFile, err error) {
 	c, err := f.Ledger.Conversation(ctx, key)
 	if err == nil && c.ID != "" && c.Turns > 0 {
 		err = f.inTurn(ctx, func(dir string) error {
@@ -67,7 +61,7 @@ func (f Folder) inTurn(ctx context.Context, work func(dir string) error) error {
 	return work(dir)
 }
 
-func (f Folder) update(ctx context.Context, dir string, c *ledger.Conversation) (saved Saved, err error) {
+func (f Folder) update(ctx context.Context, dir string, c *ledger.Conversation) (saved tasks.SavedFile, err error) {
 	path := filepath.Join(dir, url.QueryEscape(c.ID)+".md")
 	old, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

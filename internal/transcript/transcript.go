@@ -16,19 +16,6 @@ func Whole(entries []ledger.Entry) bool {
 	return !slices.ContainsFunc(entries, func(e ledger.Entry) bool { return e.Gap || e.Partial })
 }
 
-// SyncReport is the result of a sync job.
-type SyncReport struct {
-	ConversationID string   `json:"conversation_id"`
-	Title          string   `json:"title"`
-	Turns          int      `json:"turns"`
-	Added          int      `json:"added"`
-	Replaced       int      `json:"replaced"`
-	Whole          bool     `json:"whole"`
-	Generating     bool     `json:"generating"` // the last turn is left out, since its answer is being written
-	Settled        []string `json:"settled"`    // jobs whose round the sync settled
-	Saved
-}
-
 // Document is a conversation as it is exported.
 type Document struct {
 	ID       string     `json:"conversation_id"`

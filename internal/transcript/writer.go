@@ -1,0 +1,144 @@
+package transcript
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"time"
+
+	"cbq/internal/ledger"
+	"cbq/tasks"
+)
+
+const (
+	// flushLimit is how long a lane that is being given up waits for its transcript files.
+	flushLimit = 3 * time.Second
+	// recentJobs is how many finished jobs a worker that died may have left out of the files.
+	recentJobs = 20
+	// rewriteInterval is how often files that could not be written are tried again.
+	rewriteInterval = 10 * time.Second
+)
+
+// Writer keeps a lane'w transcript files up to date in the background, so that no round waits for a disk.
+type Writer struct {
+	folder Folder
+	log    *slog.Logger
+	lane   string
+	cause  string // why the latest flush left files unwritten
+
+	mu    sync.Mutex
+	dirty map[string]bool // by conversation key
+	wake  chan struct{}
+}
+
+// StartWriter starts a lane'w writer. With catchUp it first checks the files of the latest jobs. stop writes what is left.
+func StartWriter(ctx context.Context, folder Folder, log *slog.Logger, lane string, catchUp bool) (w *Writer, stop func()) {
+	w = &Writer{folder: folder, log: log, lane: lane, dirty: map[string]bool{}, wake: make(chan struct{}, 1)}
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		if catchUp {
+			w.markRecent(ctx, lane)
+		}
+		w.report(ctx, w.flush(ctx))
+		for open := true; open; {
+			var again <-chan time.Time
+			if w.cause != "" {
+				again = time.After(rewriteInterval)
+			}
+			select {
+			case _, open = <-w.wake:
+			case <-again:
+			}
+			if cause := w.flush(ctx); cause != "" || w.cause != "" {
+				w.report(ctx, cause)
+			}
+		}
+	}()
+	return w, func() {
+		defer cancel()
+		close(w.wake)
+		select {
+		case <-stopped:
+		case <-time.After(flushLimit):
+		}
+	}
+}
+
+// Note hears how a run left its job.
+func (w *Writer) Note(job *ledger.Record) {
+	if job.Status != tasks.StatusDone || job.Thread == "" || job.Kind == tasks.KindSync || job.Kind == tasks.KindPage {
+		return
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.dirty[job.Thread] = true
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (w *Writer) markRecent(ctx context.Context, lane string) {
+	count := 0
+	for job, err := range w.folder.Ledger.Jobs(ctx, ledger.Filter{Lanes: []string{lane}, Statuses: []tasks.Status{tasks.StatusDone}, Newest: true}) {
+		if count++; err != nil || count > recentJobs {
+			return
+		}
+		w.mu.Lock()
+		w.dirty[job.Thread] = true
+		w.mu.Unlock()
+	}
+}
+
+// flush writes the files that are due. It keeps for later those that it cannot, and returns one'w cause.
+func (w *Writer) flush(ctx context.Context) (cause string) {
+	w.mu.Lock()
+	dirty := w.dirty
+	w.dirty = map[string]bool{}
+	w.mu.Unlock()
+	for key := range dirty {
+		if _, err := w.update(ctx, key); err != nil && !errors.Is(err, ledger.ErrNotFound) {
+			cause = err.Error()
+			w.mu.Lock()
+			w.dirty[key] = true
+			w.mu.Unlock()
+		}
+	}
+	return cause
+}
+
+// report tells the log and the ledger when files begin or cease to fail.
+func (w *Writer) report(ctx context.Context, cause string) {
+	if cause != "" && w.cause != "" {
+		return
+	}
+	if cause != "" {
+		w.log.Warn("could not write a transcript; trying again", "cause", cause)
+	}
+	w.cause = cause
+	_ = w.folder.Ledger.SetTranscriptError(ctx, w.lane, cause) // the lane'w own loop deals with a Redis that is away
+}
+
+// Write brings one file up to date. A failure is only reported: the ledger has the transcript.
+func (w *Writer) Write(ctx context.Context, key string) tasks.SavedFile {
+	saved, err := w.update(ctx, key)
+	if err != nil {
+		saved.Error = err.Error()
+		w.log.Warn("could not write a transcript", "cause", err, "next", "cbq export --rebuild")
+	}
+	return saved
+}
+
+func (w *Writer) update(ctx context.Context, key string) (tasks.SavedFile, error) {
+	if w.folder.Dir == "" || key == "" {
+		return tasks.SavedFile{}, nil
+	}
+	saved, err := w.folder.Update(ctx, key)
+	if saved.Stale != "" {
+		w.log.Warn("moved aside a transcript that no longer matched", "file", saved.Stale)
+	}
+	return saved, err
+}

@@ -1,0 +1,75 @@
+// Package limit waits out the app's usage limits.
+package limit
+
+import (
+	"context"
+	"time"
+
+	"cbq/browser"
+	"cbq/internal/ledger"
+	"cbq/tasks"
+	"cbq/worker/internal/hold"
+	"cbq/worker/internal/round"
+	"cbq/worker/internal/run"
+)
+
+// longestBackoff bounds the wait for a limit that names no reset time.
+const longestBackoff = time.Hour
+
+// Timed gives an outcome that is a hold for a limit the time at which to look again.
+func Timed(r *run.Run, outcome error) error {
+	h := hold.Of(outcome)
+	if h == nil || h.Code != tasks.CodeUsageLimit && h.Code != tasks.CodeModelLimited {
+		return outcome
+	}
+	now := time.Now()
+	if r.Tabs.Snapshot != nil {
+		now = now.In(time.FixedZone("browser", r.Tabs.Snapshot.UTCOffset))
+	}
+	until := resetTime(h.Message, now)
+	if until.IsZero() && r.Job.OpenRound() != nil && r.Tabs.LaneTab != nil {
+		until = r.Stream().ResetAt
+	}
+	limit := ledger.Limit{Active: true, Until: until.UTC(), Stated: until.After(now), Count: r.Job.Limit.Count + 1}
+	if !limit.Stated {
+		limit.Until = now.Add(min(r.Timing.LimitBackoff<<min(r.Job.Limit.Count, 16), longestBackoff)).UTC()
+	}
+	h.Limit, h.ResumeAt = limit, limit.Until
+	h.Message += " cbq looks again at " + limit.Until.In(now.Location()).Format("2006-01-02 15:04:05 -07:00") + "."
+	return h
+}
+
+// WaitOut serves a job that has met a limit. Until the reset it only looks; then it reloads and goes on.
+func WaitOut(ctx context.Context, r *run.Run, proceed func() error) error {
+	limit, open := r.Job.Limit, r.Job.OpenRound()
+	waiting := time.Now().Before(limit.Until) && !r.Job.Attempt.Vouched
+	switch {
+	case open != nil && (open.Stage == tasks.StageBranch || r.Job.Attempt.Vouched) && !waiting:
+		return proceed()
+	case open == nil && !waiting:
+		r.Reload, r.LimitExpired = true, true
+		return proceed()
+	case open == nil && (limit.Stated || r.Job.Code == tasks.CodeModelLimited), open != nil && open.Stage == tasks.StageBranch:
+		return hold.ErrUnchanged
+	}
+
+	err := r.Tabs.Use(ctx, r.Job.Attempt.Tab, r.Conversation.ID)
+	if err == nil {
+		err = r.Tabs.LeaseConversation(ctx, r.Conversation.ID)
+	}
+	switch {
+	case err != nil:
+	case !waiting:
+		return round.New(r).SettleAfterLimit(ctx)
+	case open != nil:
+		err = round.New(r).SettleHere(ctx) // the answer may come after all
+	default:
+		if _, err = r.Tabs.Look(ctx, browser.Query{Tail: 1}); err == nil && r.Tabs.Snapshot.Drawn() && r.Tabs.Snapshot.Blocker == nil && r.Tabs.Snapshot.Composers > 0 {
+			return proceed() // a person has cleared the notice
+		}
+	}
+	if waiting && r.Job.Limit.Active && hold.Of(err) != nil {
+		return hold.ErrUnchanged
+	}
+	return err
+}

@@ -1,0 +1,131 @@
+package round
+
+import (
+	"context"
+	"slices"
+
+	"cbq/browser"
+	"cbq/internal/crashpoint"
+	"cbq/tasks"
+	"cbq/worker/internal/hold"
+)
+
+// chatsSearched is how many of the newest chats are opened in search of one whose tab is gone.
+const chatsSearched = 10
+
+// checkClaim returns nil if the conversation in view, whose first turn has the round's prompt, is the one
+// that the round started and not its twin.
+func (r *Round) checkClaim(ctx context.Context, view *browser.View, tier string) error {
+	attempt, id := r.Job.Attempt, view.Route.ID
+	taken, err := r.Ledger.Started(ctx, id)
+	if err != nil {
+		return err
+	}
+	ledHere := view.Document == attempt.Document && view.Witness == r.Job.OpenRound().ID && !view.Touched && !slices.Contains(attempt.Chats, id)
+	if !taken && (tier == byMessageID || id == attempt.Candidate || id == r.found || ledHere || crashpoint.Off("attestation")) {
+		return nil
+	}
+	return r.Uncertain(hold.Doubt(tasks.CodeAttributionUnverified, "A chat starts with the same prompt, but nothing proves that it is the one that this job started."))
+}
+
+// searchChats looks among the newest chats for the one that the round started.
+func (r *Round) searchChats(ctx context.Context, doubt *hold.Error) error {
+	if id := r.Job.Attempt.Candidate; id != "" {
+		return r.awaitTurnIn(ctx, id)
+	}
+	listed, err := r.ListChats(ctx)
+	if err != nil {
+		return err
+	}
+	// The order matters: a rival that has made no claim yet has no chat in the list, and one whose claim
+	// has gone has bound its chat.
+	rival, err := r.Ledger.Rival(ctx, r.Job)
+	if err != nil {
+		return err
+	}
+	older := func(id string) bool { return slices.Contains(r.Job.Attempt.Chats, id) }
+	// A list with none of the chats that were there before has not loaded, or is another account's.
+	complete := len(r.Job.Attempt.Chats) == 0 || slices.ContainsFunc(listed, older)
+	fresh := NewSince(listed, r.Job.Attempt.Chats)
+	candidates := fresh
+	if len(r.Job.Attempt.Chats) == 0 || r.attempt().Turn.MessageID != "" {
+		candidates = slices.DeleteFunc(listed, older)
+	}
+
+	var matches []string
+	complete = complete && len(candidates) <= chatsSearched
+	for _, id := range candidates[:min(len(candidates), chatsSearched)] {
+		view, err := r.OpenCandidate(ctx, id)
+		if err != nil {
+			return err
+		}
+		if view == nil {
+			continue
+		}
+		index, tier := attest(view, r.attempt(), r.Prompt)
+		switch {
+		case tier == byMessageID:
+			return r.awaitTurn(ctx)
+		case index >= 0:
+			matches = append(matches, id)
+			complete = complete && len(view.Exchanges) == 1 && !view.Last().Pasted // a longer one may be an old chat that moved up
+		case r.attempt().Turn.MessageID == "":
+			complete = complete && absent(view, r.Job.Attempt, r.Prompt)
+		}
+	}
+	switch {
+	case len(matches) == 0 && complete && r.unclicked:
+		return r.abort(ctx, nil)
+	case len(matches) == 0 && complete && r.LimitExpired && !r.Job.Attempt.Kept:
+		return r.reject(ctx)
+	case len(matches) == 1 && complete && rival == "" && (slices.Contains(fresh, matches[0]) || r.Job.Attempt.Vouched):
+		r.found = matches[0]
+		return r.awaitTurnIn(ctx, r.found)
+	case len(matches) > 0:
+		doubt = r.Uncertain(hold.New(tasks.CodeAttributionUnverified, "These chats start with the same prompt, but nothing proves which, if any, this job started: %v.", matches))
+		doubt.Unseen = true
+	}
+	return doubt
+}
+
+// ListChats reads the sidebar of a freshly loaded page.
+func (r *Round) ListChats(ctx context.Context) ([]string, error) {
+	q := browser.Query{Tail: 1, Chats: true}
+	view, err := r.Tabs.Load(ctx, q, "", "")
+	if err != nil {
+		return nil, err
+	}
+	if view.Blocker != nil && len(view.Chats) == 0 {
+		return nil, view.Blocker.Trouble()
+	}
+	// An empty sidebar looks like one that is still loading, unless it is known to have had chats.
+	limit := r.Timing.Steady
+	if len(r.Job.Attempt.Chats) > 0 {
+		limit = r.Timing.Load
+	}
+	view, err = r.Tabs.Await(ctx, q, limit, func(v *browser.View) bool { return len(v.Chats) > 0 })
+	if err != nil {
+		return nil, err
+	}
+	return view.Chats, nil
+}
+
+// OpenCandidate loads a chat, or returns nil if it is another job's or no longer exists.
+func (r *Round) OpenCandidate(ctx context.Context, id string) (*browser.View, error) {
+	if taken, err := r.Ledger.Started(ctx, id); taken || err != nil {
+		return nil, err
+	}
+	if r.Tabs.Snapshot.Generating { // a page that is writing an answer is never navigated
+		if err := r.Tabs.UseScratch(ctx); err != nil {
+			return nil, err
+		}
+	}
+	view, err := r.Tabs.Load(ctx, r.searchQuery(), id, "")
+	if h := hold.Of(err); h != nil && h.Code == tasks.CodeConversationNotFound {
+		return nil, nil
+	}
+	if err == nil && view.Blocker != nil && view.Last() == nil {
+		return nil, view.Blocker.Trouble()
+	}
+	return view, err
+}

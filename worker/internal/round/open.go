@@ -1,0 +1,101 @@
+package round
+
+import (
+	"context"
+
+	"cbq/browser"
+	"cbq/tasks"
+	"cbq/worker/internal/hold"
+	"cbq/worker/internal/run"
+)
+
+// showConversation brings the run's page to a conversation, or to a new chat if it has no id, and proves it idle and
+// unblocked. The view has the draft and the thread back to the transcript's last turn.
+func (r *Round) showConversation(ctx context.Context) (*browser.View, error) {
+	c := r.Conversation
+	q := r.openQuery()
+	if c.ID == "" && c.URL != "" && r.Site.Project(c.URL) == "" {
+		return nil, hold.New(tasks.CodeProjectNotFound, "Nothing was sent: %s is not the address of a project or a custom GPT of this lane's app.", c.URL)
+	}
+	view, err := r.Tabs.Look(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	if !view.Drawn() && view.Route.ID == c.ID {
+		if view, err = r.Tabs.Await(ctx, q, r.Patience(r.Timing.Load), (*browser.View).Drawn); err != nil {
+			return nil, err
+		}
+	}
+	// Leaving would cut off somebody's answer, or sidestep a notice that is meant to stop us.
+	if spent := r.LimitExpired && r.Reload && !view.Generating && view.Blocker != nil && view.Blocker.Code == tasks.CodeUsageLimit; !spent {
+		if view, err = r.Tabs.Clear(ctx, q, view); err != nil {
+			return nil, err
+		}
+	}
+	if !r.Reload && r.current(view) {
+		return view, nil
+	}
+
+	if !r.MayLoad() {
+		return nil, hold.ErrUnchanged
+	}
+	if err := r.KeepDraft(ctx, view); err != nil {
+		return nil, err
+	}
+	if view, err = r.Tabs.Load(ctx, q, c.ID, c.URL); err != nil {
+		return nil, err
+	}
+	if r.Reload = false; r.Timing.WarmUp > 0 {
+		run.Rest(ctx, r.Timing.WarmUp)
+	}
+	return r.Tabs.Clear(ctx, q, view)
+}
+
+func (r *Round) openQuery() browser.Query {
+	return browser.Query{Since: browser.Turn(r.Conversation.Last), Tail: 1, Draft: true, Disarm: true, Chats: r.Conversation.ID == ""}
+}
+
+// current reports whether a page that was already open can be trusted to be the conversation. The route
+// alone cannot say: an app changes it before the thread, and a tab may be older than the thread's last turns.
+func (r *Round) current(view *browser.View) bool {
+	if !view.Drawn() || view.Stale || view.Composers == 0 || r.Timing.WarmUp > 0 && view.Witness == "" || !r.inPlace(view) {
+		return false
+	}
+	// A branch with no turn of its own cannot be told from its parent, whose turns have the same ids.
+	c := r.Conversation
+	last := view.Index(browser.Turn(c.Last))
+	return c.ID == "" || c.Last != c.Base && last >= 0 && view.Exchanges[last].Finished
+}
+
+// inPlace reports whether a view is of the job's conversation, or of an empty new chat in its project.
+func (r *Round) inPlace(view *browser.View) bool {
+	c := r.Conversation
+	if c.ID == "" {
+		return view.Route.Place == browser.NewChat && len(view.Exchanges) == 0 && r.Site.Project(view.URL) == r.Site.Project(c.URL)
+	}
+	return view.Shows(c.ID)
+}
+
+// chooseModel selects the job's model, and returns a view of the page after that. A job that names none
+// leaves the picker untouched.
+func (r *Round) chooseModel(ctx context.Context, view *browser.View) (*browser.View, tasks.Choice, error) {
+	if r.Job.ModelRequested == "" {
+		return view, tasks.Choice{}, nil
+	}
+	if !r.MayLoad() { // a held job does not keep opening the picker under a person's hands
+		return nil, tasks.Choice{}, hold.ErrUnchanged
+	}
+	document := view.Document
+	choice, err := r.Tabs.Active.Choose(ctx, r.Job.ModelRequested, r.Job.StrictModel)
+	if err != nil {
+		return nil, choice, err
+	}
+	q := r.openQuery()
+	if view, err = r.Tabs.Look(ctx, q); err == nil { // a choice can change the address
+		view, err = r.Tabs.Clear(ctx, q, view)
+	}
+	if err == nil && view.Document != document {
+		err = browser.ErrChanged
+	}
+	return view, choice, err
+}

@@ -1,0 +1,141 @@
+package tab
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"cbq/browser"
+	"cbq/internal/ledger"
+)
+
+// Owner is whoever a driver works for.
+type Owner interface {
+	// Pause waits for a signal, for at most limit.
+	Pause(ctx context.Context, limit time.Duration, signal <-chan struct{}) error
+	// MayLoad reports whether the app may be cost another page load.
+	MayLoad() bool
+	// Patience is how much of a limit is still to be waited.
+	Patience(limit time.Duration) time.Duration
+}
+
+// Driver works the tabs for one run.
+type Driver struct {
+	*Access
+	State    ledger.Lane
+	Active   *browser.Tab  // the tab being worked: the lane's, or a scratch tab of cbq's own
+	Snapshot *browser.View // the latest look at it
+	Loaded   string        // the document that Load opened last
+	// InPassing means that the run can go on when a look makes the ledger catch up with the browser.
+	InPassing bool
+
+	owner  Owner
+	timing browser.Timing
+}
+
+// Drive returns a driver that has yet to choose a tab.
+func (a *Access) Drive(owner Owner, state ledger.Lane) *Driver {
+	return &Driver{Access: a, State: state, owner: owner, timing: a.Site.Timing()}
+}
+
+// Use makes the best of the site's tabs the lane's own: the one with this id, else one that shows
+// this conversation, else the one last used. It opens one only if the site has none. A tab that cbq
+// opened for a second look is never chosen.
+func (d *Driver) Use(ctx context.Context, id, conversationID string) error {
+	if err := d.Connect(ctx); err != nil {
+		return err
+	}
+	tabs, err := d.Browser.Tabs(ctx)
+	if err != nil {
+		return err
+	}
+	rank := func(tab browser.TabInfo) int {
+		for rank, is := range []bool{
+			tab.ID == id,
+			conversationID != "" && tab.Route.ID == conversationID,
+			d.LaneTab != nil && tab.ID == d.LaneTab.ID(),
+			tab.Route.Place >= browser.NewChat,
+		} {
+			if is {
+				return rank
+			}
+		}
+		return 4
+	}
+	tabs = slices.DeleteFunc(tabs, func(tab browser.TabInfo) bool {
+		blank := tab.Route.Place == browser.Blank && (id == "" || id != d.State.SpareTab || tab.ID != id) && (d.LaneTab == nil || tab.ID != d.LaneTab.ID())
+		return tab.Route.Place == browser.Away || blank || tab.ID == d.State.OwnTab
+	})
+	slices.SortStableFunc(tabs, func(a, b browser.TabInfo) int { return rank(a) - rank(b) })
+
+	var first error
+	for _, info := range tabs {
+		tab, err := d.Browser.Attach(ctx, info.ID)
+		if err == nil {
+			d.LaneTab, d.Active = tab, tab
+			return nil
+		}
+		// Only the round's own tab can say what became of its click.
+		if _, trouble := errors.AsType[*browser.Trouble](err); !trouble || info.ID == id {
+			return err
+		}
+		if first == nil {
+			first = err
+		}
+	}
+	if first != nil {
+		return first
+	}
+	if err := d.Leases.Renew(ctx); err != nil {
+		return err
+	}
+	tab, err := d.Browser.OpenTab(ctx, nil)
+	if err == nil {
+		d.LaneTab, d.Active = tab, tab
+	}
+	return err
+}
+
+// UseJobTab picks the one tab that cbq opens for jobs that keep out of the person's.
+func (d *Driver) UseJobTab(ctx context.Context) error {
+	err := d.Use(ctx, d.State.SpareTab, "")
+	if err != nil || d.LaneTab.ID() == d.State.SpareTab {
+		return err
+	}
+	if err := d.Leases.Renew(ctx); err != nil {
+		return err
+	}
+	tab, err := d.Browser.OpenTab(ctx, d.LaneTab)
+	if err != nil {
+		return err
+	}
+	d.LaneTab, d.Active, d.State.SpareTab = tab, tab, tab.ID()
+	return d.Ledger.SetSpareTab(ctx, d.Lane, tab.ID())
+}
+
+// UseScratch moves the run to a new tab of cbq's own, and leaves the person's as it is.
+func (d *Driver) UseScratch(ctx context.Context) error {
+	if err := d.CloseScratch(ctx); err != nil {
+		return err
+	}
+	if err := d.Leases.Renew(ctx); err != nil {
+		return err
+	}
+	tab, err := d.Browser.OpenTab(ctx, d.LaneTab)
+	if err != nil {
+		return err
+	}
+	d.Active, d.State.OwnTab = tab, tab.ID()
+	return d.Ledger.SetOwnTab(ctx, d.Lane, tab.ID())
+}
+
+// CloseScratch closes the tab that this run, or a predecessor, opened.
+func (d *Driver) CloseScratch(ctx context.Context) error {
+	if d.State.OwnTab == "" || d.Browser == nil || d.Browser.Lost() {
+		return nil
+	}
+	d.Browser.CloseTab(ctx, d.State.OwnTab)
+	d.Active, d.State.OwnTab = d.LaneTab, ""
+	return d.Ledger.SetOwnTab(ctx, d.Lane, "")
+}
