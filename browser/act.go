@@ -25,7 +25,7 @@ func (t *Tab) effectWithResult(ctx context.Context, name string, args map[string
 
 // Load opens an address as a new document, and returns once the old one has gone. from is the latest view
 // of the tab. A page of the site is left only under the fence, and only while it is idle.
-func (t *Tab) Load(ctx context.Context, from *View, address string) error {
+func (t *Tab) Load(ctx context.Context, from *Snapshot, address string) error {
 	document := t.documents.Load()
 	var err error
 	if from.Route.Place.OnSite() {
@@ -62,7 +62,7 @@ func (t *Tab) Dismiss(ctx context.Context) error { return t.effect(ctx, "dismiss
 // text: tried is how many of them the round has found wanting, and last reports that no other is left.
 func (t *Tab) Type(ctx context.Context, round, text, replaces string, tried int) (last bool, err error) {
 	if tried == 0 {
-		t.witness.expect(round, text)
+		t.stream.expect(round, text)
 	}
 	var typed struct {
 		Way  string
@@ -94,8 +94,8 @@ type Commit struct {
 
 // Commit clicks Send, in the same page-side call that checks that nothing has changed since the view.
 // ready is the view in which the draft was read back; picker, if set, is what the model picker must say.
-// Whatever it returns, only a later look's Witness says whether it clicked.
-func (t *Tab) Commit(ctx context.Context, view, ready *View, picker string, note Commit) error {
+// Whatever it returns, only a later look's ClickedRound says whether it clicked.
+func (t *Tab) Commit(ctx context.Context, view, ready *Snapshot, picker string, note Commit) error {
 	args := map[string]any{"document": view.Document, "url": view.URL, "note": note, "chips": ready.Chips, "picker": picker}
 	if crashpoint.Off("fence") {
 		args["unfenced"] = true

@@ -31,9 +31,9 @@ type writerFunc func([]byte) error
 
 func (f writerFunc) Write(data []byte) (int, error) { return len(data), f(data) }
 
-// Attach gives files to the page as a person's choice in its file dialog would. Their bytes travel through
+// UploadFiles gives files to the page as a person's choice in its file dialog would. Their bytes travel through
 // DevTools, so the browser need not share a disk with cbq. read writes one file's content.
-func (t *Tab) Attach(ctx context.Context, files []tasks.File, read func(tasks.File, io.Writer) error) error {
+func (t *Tab) UploadFiles(ctx context.Context, files []tasks.File, read func(tasks.File, io.Writer) error) error {
 	var described []map[string]any
 	for i, file := range files {
 		first := true

@@ -42,7 +42,7 @@ func TestRecordedPages(t *testing.T) {
 	}
 	defer b.Close()
 
-	read := func(name string) (*View, *Exchange, string) {
+	read := func(name string) (*Snapshot, *Exchange, string) {
 		t.Helper()
 		id, err := chromium.NewTab(server.URL + "/" + name)
 		if err != nil {
@@ -52,7 +52,7 @@ func TestRecordedPages(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		view, err := tab.Look(ctx, Query{Text: true, HTML: true, Draft: true})
+		view, err := tab.Snapshot(ctx, Query{Text: true, HTML: true, Draft: true})
 		if err != nil || len(view.Exchanges) != 1 || view.Generating || view.Blocker != nil {
 			t.Fatalf("%s: %+v, %v", name, view, err)
 		}

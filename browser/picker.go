@@ -178,8 +178,8 @@ func (t *Tab) Models(ctx context.Context) (tasks.Offer, error) {
 	return p.offer, errors.Join(err, t.CloseMenus(ctx))
 }
 
-// Choose selects what a request such as "5.5 Thinking Heavy" names. With strict it takes no nearest effort.
-func (t *Tab) Choose(ctx context.Context, request string, strict bool) (tasks.Choice, error) {
+// SelectModel selects what a request such as "5.5 Thinking Heavy" names. With strict it takes no nearest effort.
+func (t *Tab) SelectModel(ctx context.Context, request string, strict bool) (tasks.Choice, error) {
 	p := &picker{Tab: t}
 	choice, err := p.choose(ctx, request, strict)
 	return choice, errors.Join(err, t.CloseMenus(ctx))

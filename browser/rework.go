@@ -128,7 +128,7 @@ func (t *Tab) CloseEditor(ctx context.Context) error {
 
 // TypeEdit is Type for the open editor of a turn. It reads the text back.
 func (t *Tab) TypeEdit(ctx context.Context, round, text string) error {
-	t.witness.expect(round, text)
+	t.stream.expect(round, text)
 	if err := t.effect(ctx, "arm", map[string]any{"round": round, "text": text}); err != nil {
 		return err
 	}
@@ -140,7 +140,7 @@ func (t *Tab) TypeEdit(ctx context.Context, round, text string) error {
 }
 
 // CommitEdit is Commit for the open editor of the last turn.
-func (t *Tab) CommitEdit(ctx context.Context, view *View, note Commit) error {
+func (t *Tab) CommitEdit(ctx context.Context, view *Snapshot, note Commit) error {
 	return t.effect(ctx, "commitRework", map[string]any{"document": view.Document, "url": view.URL, "note": note, "turn": Turn{}, "name": "edit_send"})
 }
 
@@ -167,6 +167,6 @@ func (t *Tab) ArmBranch(ctx context.Context, round string) error {
 }
 
 // CommitBranch is Commit for the open item that branches from a turn's answer.
-func (t *Tab) CommitBranch(ctx context.Context, view *View, note Commit, turn Turn) error {
+func (t *Tab) CommitBranch(ctx context.Context, view *Snapshot, note Commit, turn Turn) error {
 	return t.effect(ctx, "commitRework", map[string]any{"document": view.Document, "url": view.URL, "note": note, "turn": turn, "name": "branch"})
 }

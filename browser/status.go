@@ -21,7 +21,7 @@ type statusRules struct {
 // Status is a page's status, with the view that it was read from.
 type Status struct {
 	tasks.PageStatus
-	View *View `json:"-"` // with the last two exchanges
+	Snapshot *Snapshot `json:"-"` // with the last two exchanges
 }
 
 // Status reads the page and changes nothing in it. With html the view's last exchange has the markup of
@@ -29,7 +29,7 @@ type Status struct {
 func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 	site := t.browser.site
 	var seen struct {
-		View               *View
+		Snapshot           *Snapshot
 		Hidden, StopSeen   bool
 		Turns, Characters  int
 		Preview            string
@@ -46,17 +46,17 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 	}
 	if errors.Is(err, ErrChanged) {
 		// Only a look can be had of a page that is off the site, or between two documents.
-		if seen.View, err = t.Look(ctx, Query{Tail: 1}); err == nil {
-			seen.View = &View{URL: seen.View.URL, Title: seen.View.Title}
+		if seen.Snapshot, err = t.Snapshot(ctx, Query{Tail: 1}); err == nil {
+			seen.Snapshot = &Snapshot{URL: seen.Snapshot.URL, Title: seen.Snapshot.Title}
 		}
 	}
 	if err != nil {
 		return nil, err
 	}
 
-	view := seen.View
+	view := seen.Snapshot
 	t.place(view)
-	s := &Status{View: view, PageStatus: tasks.PageStatus{
+	s := &Status{Snapshot: view, PageStatus: tasks.PageStatus{
 		Tab: t.id, URL: ShownURL(view.URL, view.Route), Title: view.Title, ConversationID: view.Route.ID, Generating: view.Generating, ModelSelection: view.Picker,
 		Composer: tasks.ComposerStatus{
 			Present: view.Composers > 0, Characters: utf8.RuneCountInString(view.Draft), Draft: preview(view.Draft),
@@ -98,11 +98,11 @@ func (s *Status) pagePhase() tasks.Phase {
 	switch {
 	case s.Blocker != nil:
 		return tasks.PhaseBlocked
-	case s.View.Route.Place < NewChat && !s.Composer.Present:
+	case s.Snapshot.Route.Place < NewChat && !s.Composer.Present:
 		return tasks.PhaseAway
 	case s.Generating && s.Latest == nil:
 		return tasks.PhaseGenerating
-	case !s.Generating && !s.View.Drawn():
+	case !s.Generating && !s.Snapshot.Drawn():
 		return tasks.PhaseLoading
 	case s.Latest == nil:
 		return tasks.PhaseEmpty

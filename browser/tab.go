@@ -35,7 +35,7 @@ type Tab struct {
 	ctx     context.Context // lives as long as the attachment
 	cancel  context.CancelFunc
 	changed chan struct{}
-	witness witness
+	stream  streamTap
 	records recordTap
 	writing writing
 
@@ -52,7 +52,7 @@ func (b *Browser) Attach(ctx context.Context, id string) (*Tab, error) {
 	t := b.tabs[id]
 	if t == nil {
 		t = &Tab{browser: b, id: id, changed: make(chan struct{}, 1)}
-		t.witness.init(t)
+		t.stream.init(t)
 		if err := t.attach(ctx); err != nil {
 			if _, silent := errors.AsType[*Trouble](err); silent && b.showOnce(ctx, id) {
 				return b.Attach(ctx, id)
@@ -131,12 +131,12 @@ func (t *Tab) hear(event any) {
 		if e.Frame.ParentID != "" {
 			return
 		}
-		t.witness.pageWent()
+		t.stream.pageWent()
 		t.records.forget()
 		t.crashed.Store(false)
 		t.documents.Add(1)
 	case *inspector.EventTargetCrashed:
-		t.witness.pageWent()
+		t.stream.pageWent()
 		t.crashed.Store(true)
 	case *inspector.EventTargetReloadedAfterCrash:
 		t.crashed.Store(false)
@@ -146,7 +146,7 @@ func (t *Tab) hear(event any) {
 		t.dialog.Store(false)
 	case *runtime.EventBindingCalled, *page.EventNavigatedWithinDocument:
 	default:
-		if t.witness.hear(event); !t.records.hear(t.browser.site, event) {
+		if t.stream.hear(event); !t.records.hear(t.browser.site, event) {
 			return
 		}
 	}

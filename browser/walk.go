@@ -31,7 +31,7 @@ type Walk struct {
 // WalkBack scrolls through the conversation that a view shows, and returns that view with all the exchanges
 // that it passed, with their text. They follow each other with no gap. Whole says that they start with
 // the thread's first.
-func (t *Tab) WalkBack(ctx context.Context, from *View, walk Walk) (*View, error) {
+func (t *Tab) WalkBack(ctx context.Context, from *Snapshot, walk Walk) (*Snapshot, error) {
 	w := &walker{Walk: walk, tab: t, view: *from, timing: t.browser.site.Timing(), grace: redrawLimit, unfold: unfoldLimit}
 	w.view.Exchanges, w.view.Whole = nil, false
 	w.advanced()
@@ -71,7 +71,7 @@ func (s *Site) MountsWhole() bool { return s.profile.Page.Thread.Whole }
 type walker struct {
 	Walk
 	tab    *Tab
-	view   View
+	view   Snapshot
 	timing Timing
 
 	grace, unfold time.Duration

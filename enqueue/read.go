@@ -45,7 +45,7 @@ func (c *Client) Jobs(ctx context.Context, f Filter) iter.Seq2[tasks.Job, error]
 				yield(tasks.Job{}, err)
 				return
 			}
-			chosen := (thread == "" || r.Thread == thread) && (f.Batch == "" || r.Batch == f.Batch) && !r.UpdatedAt.Before(f.Since)
+			chosen := (thread == "" || r.ConversationKey == thread) && (f.Batch == "" || r.Batch == f.Batch) && !r.UpdatedAt.Before(f.Since)
 			if chosen && !yield(r.Job, nil) {
 				return
 			}

@@ -67,7 +67,7 @@ func (d *delivery) keep(ctx context.Context, jobID string) {
 	defer d.hold("")
 	for ctx.Err() == nil {
 		job, err := d.ledger.Peek(ctx, jobID)
-		if errors.Is(err, ledger.ErrNotFound) || err == nil && (job.Over() || job.Status.SetAside() || job.Aside || job.Lane != d.lane || d.holdsBack() && !job.Control && !job.Urgent) {
+		if errors.Is(err, ledger.ErrNotFound) || err == nil && (job.Over() || job.Status.SetAside() || job.HoldsConversationOnly || job.Lane != d.lane || d.holdsBack() && !job.Control && !job.Urgent) {
 			return
 		}
 		select {

@@ -56,7 +56,7 @@ func (s *laneSession) processReady(ctx context.Context, upkeep bool) (held bool,
 		if after.ResumeAt != nil {
 			s.wakeAt(*after.ResumeAt)
 		}
-		if after.Status.Holds() && !after.Aside && !after.Over() && (after.Status != tasks.StatusFailed || head.Status == tasks.StatusFailed) {
+		if after.Status.Holds() && !after.HoldsConversationOnly && !after.Over() && (after.Status != tasks.StatusFailed || head.Status == tasks.StatusFailed) {
 			return true, s.delivery.settle(ctx, true, upkeep)
 		}
 		if after.Status == tasks.StatusDone {
@@ -101,7 +101,7 @@ func (s *laneSession) work(ctx context.Context, head *ledger.Record, state ledge
 	case head.Status == tasks.StatusFailed && s.SkipFailed:
 		return &after, s.Ledger.SkipAutomatically(ctx, &after)
 	case head.Status == tasks.StatusFailed, head.Code == tasks.CodeBranched:
-		return &after, s.Ledger.StepAside(ctx, &after)
+		return &after, s.Ledger.HoldConversationOnly(ctx, &after)
 	}
 	if sent, err := s.Ledger.Adopt(ctx, head); sent || err != nil {
 		return nil, err

@@ -35,7 +35,7 @@ api.commit = ({ fence, document: documentId, url, note, chips, picker, unfenced 
   checkUnblocked();
 
   noteCommit(fence, note);
-  leaveWitness(note.round);
+  noteClick(note.round);
   /** @type {HTMLElement} */ (send).click();
   shared.touched = false;
 };

@@ -54,10 +54,10 @@
  * @property {string} id
  * @property {boolean} signalled Whether cbq has been told of a change since it last looked.
  * @property {Fence | null} fence
- * @property {{round: string, token: number, text: string, aside?: boolean, submitted?: boolean} | null} armed The one round
- *   that may be committed. aside means that it does not go through the composer, and submitted that a person has sent
+ * @property {{round: string, token: number, text: string, pastComposer?: boolean, submitted?: boolean} | null} armed The one round
+ *   that may be committed. pastComposer means that it does not go through the composer, and submitted that a person has sent
  *   something else from there.
- * @property {string} witness The latest round whose draft was sent.
+ * @property {string} clickedRound The latest round whose draft was sent.
  * @property {boolean} touched Whether a person has acted on the page since then.
  * @property {AbortController | null} listeners
  * @property {{turn: TurnRef, stuck: boolean}} [stale] The turn that the page shows otherwise than its server ended it.
@@ -100,7 +100,7 @@ api.setUp = (profile) => {
  */
 api.run = async ({ name, args }) => {
   try {
-    if (name !== 'look' && !onSite()) throw new Refusal('CHANGED', 'the tab has left the site');
+    if (name !== 'snapshot' && !onSite()) throw new Refusal('CHANGED', 'the tab has left the site');
     return { value: await api[name]?.(args) };
   } catch (error) {
     if (error instanceof Refusal) return { refusal: { code: error.code, message: error.message } };
@@ -116,7 +116,7 @@ function onSite() {
 function observeDocument() {
   const state = {
     id: crypto.getRandomValues(new Uint32Array(4)).join('-'),
-    signalled: false, fence: null, armed: null, witness: '', touched: false, listeners: null,
+    signalled: false, fence: null, armed: null, clickedRound: '', touched: false, listeners: null,
   };
   const signal = () => {
     if (state.signalled) return;

@@ -98,9 +98,9 @@ function listenToPerson() {
   const acted = (sends) => {
     shared.touched = true;
     const { armed } = shared;
-    if (!sends || !armed || armed.aside) return;
+    if (!sends || !armed || armed.pastComposer) return;
     armed.submitted = true;
-    if (composers().some(({ element }) => draftOf(element).includes(armed.text))) leaveWitness(armed.round);
+    if (composers().some(({ element }) => draftOf(element).includes(armed.text))) noteClick(armed.round);
   };
   window.addEventListener('click', ({ target }) => {
     const hit = (/** @type {Element} */ control) => target instanceof Node && control.contains(target);
@@ -115,9 +115,9 @@ function listenToPerson() {
 }
 
 /** @param {string} round */
-function leaveWitness(round) {
+function noteClick(round) {
   shared.armed = null;
-  shared.witness = round;
+  shared.clickedRound = round;
   shared.touched = false;
 }
 

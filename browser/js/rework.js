@@ -81,7 +81,7 @@ api.press = ({ fence, turn, name }) => {
  */
 api.arm = async ({ fence, round, text }) => {
   checkFence(fence);
-  shared.armed = { round, token: fence.token, text, aside: true };
+  shared.armed = { round, token: fence.token, text, pastComposer: true };
   shared.touched = false;
   if (text === '') return;
   const editor = only('editor of the turn (page.rework.editor)', turnEditors());
@@ -107,7 +107,7 @@ api.commitRework = ({ fence, document: documentId, url, note, turn, name }) => {
   }
   if (!enabled(control)) throw new Refusal('SEND_DISABLED', 'The control is disabled.');
   noteCommit(fence, note);
-  leaveWitness(note.round);
+  noteClick(note.round);
   /** @type {HTMLElement} */ (control).click();
   shared.touched = false;
 };

@@ -53,7 +53,7 @@ api.status = ({ markup, html }) => {
   const exchanges = [...groups()];
   const [last] = exchanges;
   return {
-    view: api.look?.({ tail: 2, text: true, draft: true }),
+    snapshot: api.snapshot?.({ tail: 2, text: true, draft: true }),
     hidden: document.hidden,
     turns: exchanges.length,
     attachments: all(document, site.status.attachment).filter(visible).map(labelOf),

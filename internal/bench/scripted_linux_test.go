@@ -20,7 +20,7 @@ type scriptedPage struct {
 	site  string
 	sends *atomic.Int64
 
-	view   browser.View
+	view   browser.Snapshot
 	prompt string
 }
 
@@ -37,7 +37,7 @@ func (p *scriptedPage) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	defer conn.CloseNow()
 	conn.SetReadLimit(-1)
-	p.view = browser.View{URL: p.site + "/", Document: "one", Composers: 1, Sends: 1, SendEnabled: true}
+	p.view = browser.Snapshot{URL: p.site + "/", Document: "one", Composers: 1, Sends: 1, SendEnabled: true}
 	for {
 		var call struct {
 			ID                int
@@ -85,7 +85,7 @@ func (p *scriptedPage) run(argument json.RawMessage) any {
 	_ = json.Unmarshal(argument, &call) // a call of another shape needs no answer
 	v := &p.view
 	switch call.Name {
-	case "look":
+	case "snapshot":
 		return v
 	case "type":
 		p.prompt, v.DraftIsOurs = fmt.Sprint(call.Args.Text), true
@@ -95,7 +95,7 @@ func (p *scriptedPage) run(argument json.RawMessage) any {
 			v.URL = p.site + "/c/" + uuid.NewString()
 		}
 		id := uuid.NewString()
-		v.Witness, v.DraftIsOurs, v.Whole = call.Args.Note.Round, false, len(v.Exchanges) == 0
+		v.ClickedRound, v.DraftIsOurs, v.Whole = call.Args.Note.Round, false, len(v.Exchanges) == 0
 		v.Exchanges = append(v.Exchanges[max(0, len(v.Exchanges)-1):], browser.Exchange{
 			Turn: browser.Turn{MessageID: id, Digest: id}, Prompt: p.prompt,
 			Finished: true, Signature: id, HTML: []string{"<div><p>An answer.</p></div>"},

@@ -106,7 +106,7 @@ func (p *pageReader) latest(ctx context.Context) (worker.Reading, error) {
 	case !reading.OnPage():
 		return reading, nil
 	}
-	reading.Answer, err = p.site.Markdown(reading.Status.View.Last())
+	reading.Answer, err = p.site.Markdown(reading.Status.Snapshot.Last())
 	switch {
 	case err == nil || reading.Proof == "":
 		return reading, nil
@@ -117,7 +117,7 @@ func (p *pageReader) latest(ctx context.Context) (worker.Reading, error) {
 }
 
 func (p *pageReader) latestAfresh(ctx context.Context, conversation string) (worker.Reading, error) {
-	read, err := p.readAside(ctx, conversation, map[string]any{"answer": true})
+	read, err := p.readInScratchTab(ctx, conversation, map[string]any{"answer": true})
 	return read.Reading, err
 }
 

@@ -110,7 +110,7 @@ func (p *pageReader) choose(ctx context.Context) (*browser.Tab, error) {
 		if err != nil {
 			return nil, err
 		}
-		choice.Skip = lane.OwnTab
+		choice.Skip = lane.ScratchTab
 	}
 	if c.Lane != "" && c.ID == "" { // a new chat, which only its first job's tab can show
 		if head == nil || head.ID != c.FirstJob {
@@ -135,8 +135,8 @@ type pageReading struct {
 	Screenshot tasks.File
 }
 
-// readAside has the lane open a conversation in a tab of cbq's own, and read it there.
-func (p *pageReader) readAside(ctx context.Context, conversation string, args map[string]any) (read pageReading, err error) {
+// readInScratchTab has the lane open a conversation in a tab of cbq's own, and read it there.
+func (p *pageReader) readInScratchTab(ctx context.Context, conversation string, args map[string]any) (read pageReading, err error) {
 	o := p.options.taskOptions
 	o.conversation = conversation
 	err = p.pageTask(ctx, &o, "page-read", args, &read)

@@ -45,7 +45,7 @@ func (a *app) pageStatus(ctx context.Context, o *pageOptions) (*browser.Status, 
 	defer p.browser.Close()
 	tab, err := p.choose(ctx)
 	if errors.Is(err, errNotShown) {
-		read, err := p.readAside(ctx, p.options.conversation, nil)
+		read, err := p.readInScratchTab(ctx, p.options.conversation, nil)
 		return read.Status, err
 	}
 	if err != nil {

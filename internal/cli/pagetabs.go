@@ -116,7 +116,7 @@ func (a *app) pageScreenshot(ctx context.Context, o *pageOptions) ([]byte, error
 	tab, err := p.choose(ctx)
 	if errors.Is(err, errNotShown) {
 		var shot bytes.Buffer
-		read, err := p.readAside(ctx, p.options.conversation, map[string]any{"screenshot": true})
+		read, err := p.readInScratchTab(ctx, p.options.conversation, map[string]any{"screenshot": true})
 		if err == nil {
 			err = a.client.ReadFile(ctx, read.Screenshot, &shot)
 		}

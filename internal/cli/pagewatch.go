@@ -111,7 +111,7 @@ func (w *watcher) watch(ctx context.Context, o *watchOptions) (err error) {
 			return err
 		}
 		over, wait := w.weigh(status)
-		if over && w.unsure && !slices.ContainsFunc(w.proved, status.View.Last().Turn.Is) {
+		if over && w.unsure && !slices.ContainsFunc(w.proved, status.Snapshot.Last().Turn.Is) {
 			over = w.check(ctx, status)
 		}
 		event := watchEvent{Time: time.Now(), Status: *status}
@@ -151,7 +151,7 @@ func (w *watcher) look(ctx context.Context) (status *browser.Status, err error) 
 		}
 		switch {
 		case errors.Is(err, errNotShown):
-			return &browser.Status{PageStatus: tasks.PageStatus{Phase: phaseNotOpen}, View: &browser.View{}}, nil
+			return &browser.Status{PageStatus: tasks.PageStatus{Phase: phaseNotOpen}, View: &browser.Snapshot{}}, nil
 		case w.browser.Lost():
 			return nil, troubleExit(tasks.CodeBrowserUnreachable, "The connection to the browser has ended.")
 		case !errors.Is(err, browser.ErrChanged) || tries == 3:
@@ -164,7 +164,7 @@ func (w *watcher) look(ctx context.Context) (status *browser.Status, err error) 
 // check has the lane load the conversation afresh, since a stump looks like a finished answer, and corrects
 // the status by that. It reports whether the answer has ended.
 func (w *watcher) check(ctx context.Context, status *browser.Status) (over bool) {
-	if ex := status.View.Last(); ex.Turn.Digest+ex.Signature != w.checked {
+	if ex := status.Snapshot.Last(); ex.Turn.Digest+ex.Signature != w.checked {
 		w.checked, w.phase, w.checkGap, w.nextCheck = ex.Turn.Digest+ex.Signature, tasks.PhaseGenerating, w.site.Timing().LookAgain, time.Now()
 	}
 	if w.phase == tasks.PhaseGenerating && !time.Now().Before(w.nextCheck) {
@@ -199,7 +199,7 @@ func (w *watcher) readJournal(ctx context.Context) error {
 
 // weigh reports whether a new answer has come to an end of any kind, and otherwise how soon to look again.
 func (w *watcher) weigh(status *browser.Status) (over bool, wait time.Duration) {
-	view, stood := status.View, w.still.Of(status)
+	view, stood := status.Snapshot, w.still.Of(status)
 	ex := view.Last()
 	if ex == nil {
 		return false, time.Second

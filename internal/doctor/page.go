@@ -87,9 +87,9 @@ func (r *Report) tabs(ctx context.Context, b *browser.Browser, site *browser.Sit
 // drawLimit bounds the wait for a page that is loading. One that fits no profile never looks drawn.
 const drawLimit = 3 * time.Second
 
-func drawn(ctx context.Context, tab *browser.Tab, load time.Duration) (*browser.View, error) {
+func drawn(ctx context.Context, tab *browser.Tab, load time.Duration) (*browser.Snapshot, error) {
 	for overdue := time.After(min(load, drawLimit)); ; {
-		view, err := tab.Look(ctx, browser.Query{Tail: 2, Draft: true})
+		view, err := tab.Snapshot(ctx, browser.Query{Tail: 2, Draft: true})
 		if err != nil || view.Drawn() {
 			return view, err
 		}
@@ -102,7 +102,7 @@ func drawn(ctx context.Context, tab *browser.Tab, load time.Duration) (*browser.
 }
 
 // judge reports on a tab that is on the site. view is nil if the profile is too faulty to give one.
-func (r *Report) judge(view *browser.View, errLook error, probes []browser.Probe, open string) {
+func (r *Report) judge(view *browser.Snapshot, errLook error, probes []browser.Probe, open string) {
 	faulty := slices.DeleteFunc(slices.Clone(probes), func(p browser.Probe) bool { return p.Error == "" })
 	for _, probe := range faulty {
 		r.Add("page."+probe.Part, Fail, amend(probe.Part), "The browser cannot use it: %s", probe.Error)

@@ -12,7 +12,7 @@ func amend(part string) string {
 }
 
 // profile judges each part of the profile by what the page should show at this moment.
-func (r *Report) profile(view *browser.View, probes []browser.Probe) {
+func (r *Report) profile(view *browser.Snapshot, probes []browser.Probe) {
 	found := map[string]int{}
 	for _, probe := range probes {
 		found[probe.Part] = probe.Matches
@@ -44,7 +44,7 @@ type expectation struct {
 	ifAbsent Verdict
 }
 
-func expect(probe browser.Probe, view *browser.View, found map[string]int) expectation {
+func expect(probe browser.Probe, view *browser.Snapshot, found map[string]int) expectation {
 	due := func(now bool, verdict Verdict) Verdict {
 		if now {
 			return verdict

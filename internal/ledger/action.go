@@ -25,12 +25,12 @@ func (l *Ledger) Complete(ctx context.Context, r *Record, result json.RawMessage
 	})
 }
 
-// SetOwnTab remembers a tab that cbq opened, so that a successor can close it. An empty id forgets it.
-func (l *Ledger) SetOwnTab(ctx context.Context, name, tab string) error {
+// SetScratchTab remembers a tab that cbq opened, so that a successor can close it. An empty id forgets it.
+func (l *Ledger) SetScratchTab(ctx context.Context, name, tab string) error {
 	return l.step(ctx, "own-tab", func(t *tx) error {
 		lane, err := t.lane(name)
 		if err == nil {
-			lane.OwnTab = tab
+			lane.ScratchTab = tab
 		}
 		return err
 	})
@@ -61,12 +61,12 @@ func (l *Ledger) Announce(ctx context.Context, name string, setup Setup) error {
 	})
 }
 
-// SetSpareTab remembers the tab that cbq opened for jobs that keep out of the person's.
-func (l *Ledger) SetSpareTab(ctx context.Context, name, tab string) error {
+// SetJobTab remembers the tab that cbq opened for jobs that keep out of the person's.
+func (l *Ledger) SetJobTab(ctx context.Context, name, tab string) error {
 	return l.step(ctx, "spare-tab", func(t *tx) error {
 		lane, err := t.lane(name)
 		if err == nil {
-			lane.SpareTab = tab
+			lane.JobTab = tab
 		}
 		return err
 	})

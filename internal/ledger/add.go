@@ -32,13 +32,13 @@ type Spec struct {
 
 // keyUse is what an idempotency key was first used for.
 type keyUse struct {
-	Job    string   `json:"job"`
-	Kind   string   `json:"kind"`
-	Prompt string   `json:"prompt"`
-	Model  string   `json:"model,omitempty"`
-	Files  []string `json:"files,omitempty"`
-	Target Target   `json:"target"`
-	Thread string   `json:"thread,omitempty"`
+	Job             string   `json:"job"`
+	Kind            string   `json:"kind"`
+	Prompt          string   `json:"prompt"`
+	Model           string   `json:"model,omitempty"`
+	Files           []string `json:"files,omitempty"`
+	Target          Target   `json:"target"`
+	ConversationKey string   `json:"thread,omitempty"`
 
 	// Of a batch's row:
 	Variant   string `json:"variant,omitempty"`   // a hash of Row.Variant, if the row has an id
@@ -136,7 +136,7 @@ func (t *tx) insert(r *Record, target Target, use keyUse) error {
 	t.trackJob(&loadedJob{Record: r})
 	t.journal(r, "job_enqueued", "")
 	if r.Key != "" {
-		use.Thread = r.Thread
+		use.ConversationKey = r.ConversationKey
 		t.setField(keys.JobKeys, r.Key, encode(use))
 	}
 	if c != nil && c.Abandoned {
@@ -185,7 +185,7 @@ func (t *tx) difference(first, use keyUse, hashed bool) (string, error) {
 	case first.Target.New || target.New:
 		return "conversation", nil
 	}
-	if thread, err := t.lookUp(target); thread == first.Thread || err != nil {
+	if thread, err := t.lookUp(target); thread == first.ConversationKey || err != nil {
 		return "", err
 	}
 	return "conversation", nil
@@ -242,7 +242,7 @@ func (t *tx) target(r *Record, target Target) (*Conversation, error) {
 	if err := t.name(c, target.Alias); err != nil {
 		return nil, err
 	}
-	r.Thread, r.Lane, r.Alias, r.ConversationID = c.Key, c.Lane, c.Alias, c.ID
+	r.ConversationKey, r.Lane, r.Alias, r.ConversationID = c.Key, c.Lane, c.Alias, c.ID
 	r.ByAlias = c.Alias != "" && (target.Name == c.Alias || target.Key != "")
 	return c, nil
 }

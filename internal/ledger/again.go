@@ -79,7 +79,7 @@ func (t *tx) again(job *Record) (spec Spec, err error) {
 			return spec, refuse("the attachment %q of job %s was kept for only an hour after its answer; enqueue the prompt with the file again", file.Name, job.ID)
 		}
 	}
-	c, err := t.conversation(job.Thread)
+	c, err := t.conversation(job.ConversationKey)
 	if err != nil {
 		return spec, err
 	}

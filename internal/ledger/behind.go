@@ -179,7 +179,7 @@ func (l *Ledger) Adopt(ctx context.Context, r *Record) (found bool, err error) {
 		if send == nil || err != nil || job.OpenRound() != nil {
 			return err
 		}
-		c, err := t.conversation(job.Thread)
+		c, err := t.conversation(job.ConversationKey)
 		if err != nil {
 			return err
 		}

@@ -71,7 +71,7 @@ func (l *Ledger) BindChild(ctx context.Context, r *Record, id, url string, base 
 		if err := t.move(job, tasks.StatusNeedsRecovery, tasks.CodeBranched, message, "job_held"); err != nil {
 			return err
 		}
-		return t.stepAside(job)
+		return t.holdConversationOnly(job)
 	})
 }
 
@@ -101,7 +101,7 @@ func (l *Ledger) RetryInBranch(ctx context.Context, id string) error {
 		if job.Ladder == nil || job.Incident.Branch == nil || job.Incident.Branch.State != branchBound {
 			return refuse("job %s has no branch; stage 3 of cbq recover auto makes one", id)
 		}
-		parent, err := t.conversation(job.Thread)
+		parent, err := t.conversation(job.ConversationKey)
 		if err != nil {
 			return err
 		}
@@ -122,8 +122,8 @@ func (l *Ledger) RetryInBranch(ctx context.Context, id string) error {
 			t.setField(keys.Aliases, child.Alias, child.Key)
 		}
 		for _, other := range append(followers, job) {
-			if other.Thread != child.Key && (other == job || other.ByAlias && !other.sent() && other.OpenRound() == nil) {
-				other.Thread, other.ConversationID = child.Key, child.ID
+			if other.ConversationKey != child.Key && (other == job || other.ByAlias && !other.sent() && other.OpenRound() == nil) {
+				other.ConversationKey, other.ConversationID = child.Key, child.ID
 				t.journal(other, "job_moved_to_branch", child.ID)
 			}
 		}

@@ -26,10 +26,10 @@ const (
 // else makes it a search, which reads the jobs in that index.
 type Query struct {
 	Filter
-	Failure tasks.Code
-	Thread  string // the key of a conversation
-	Text    string // words that must all be in a job's names, message, prompt or answer
-	Limit   int
+	Failure         tasks.Code
+	ConversationKey string // the key of a conversation
+	Text            string // words that must all be in a job's names, message, prompt or answer
+	Limit           int
 
 	TextOnly bool // the words must be in its prompt or answer
 }
@@ -51,7 +51,7 @@ func (l *Ledger) Browse(ctx context.Context, q Query) (page Page, err error) {
 			return page, err
 		}
 	}
-	page.Search = q.Text != "" || q.Thread != "" || q.Failure != "" && len(q.Lanes)+len(q.Statuses) > 0
+	page.Search = q.Text != "" || q.ConversationKey != "" || q.Failure != "" && len(q.Lanes)+len(q.Statuses) > 0
 	counts, err := l.sizes(ctx, sets)
 	if err != nil {
 		return page, err
@@ -96,7 +96,7 @@ func (l *Ledger) scan(ctx context.Context, q Query, sets []string, page *Page) e
 				if last, page.Scanned = r.Seq, page.Scanned+1; matches[i] {
 					page.Records = append(page.Records, r)
 				}
-				if q.Newest && r.ID == q.Thread { // a conversation is keyed by the first job that named it
+				if q.Newest && r.ID == q.ConversationKey { // a conversation is keyed by the first job that named it
 					return nil
 				}
 			}
@@ -109,7 +109,7 @@ func (l *Ledger) match(ctx context.Context, q Query, records []*Record) ([]bool,
 	matches, texts := make([]bool, len(records)), map[int]*redis.SliceCmd{}
 	pipe := l.rdb.Pipeline()
 	for i, r := range records {
-		matches[i] = (q.Thread == "" || r.Thread == q.Thread) &&
+		matches[i] = (q.ConversationKey == "" || r.ConversationKey == q.ConversationKey) &&
 			(len(q.Lanes) == 0 || slices.Contains(q.Lanes, r.Lane)) && (len(q.Statuses) == 0 || slices.Contains(q.Statuses, r.Status))
 		if matches[i] && q.Text != "" {
 			texts[i] = pipe.HMGet(ctx, keys.Job(r.ID), "prompt", "answer", "partial")

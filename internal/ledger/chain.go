@@ -29,7 +29,7 @@ func (t *tx) stopChain(job *Record) error {
 		return nil
 	}
 	job.StopsChain = true
-	later, err := t.unfinished(&Conversation{Key: job.Thread})
+	later, err := t.unfinished(&Conversation{Key: job.ConversationKey})
 	for i := 0; i < len(later) && err == nil; i++ {
 		if next := later[i]; next.Kind == tasks.KindPrompt && next.Seq > job.Seq && next.OpenRound() == nil {
 			err = t.stopStep(next, job.ID)
@@ -50,10 +50,10 @@ func (t *tx) stopStep(job *Record, failed string) error {
 
 // noteReached records in its conversation that a follow-up has been sent.
 func (t *tx) noteReached(job *Record) error {
-	if job.Thread == "" || job.Thread == job.ID || !job.sent() {
+	if job.ConversationKey == "" || job.ConversationKey == job.ID || !job.sent() {
 		return nil
 	}
-	c, err := t.conversation(job.Thread)
+	c, err := t.conversation(job.ConversationKey)
 	if err == nil {
 		c.Reached = max(c.Reached, job.Seq)
 	}
@@ -66,12 +66,12 @@ func (l *Ledger) Overtaken(ctx context.Context, job *Record) (bool, error) {
 }
 
 func (t *tx) overtaken(job *Record) (bool, error) {
-	c, err := t.conversation(job.Thread)
+	c, err := t.conversation(job.ConversationKey)
 	if err != nil || c.Reached > job.Seq {
 		return err == nil, err
 	}
 	// Only the first can have a round.
-	next, err := t.l.first(t.ctx, keys.ConversationJobs(job.Thread))
+	next, err := t.l.first(t.ctx, keys.ConversationJobs(job.ConversationKey))
 	return next != nil && next.Seq > job.Seq && next.OpenRound() != nil, err
 }
 
@@ -94,7 +94,7 @@ func (t *tx) prepareRemoval(jobs []*Record) error {
 	var threads, rowKeys []string
 	for _, job := range jobs {
 		if !job.sent() {
-			threads, rowKeys = append(threads, job.Thread), append(rowKeys, job.Key)
+			threads, rowKeys = append(threads, job.ConversationKey), append(rowKeys, job.Key)
 		}
 	}
 	return errors.Join(t.readFields(keys.JobKeys, rowKeys), t.loadConversations(slices.Compact(threads)))

@@ -68,27 +68,27 @@ func (l *Ledger) PlanForget(ctx context.Context, s Selection) (*Plan, error) {
 			return nil, err
 		}
 		c := s.Conversation
-		whole := c != nil && (r.Thread == c.Key || c.ID != "" && r.ConversationID == c.ID)
+		whole := c != nil && (r.ConversationKey == c.Key || c.ID != "" && r.ConversationID == c.ID)
 		inBatch := s.Batch != "" && (r.Batch == s.Batch || taken[r.AgainOf] || named[r.AgainOf])
 		// A recovery works on a copy of the prompt.
-		recovers := r.Kind == tasks.KindRecovery && sources[[2]string{r.Thread, r.PromptSHA256}]
+		recovers := r.Kind == tasks.KindRecovery && sources[[2]string{r.ConversationKey, r.PromptSHA256}]
 		switch {
 		case whole, inBatch, recovers, named[r.ID]:
 			if r.Uncertain() {
 				return nil, refuse("cannot forget job %s: nobody knows whether its prompt was sent. First run: cbq resolve %[1]s --abandon", r.ID)
 			}
-			g := p.group(r.Thread, r.CreatedAt)
+			g := p.group(r.ConversationKey, r.CreatedAt)
 			g.jobs, g.whole, taken[r.ID] = append(g.jobs, r.ID), g.whole || whole, true
 			if r.PromptSHA256 != "" {
-				p.prompts[r.PromptSHA256], sources[[2]string{r.Thread, r.PromptSHA256}] = true, true
+				p.prompts[r.PromptSHA256], sources[[2]string{r.ConversationKey, r.PromptSHA256}] = true, true
 			}
 			if !r.Over() {
 				p.Unfinished = append(p.Unfinished, r)
 			}
 		case r.Kind == tasks.KindSync && r.Over(): // its result has the title
-			syncs[r.Thread] = append(syncs[r.Thread], r.ID)
+			syncs[r.ConversationKey] = append(syncs[r.ConversationKey], r.ID)
 		default:
-			shared[r.Thread] = true
+			shared[r.ConversationKey] = true
 		}
 	}
 	maps.DeleteFunc(named, func(id string, _ bool) bool { return taken[id] })
@@ -110,7 +110,7 @@ func (l *Ledger) planControls(ctx context.Context, p *Plan) error {
 	for i := 0; i < len(lanes) && err == nil; i++ {
 		var controls []*Record
 		controls, err = l.controls(ctx, lanes[i])
-		p.Unfinished = append(p.Unfinished, slices.DeleteFunc(controls, func(r *Record) bool { return r.Thread == "" || p.groups[r.Thread] == nil })...)
+		p.Unfinished = append(p.Unfinished, slices.DeleteFunc(controls, func(r *Record) bool { return r.ConversationKey == "" || p.groups[r.ConversationKey] == nil })...)
 	}
 	return err
 }

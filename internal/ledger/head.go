@@ -45,7 +45,7 @@ func (l *Ledger) firstInTurn(ctx context.Context, ids []string) (*Record, error)
 	pipe := l.rdb.Pipeline()
 	firsts := make([]*redis.ZSliceCmd, len(records))
 	for i, r := range records {
-		firsts[i] = pipe.ZRangeWithScores(ctx, keys.ConversationJobs(r.Thread), 0, 0)
+		firsts[i] = pipe.ZRangeWithScores(ctx, keys.ConversationJobs(r.ConversationKey), 0, 0)
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, fmt.Errorf("read a lane: %w", err)
@@ -61,14 +61,14 @@ func (l *Ledger) firstInTurn(ctx context.Context, ids []string) (*Record, error)
 
 // ready reports whether only other jobs can keep this one from being its lane's head.
 func (r *Record) ready() bool {
-	return !r.oneOff() && !r.Over() && !r.Status.SetAside() && !r.Aside && !r.Delayed
+	return !r.oneOff() && !r.Over() && !r.Status.SetAside() && !r.HoldsConversationOnly && !r.Delayed
 }
 
 // Obstacle returns the held job that a job is stuck behind, in its conversation or on its lane, or nil.
 func (l *Ledger) Obstacle(ctx context.Context, r *Record) (*Record, error) {
-	if r.Thread != "" && !r.Urgent {
-		first, err := l.first(ctx, keys.ConversationJobs(r.Thread))
-		if err != nil || first != nil && first.Aside {
+	if r.ConversationKey != "" && !r.Urgent {
+		first, err := l.first(ctx, keys.ConversationJobs(r.ConversationKey))
+		if err != nil || first != nil && first.HoldsConversationOnly {
 			return first, err
 		}
 	}
@@ -121,17 +121,17 @@ func ownTrouble(job *Record, lane *Lane) bool {
 	}
 }
 
-// StepAside makes a held job hold only its conversation, if the order of its batch or lane and the cause allow that.
-func (l *Ledger) StepAside(ctx context.Context, r *Record) error {
-	return l.onJob(ctx, "aside", r, (*tx).stepAside)
+// HoldConversationOnly makes a held job hold only its conversation, if the order of its batch or lane and the cause allow that.
+func (l *Ledger) HoldConversationOnly(ctx context.Context, r *Record) error {
+	return l.onJob(ctx, "aside", r, (*tx).holdConversationOnly)
 }
 
-func (t *tx) stepAside(job *Record) error {
+func (t *tx) holdConversationOnly(job *Record) error {
 	lane, err := t.lane(job.Lane)
 	if err != nil || job.Over() || !ownTrouble(job, lane) {
 		return err
 	}
 	aside, err := t.byConversation(job, lane)
-	job.Aside = job.Aside || aside
+	job.HoldsConversationOnly = job.HoldsConversationOnly || aside
 	return err
 }

@@ -27,16 +27,16 @@ type Hold struct {
 	AutoSkip    bool   // a failure is skipped in the same step, as SkipAutomatically would
 	AutoRecover bool   // before that, a failure of the model starts the recovery ladder
 
-	Model     string // the lesser model that answered
-	ResumeAt  time.Time
-	Limit     Limit
-	Kept      bool // the turn that met the limit is on the page
-	Outwaited bool // the limit has reset, and the turn that met it still has no answer
+	Model        string // the lesser model that answered
+	ResumeAt     time.Time
+	Limit        Limit
+	Kept         bool // the turn that met the limit is on the page
+	LimitExpired bool // the limit has reset, and the turn that met it still has no answer
 }
 
 // Applies reports whether the job already has this hold.
 func (h Hold) Applies(r *Record) bool {
-	return r.Code == h.Code && r.Message == h.Message && !h.Limit.Active && (!h.Uncertain || r.Uncertain()) && (!h.Interrupted || r.Attempt.Interrupted && !r.Attempt.Vouched)
+	return r.Code == h.Code && r.Message == h.Message && !h.Limit.Active && (!h.Uncertain || r.Uncertain()) && (!h.Interrupted || r.Attempt.Interrupted && !r.Attempt.UserConfirmed)
 }
 
 // Hold holds or fails a job. It is refused if the job has moved on since r was read.
@@ -51,7 +51,7 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 			job.Attempt.Turn.MessageID = h.MessageID
 		}
 		if h.Interrupted {
-			job.Attempt.Interrupted, job.Attempt.Vouched, job.Attempt.Renewed = true, false, false
+			job.Attempt.Interrupted, job.Attempt.UserConfirmed, job.Attempt.Renewed = true, false, false
 			job.Attempt.Waived = slices.DeleteFunc(job.Attempt.Waived, func(code tasks.Code) bool { return code == h.Code })
 		}
 		if h.Objects {
@@ -70,11 +70,11 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 			job.Attempt.Downgraded, job.ModelObserved, job.ModelMismatch = true, h.Model, true
 		}
 		if h.Limit.Active {
-			job.Limit, job.Attempt.Vouched = h.Limit, false
+			job.Limit, job.Attempt.UserConfirmed = h.Limit, false
 		} else if h.Code.Status() != tasks.StatusWaiting {
 			job.Limit.Active = false
 		}
-		job.Attempt.Kept, job.Attempt.Outwaited = job.Attempt.Kept || h.Kept, job.Attempt.Outwaited || h.Outwaited
+		job.Attempt.Kept, job.Attempt.LimitExpired = job.Attempt.Kept || h.Kept, job.Attempt.LimitExpired || h.LimitExpired
 		status := h.Code.Status()
 		switch {
 		case job.Control, job.Urgent && round == nil && h.Code != tasks.CodePaced:
@@ -90,7 +90,7 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 		if !h.ResumeAt.IsZero() {
 			job.ResumeAt = &h.ResumeAt
 		}
-		return t.stepAside(job)
+		return t.holdConversationOnly(job)
 	})
 }
 
@@ -137,7 +137,7 @@ func (t *tx) fail(job *Record, h Hold) error {
 	if h.AutoSkip {
 		return t.skipAutomatically(job)
 	}
-	return t.stepAside(job)
+	return t.holdConversationOnly(job)
 }
 
 // SkipAutomatically skips a failed job, unless it is the third in a row to fail with its code.
@@ -182,7 +182,7 @@ func (l *Ledger) Resume(ctx context.Context, r *Record) error {
 // SkipOrphan skips a follow-up whose conversation has no id, now that nothing ahead of it can give it one.
 func (l *Ledger) SkipOrphan(ctx context.Context, r *Record) error {
 	return l.onJob(ctx, "skip", r, func(t *tx, job *Record) error {
-		c, err := t.conversation(job.Thread)
+		c, err := t.conversation(job.ConversationKey)
 		if err != nil {
 			return err
 		}

@@ -171,7 +171,7 @@ func (t *tx) joinIncident(r *Record, target Target) (string, error) {
 		case err != nil:
 			return "", refuse("incident %s is over; name a new one", r.Incident.ID)
 		case field == "job" && (earlier.Over() || earlier.Status == tasks.StatusFailed):
-		case earlier.Action == r.Action && earlier.Thread == thread && (r.Prompt == "" || r.PromptSHA256 == earlier.PromptSHA256):
+		case earlier.Action == r.Action && earlier.ConversationKey == thread && (r.Prompt == "" || r.PromptSHA256 == earlier.PromptSHA256):
 			return id, nil
 		case field == "job":
 			return "", refuse("job %s is still working on incident %s", id, r.Incident.ID)

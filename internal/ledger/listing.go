@@ -41,7 +41,7 @@ func (l *Ledger) Describe(ctx context.Context, ids []string) (map[string]Listed,
 		if _, known := lanes[r.Lane]; !known && r.Status == tasks.StatusPending && err == nil {
 			lanes[r.Lane], err = l.laneWait(ctx, r.Lane)
 		}
-		listed[r.ID] = Listed{r.Prompt, r.wait(firsts[r.Thread], lanes[r.Lane])}
+		listed[r.ID] = Listed{r.Prompt, r.wait(firsts[r.ConversationKey], lanes[r.Lane])}
 	}
 	return listed, err
 }
@@ -85,8 +85,8 @@ func (l *Ledger) firstsInConversations(ctx context.Context, records []*Record) (
 	pipe := l.rdb.Pipeline()
 	reads := map[string]*redis.StringSliceCmd{}
 	for _, r := range records {
-		if r.Status == tasks.StatusPending && r.Thread != "" && r.Thread != r.ID && reads[r.Thread] == nil {
-			reads[r.Thread] = pipe.ZRange(ctx, keys.ConversationJobs(r.Thread), 0, 0)
+		if r.Status == tasks.StatusPending && r.ConversationKey != "" && r.ConversationKey != r.ID && reads[r.ConversationKey] == nil {
+			reads[r.ConversationKey] = pipe.ZRange(ctx, keys.ConversationJobs(r.ConversationKey), 0, 0)
 		}
 	}
 	if _, err := pipe.Exec(ctx); err != nil {
@@ -99,7 +99,7 @@ func (l *Ledger) firstsInConversations(ctx context.Context, records []*Record) (
 	found, err := l.records(ctx, ids)
 	firsts := map[string]*Record{}
 	for _, r := range found {
-		firsts[r.Thread] = r
+		firsts[r.ConversationKey] = r
 	}
 	return firsts, err
 }

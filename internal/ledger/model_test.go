@@ -97,7 +97,7 @@ var workerMoves = []move{
 	{
 		"accept",
 		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error {
-			return l.Accept(ctx, r, ledger.Sighting{Turn: ledger.Turn{MessageID: "m"}, ConversationID: "id of " + r.Thread})
+			return l.Accept(ctx, r, ledger.Sighting{Turn: ledger.Turn{MessageID: "m"}, ConversationID: "id of " + r.ConversationKey})
 		},
 		func(_ *model, j *modelJob) bool { return j.round != "" },
 		func(_ *model, j *modelJob) {

@@ -19,7 +19,7 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 		r.HeldAt = &t.now
 		t.tallyHold(r, code)
 	}
-	r.ResumeAt, r.Aside = nil, false
+	r.ResumeAt, r.HoldsConversationOnly = nil, false
 	r.Limit.Active = r.Limit.Active && to.Holds() && to != tasks.StatusFailed
 	r.Status, r.Code, r.Message, r.Next = to, code, message, code.Next(r.ID, r.Lane)
 	r.noteFailure()
@@ -92,10 +92,10 @@ func (t *tx) end(r *Record, code tasks.Code, message, event string) error {
 	if round := r.OpenRound(); round != nil {
 		round.EndedAt = &t.now
 	}
-	if err := t.move(r, code.Status(), code, message, event); err != nil || r.Thread == "" {
+	if err := t.move(r, code.Status(), code, message, event); err != nil || r.ConversationKey == "" {
 		return err
 	}
-	c, err := t.conversation(r.Thread)
+	c, err := t.conversation(r.ConversationKey)
 	if err != nil || c.ID != "" || c.FirstJob != r.ID {
 		return err
 	}

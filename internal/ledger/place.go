@@ -166,9 +166,9 @@ func (p *placer) comesEarly(job *Record, before chain) (bool, error) {
 
 func (v *version) thread(job *Record) string {
 	if job != nil {
-		return job.Thread // it may have moved to a branch
+		return job.ConversationKey // it may have moved to a branch
 	}
-	return v.Thread
+	return v.ConversationKey
 }
 
 // keep lists a row under the job that it has.
@@ -197,7 +197,7 @@ func (p *placer) keep(spec *Spec, v *version, pastLimit bool) error {
 	if !returns || !spec.Target.New || spec.Target.Alias == "" {
 		return nil
 	}
-	c, err := p.t.conversation(job.Thread)
+	c, err := p.t.conversation(job.ConversationKey)
 	if err != nil || c.Alias != "" {
 		return err
 	}
@@ -264,12 +264,12 @@ func (p *placer) add(spec Spec, use keyUse, opener chain, versions []*version) e
 	if !written.chained() {
 		return nil
 	}
-	if failed := p.chain("thread " + job.Thread).failed; failed != "" && !job.Over() {
+	if failed := p.chain("thread " + job.ConversationKey).failed; failed != "" && !job.Over() {
 		if err := p.t.stopStep(job, failed); err != nil {
 			return err
 		}
 	}
-	p.follow(&written, job.ID, job.Thread, job, false)
+	p.follow(&written, job.ID, job.ConversationKey, job, false)
 	return nil
 }
 

@@ -30,7 +30,7 @@ func (l *Ledger) Draw(ctx context.Context, lane, pool string) (bool, error) {
 		if head == nil || err != nil {
 			return err
 		}
-		moved, err = t.assign(head.Thread, lane)
+		moved, err = t.assign(head.ConversationKey, lane)
 		return err
 	})
 	if err == nil {

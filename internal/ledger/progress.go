@@ -124,7 +124,7 @@ func (l *Ledger) assess(ctx context.Context, p *BatchProgress) error {
 			return err
 		}
 		for i, r := range held {
-			holdsLane = holdsLane || r.Status == tasks.StatusNeedsRecovery && !r.Aside
+			holdsLane = holdsLane || r.Status == tasks.StatusNeedsRecovery && !r.HoldsConversationOnly
 			if i < failuresShown {
 				p.Failures = append(p.Failures, RowFailure{r.ID, r.Code, r.Message, r.Next})
 			}
@@ -163,12 +163,12 @@ func (l *Ledger) batchJobs(ctx context.Context, p *BatchProgress, status tasks.S
 func (l *Ledger) anyFree(ctx context.Context, jobs []*Record) (bool, error) {
 	stuck := map[string]bool{}
 	for _, job := range jobs {
-		if !stuck[job.Thread] {
-			first, err := l.first(ctx, keys.ConversationJobs(job.Thread))
+		if !stuck[job.ConversationKey] {
+			first, err := l.first(ctx, keys.ConversationJobs(job.ConversationKey))
 			if err != nil || first == nil || !first.Status.NeedsPerson() {
 				return true, err
 			}
-			stuck[job.Thread] = true
+			stuck[job.ConversationKey] = true
 		}
 	}
 	return false, nil

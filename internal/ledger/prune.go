@@ -24,7 +24,7 @@ func (l *Ledger) Prune(ctx context.Context, before time.Time, dryRun bool) (remo
 		if gone {
 			removed.Jobs++
 		} else {
-			inUse[r.Thread] = true
+			inUse[r.ConversationKey] = true
 		}
 	}
 	for c, err := range l.Conversations(ctx) {

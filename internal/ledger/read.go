@@ -84,10 +84,10 @@ func (l *Ledger) records(ctx context.Context, ids []string) ([]*Record, error) {
 
 // fillConversations gives follow-ups the id that their conversation got after they were queued.
 func (l *Ledger) fillConversations(ctx context.Context, records []*Record) error {
-	unnamed := slices.DeleteFunc(slices.Clone(records), func(r *Record) bool { return r.ConversationID != "" || r.Thread == "" })
+	unnamed := slices.DeleteFunc(slices.Clone(records), func(r *Record) bool { return r.ConversationID != "" || r.ConversationKey == "" })
 	threads := make([]string, len(unnamed))
 	for i, r := range unnamed {
-		threads[i] = r.Thread
+		threads[i] = r.ConversationKey
 	}
 	conversations, err := l.conversations(ctx, threads)
 	ids := map[string]string{}
@@ -95,7 +95,7 @@ func (l *Ledger) fillConversations(ctx context.Context, records []*Record) error
 		ids[c.Key] = c.ID
 	}
 	for _, r := range unnamed {
-		r.ConversationID = ids[r.Thread]
+		r.ConversationID = ids[r.ConversationKey]
 	}
 	return err
 }

@@ -14,19 +14,19 @@ import (
 type Record struct {
 	tasks.Job
 
-	Seq     int64           `json:"-"`                 // its place in the order of all jobs
-	Thread  string          `json:"thread,omitempty"`  // the key of its conversation
-	Control bool            `json:"control,omitempty"` // it goes ahead of the lane's jobs and never holds the lane
-	Args    json.RawMessage `json:"args,omitempty"`    // the arguments of its action
-	Failure tasks.Code      `json:"failure,omitempty"` // the code with which it needs a person, or did when it was skipped
-	Attempt Attempt         `json:"attempt,omitzero"`
+	Seq             int64           `json:"-"`                 // its place in the order of all jobs
+	ConversationKey string          `json:"thread,omitempty"`  // the key of its conversation
+	Control         bool            `json:"control,omitempty"` // it goes ahead of the lane's jobs and never holds the lane
+	Args            json.RawMessage `json:"args,omitempty"`    // the arguments of its action
+	Failure         tasks.Code      `json:"failure,omitempty"` // the code with which it needs a person, or did when it was skipped
+	Attempt         Attempt         `json:"attempt,omitzero"`
 
-	Urgent  bool    `json:"urgent,omitempty"`   // it goes ahead of the lane's jobs, and holds the lane only with an open round
-	Delayed bool    `json:"delayed,omitempty"`  // NotBefore has yet to come
-	Aside   bool    `json:"aside,omitempty"`    // its hold is of its conversation only
-	ByAlias bool    `json:"by_alias,omitempty"` // it named its conversation by the alias
-	Limit   Limit   `json:"limit,omitzero"`
-	Ladder  *Ladder `json:"ladder,omitempty"`
+	Urgent                bool    `json:"urgent,omitempty"`   // it goes ahead of the lane's jobs, and holds the lane only with an open round
+	Delayed               bool    `json:"delayed,omitempty"`  // NotBefore has yet to come
+	HoldsConversationOnly bool    `json:"aside,omitempty"`    // its hold is of its conversation only
+	ByAlias               bool    `json:"by_alias,omitempty"` // it named its conversation by the alias
+	Limit                 Limit   `json:"limit,omitzero"`
+	Ladder                *Ladder `json:"ladder,omitempty"`
 
 	Unlisted   bool `json:"unlisted,omitempty"`    // its row is no longer among its batch's results
 	Removed    bool `json:"removed,omitempty"`     // and it ends as soon as no answer is under way
@@ -46,13 +46,13 @@ type Attempt struct {
 	Chats    []string `json:"chats,omitempty"`   // for a new chat, the newest chats before ours
 	Turn     Turn     `json:"turn,omitzero"`     // ours, as far as it is known
 
-	Interrupted bool   `json:"interrupted,omitempty"` // the answer was seen to end early, however finished it looks
-	Renewed     bool   `json:"renewed,omitempty"`     // and the app was then seen at work on it again
-	Vouched     bool   `json:"vouched,omitempty"`     // a person says that the prompt was sent
-	Candidate   string `json:"candidate,omitempty"`   // the conversation in which to look for a new chat's turn, or a branch's child
-	Kept        bool   `json:"kept,omitempty"`        // its turn was on the page when it met a limit
-	Outwaited   bool   `json:"outwaited,omitempty"`   // its turn has no answer, though the limit that it met has reset
-	Downgraded  bool   `json:"downgraded,omitempty"`  // a lesser model answered
+	Interrupted   bool   `json:"interrupted,omitempty"` // the answer was seen to end early, however finished it looks
+	Renewed       bool   `json:"renewed,omitempty"`     // and the app was then seen at work on it again
+	UserConfirmed bool   `json:"vouched,omitempty"`     // a person says that the prompt was sent
+	Candidate     string `json:"candidate,omitempty"`   // the conversation in which to look for a new chat's turn, or a branch's child
+	Kept          bool   `json:"kept,omitempty"`        // its turn was on the page when it met a limit
+	LimitExpired  bool   `json:"outwaited,omitempty"`   // its turn has no answer, though the limit that it met has reset
+	Downgraded    bool   `json:"downgraded,omitempty"`  // a lesser model answered
 
 	Objection tasks.Code   `json:"objection,omitempty"` // a hold whose cause a later look might not see again
 	Waived    []tasks.Code `json:"waived,omitempty"`    // the holds under which a person said to take the answer
@@ -142,8 +142,8 @@ type Lane struct {
 	Dispatches   int64  `json:"dispatches,omitempty"` // rounds that have reached dispatching
 	LastDispatch string `json:"last_dispatch,omitempty"`
 
-	OwnTab   string `json:"own_tab,omitempty"`   // a tab that cbq opened and has yet to close
-	SpareTab string `json:"spare_tab,omitempty"` // the tab that cbq opened for jobs that ask for a new one
+	ScratchTab string `json:"own_tab,omitempty"`   // a tab that cbq opened and has yet to close
+	JobTab     string `json:"spare_tab,omitempty"` // the tab that cbq opened for jobs that ask for a new one
 
 	Policy     Policy     `json:"policy,omitzero"`
 	Comparison Comparison `json:"comparison,omitzero"`

@@ -43,7 +43,7 @@ func (t *tx) removeConversation(c *Conversation) error {
 		return cmp.Or(err, errInUse)
 	}
 	controls, err := t.l.controls(t.ctx, c.Lane)
-	if err != nil || slices.ContainsFunc(controls, func(r *Record) bool { return r.Thread == c.Key }) {
+	if err != nil || slices.ContainsFunc(controls, func(r *Record) bool { return r.ConversationKey == c.Key }) {
 		return cmp.Or(err, errInUse)
 	}
 	if len(controls) == 0 {

@@ -67,7 +67,7 @@ func (l *Ledger) Prepare(ctx context.Context, r *Record, attempt Attempt) error 
 		if send, err := t.lostSendOf(job); send != nil || err != nil {
 			return cmp.Or(err, refuse("a browser remembers sending job %s", job.ID))
 		}
-		c, err := t.conversation(job.Thread)
+		c, err := t.conversation(job.ConversationKey)
 		if err != nil {
 			return err
 		}
@@ -171,7 +171,7 @@ func (l *Ledger) Accept(ctx context.Context, r *Record, seen Sighting) error {
 }
 
 func (t *tx) bind(job *Record, round *tasks.Round, seen Sighting) error {
-	c, err := t.conversation(job.Thread)
+	c, err := t.conversation(job.ConversationKey)
 	if err != nil {
 		return err
 	}
@@ -279,7 +279,7 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 		if round.State != tasks.RoundAccepted || round.ConversationID == "" {
 			return refuse("round %s is not accepted in a known conversation", round.ID)
 		}
-		c, err := t.conversation(job.Thread)
+		c, err := t.conversation(job.ConversationKey)
 		if err != nil {
 			return err
 		}

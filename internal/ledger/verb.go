@@ -119,8 +119,8 @@ func (t *tx) retry(job *Record) (err error) {
 		}
 		round.EndedAt = &t.now
 	}
-	if job.Thread != "" {
-		c, err := t.conversation(job.Thread)
+	if job.ConversationKey != "" {
+		c, err := t.conversation(job.ConversationKey)
 		if err != nil {
 			return err
 		}
@@ -173,15 +173,15 @@ func (l *Ledger) ResolveSent(ctx context.Context, id, conversationID string) err
 			}
 			job.Attempt.Candidate = conversationID
 		}
-		job.Attempt.Vouched = true
+		job.Attempt.UserConfirmed = true
 		// The word covers the doubt that the person was shown, and none that comes to light later.
 		if job.Code != tasks.CodeUsageLimit && !job.Attempt.Waives(job.Code) {
 			job.Attempt.Waived = append(job.Attempt.Waived, job.Code)
 		}
-		if job.Attempt.Kept || job.Attempt.Outwaited { // what looks like a notice is the answer
+		if job.Attempt.Kept || job.Attempt.LimitExpired { // what looks like a notice is the answer
 			job.Attempt.Waived = append(job.Attempt.Waived, tasks.CodeUsageLimit)
 		}
-		job.HeldAt, job.Aside = &t.now, false
+		job.HeldAt, job.HoldsConversationOnly = &t.now, false
 		t.journal(job, "resolved_sent", "A person says that the prompt was sent.")
 		return nil
 	})

@@ -162,7 +162,7 @@ func (v *version) edited(use keyUse, opener chain) bool {
 	case opener.opener == "":
 		return false
 	case v.Opener == "": // it was not written below the row that starts its conversation
-		return !opener.old && v.Thread != opener.thread
+		return !opener.old && v.ConversationKey != opener.thread
 	}
 	return v.Opener != opener.opener
 }

@@ -36,7 +36,7 @@ func TestAFolderFollowsWhatIsForgottenElsewhere(t *testing.T) {
 		return r
 	}
 	answer := func(r *ledger.Record, id string) *ledger.Record {
-		check(l.Prepare(ctx, r, ledger.Attempt{NewChat: r.Thread == r.ID}))
+		check(l.Prepare(ctx, r, ledger.Attempt{NewChat: r.ConversationKey == r.ID}))
 		check(l.Accept(ctx, r, ledger.Sighting{ConversationID: id, Turn: ledger.Turn{MessageID: r.ID}}))
 		check(l.Finish(ctx, r, ledger.Answer{Text: "re: " + r.Prompt}))
 		return r
@@ -46,7 +46,7 @@ func TestAFolderFollowsWhatIsForgottenElsewhere(t *testing.T) {
 	cut := time.Now()
 	answer(add(ledger.Target{ID: "a"}, "harmless"), "a")
 	other := answer(add(ledger.Target{New: true}, "other"), "b")
-	saved, err := folder.Update(ctx, secret.Thread)
+	saved, err := folder.Update(ctx, secret.ConversationKey)
 	check(err)
 	check(os.WriteFile(saved.File+".stale-1", []byte("secret"), 0o600))
 
@@ -100,7 +100,7 @@ func TestAFolderFollowsWhatIsForgottenElsewhere(t *testing.T) {
 		t.Errorf("the other job's evidence is %v, or its page is still stored", held.Evidence)
 	}
 
-	_, err = folder.Update(ctx, other.Thread)
+	_, err = folder.Update(ctx, other.ConversationKey)
 	check(err)
 	content, err := os.ReadFile(saved.File)
 	check(err)

@@ -42,7 +42,7 @@ func TestFileFollowsTheLedger(t *testing.T) {
 	folder, job := transcript.Folder{Ledger: l, Dir: t.TempDir()}, accepted(ctx, t, l, "turn 998")
 	update := func(stale bool, parts ...string) string {
 		t.Helper()
-		saved, err := folder.Update(ctx, job.Thread)
+		saved, err := folder.Update(ctx, job.ConversationKey)
 		must(t, err)
 		file, err := os.ReadFile(saved.File)
 		must(t, err)
@@ -63,7 +63,7 @@ func TestFileFollowsTheLedger(t *testing.T) {
 		name := fmt.Sprint("turn ", i)
 		entries[i] = ledger.Entry{Turn: ledger.Turn{MessageID: name}, Prompt: name, Answer: "so far", Partial: i == 998}
 	}
-	was, err := l.Read(ctx, job.Thread, 0)
+	was, err := l.Read(ctx, job.ConversationKey, 0)
 	must(t, err)
 	must(t, l.Sync(ctx, job, ledger.Sync{Was: was, Entries: entries}))
 	update(false, "Incomplete")
@@ -76,7 +76,7 @@ func TestFileFollowsTheLedger(t *testing.T) {
 	update(true, "turn 500")
 
 	// Neither a round nor its file's update reads the earlier turns, or this one would fail them.
-	must(t, rdb.LSet(ctx, keys.Transcript(job.Thread), 997, "unreadable").Err())
+	must(t, rdb.LSet(ctx, keys.Transcript(job.ConversationKey), 997, "unreadable").Err())
 	must(t, l.Finish(ctx, accepted(ctx, t, l, "a new turn"), ledger.Answer{Text: "a new answer"}))
 	update(false, "turn 997", "## Answer 1001\n\na new answer")
 }

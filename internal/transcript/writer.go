@@ -69,12 +69,12 @@ func StartWriter(ctx context.Context, folder Folder, log *slog.Logger, lane stri
 
 // Note hears how a run left its job.
 func (w *Writer) Note(job *ledger.Record) {
-	if job.Status != tasks.StatusDone || job.Thread == "" || job.Kind == tasks.KindSync || job.Kind == tasks.KindPage {
+	if job.Status != tasks.StatusDone || job.ConversationKey == "" || job.Kind == tasks.KindSync || job.Kind == tasks.KindPage {
 		return
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.dirty[job.Thread] = true
+	w.dirty[job.ConversationKey] = true
 	select {
 	case w.wake <- struct{}{}:
 	default:
@@ -88,7 +88,7 @@ func (w *Writer) markRecent(ctx context.Context, lane string) {
 			return
 		}
 		w.mu.Lock()
-		w.dirty[job.Thread] = true
+		w.dirty[job.ConversationKey] = true
 		w.mu.Unlock()
 	}
 }

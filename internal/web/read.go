@@ -21,15 +21,15 @@ const (
 // jobSummary is a job in a list.
 type jobSummary struct {
 	tasks.Job
-	Excerpt string       `json:"excerpt"` // the start of its prompt
-	Verbs   []tasks.Verb `json:"verbs"`
-	Aside   bool         `json:"aside"` // its hold is of its conversation only
+	Excerpt               string       `json:"excerpt"` // the start of its prompt
+	Verbs                 []tasks.Verb `json:"verbs"`
+	HoldsConversationOnly bool         `json:"aside"` // its hold is of its conversation only
 }
 
 func summarise(records ...*ledger.Record) []jobSummary {
 	summaries := make([]jobSummary, len(records))
 	for i, r := range records {
-		summaries[i] = jobSummary{r.Job, r.Prompt, r.Verbs(), r.Aside}
+		summaries[i] = jobSummary{r.Job, r.Prompt, r.Verbs(), r.HoldsConversationOnly}
 		summaries[i].Prompt = ""
 	}
 	return summaries
@@ -108,7 +108,7 @@ func (s *server) query(r *http.Request) (q ledger.Query, err error) {
 		if err != nil {
 			return q, err
 		}
-		q.Thread = conversation.Key
+		q.ConversationKey = conversation.Key
 	}
 	return q, nil
 }

@@ -42,9 +42,9 @@ func Timed(r *run.Run, outcome error) error {
 // WaitOut serves a job that has met a limit. Until the reset it only looks; then it reloads and goes on.
 func WaitOut(ctx context.Context, r *run.Run, proceed func() error) error {
 	limit, open := r.Job.Limit, r.Job.OpenRound()
-	waiting := time.Now().Before(limit.Until) && !r.Job.Attempt.Vouched
+	waiting := time.Now().Before(limit.Until) && !r.Job.Attempt.UserConfirmed
 	switch {
-	case open != nil && (open.Stage == tasks.StageBranch || r.Job.Attempt.Vouched) && !waiting:
+	case open != nil && (open.Stage == tasks.StageBranch || r.Job.Attempt.UserConfirmed) && !waiting:
 		return proceed()
 	case open == nil && !waiting:
 		r.Reload, r.LimitExpired = true, true

@@ -15,7 +15,7 @@ type merger struct {
 
 // mergeThread lays the exchanges of a view, which reach to the thread's end, over a transcript. The page
 // decides which turns there are, and in what order. The transcript keeps its text wherever that is as good.
-func mergeThread(stored []ledger.Entry, view *browser.View, entryOf func(index int) (entry ledger.Entry, recorded bool)) merger {
+func mergeThread(stored []ledger.Entry, view *browser.Snapshot, entryOf func(index int) (entry ledger.Entry, recorded bool)) merger {
 	var m merger
 	var read []ledger.Entry
 	beyond := !view.Whole // the stored entries that are passed over lie before what was read

@@ -32,7 +32,7 @@ func TestMergeThread(t *testing.T) {
 		for word := range strings.FieldsSeq(test.stored) {
 			stored = append(stored, parseEntry(word))
 		}
-		view := &browser.View{Whole: test.whole}
+		view := &browser.Snapshot{Whole: test.whole}
 		for word := range strings.FieldsSeq(test.page) {
 			e := parseEntry(word)
 			view.Exchanges = append(view.Exchanges, browser.Exchange{Turn: browser.Turn(e.Turn), AnswerIDs: []string{e.AnswerID}, Short: word})

@@ -22,7 +22,7 @@ func SelectModel(ctx context.Context, r *run.Run, args tasks.ModelArgs) (tasks.C
 	if err := openForTask(ctx, r); err != nil {
 		return tasks.Choice{}, err
 	}
-	return r.Tabs.Active.Choose(ctx, args.Model, args.Strict)
+	return r.Tabs.Active.SelectModel(ctx, args.Model, args.Strict)
 }
 
 // openForTask readies the task's conversation, or else whatever chat the tab shows.
@@ -40,7 +40,7 @@ func openForTask(ctx context.Context, r *run.Run) error {
 		return err
 	}
 	q := browser.Query{Tail: 1}
-	view, err := r.Tabs.Await(ctx, q, r.Timing.Load, (*browser.View).Drawn)
+	view, err := r.Tabs.Await(ctx, q, r.Timing.Load, (*browser.Snapshot).Drawn)
 	if err != nil {
 		return err
 	}

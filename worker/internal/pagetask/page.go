@@ -16,7 +16,7 @@ import (
 
 // choiceFor says which tab a page task means, and makes sure of the connection.
 func choiceFor(ctx context.Context, r *run.Run, tab string) (browser.TabChoice, error) {
-	c := browser.TabChoice{Tab: tab, Skip: r.Tabs.State.OwnTab}
+	c := browser.TabChoice{Tab: tab, Skip: r.Tabs.State.ScratchTab}
 	if r.Conversation != nil {
 		if c.ConversationID = r.Conversation.ID; c.ConversationID == "" {
 			return c, hold.New(tasks.CodeConversationNotFound, "The app has not given that conversation an id yet.")
@@ -45,7 +45,7 @@ func onPage(ctx context.Context, r *run.Run, tab string, do func() error) (err e
 	if err != nil {
 		return err
 	}
-	if _, err := r.Tabs.Await(ctx, browser.Query{Tail: 1}, r.Timing.Load, (*browser.View).Drawn); err != nil {
+	if _, err := r.Tabs.Await(ctx, browser.Query{Tail: 1}, r.Timing.Load, (*browser.Snapshot).Drawn); err != nil {
 		return err
 	}
 	return do()
@@ -56,7 +56,7 @@ func inScratchTab(ctx context.Context, r *run.Run, do func() error) (err error) 
 	switch {
 	case r.Busy == nil:
 		err = r.Tabs.Use(ctx, "", "")
-	case r.Busy.Tabs.State.OwnTab != "":
+	case r.Busy.Tabs.State.ScratchTab != "":
 		err = hold.LaneBusy(r.Busy.Job) // the lane remembers only one such tab
 	}
 	if err == nil {
@@ -86,9 +86,9 @@ func latestAnswer(ctx context.Context, r *run.Run) (witness.Reading, error) {
 	switch {
 	case err != nil || !reading.OnPage() || reading.Unsure:
 	case reading.Proof == "":
-		reading.Answer, _ = r.Site.Markdown(reading.Status.View.Last()) // what cannot be read yet is left out
+		reading.Answer, _ = r.Site.Markdown(reading.Status.Snapshot.Last()) // what cannot be read yet is left out
 	default:
-		reading.Answer, err = r.Tabs.Active.WholeMarkdown(ctx, reading.Status.View.Last())
+		reading.Answer, err = r.Tabs.Active.WholeMarkdown(ctx, reading.Status.Snapshot.Last())
 	}
 	return reading, err
 }

@@ -48,8 +48,8 @@ func Artifacts(ctx context.Context, r *run.Run, args tasks.TabArgs) (files []tas
 		switch {
 		case err != nil:
 			return err
-		case status.Latest == nil && status.View.Blocker != nil:
-			return status.View.Blocker.Trouble()
+		case status.Latest == nil && status.Snapshot.Blocker != nil:
+			return status.Snapshot.Blocker.Trouble()
 		case status.Generating || status.Phase == tasks.PhaseGenerating:
 			return hold.New(tasks.CodeTabBusy, "The app is still writing the answer.")
 		case r.Busy != nil && r.Tabs.Active == r.Busy.Tabs.Active:
@@ -62,7 +62,7 @@ func Artifacts(ctx context.Context, r *run.Run, args tasks.TabArgs) (files []tas
 		case status.Latest.Phase != tasks.PhaseFinished:
 			return hold.New(tasks.CodeAnswerInterrupted, "The latest answer did not come to its end, so its artifacts may not be whole.")
 		}
-		files, err = harvest.OfPage(ctx, r, status.ConversationID, status.View.Last().Turn, reading.Answer)
+		files, err = harvest.OfPage(ctx, r, status.ConversationID, status.Snapshot.Last().Turn, reading.Answer)
 		return err
 	}
 	err = onPage(ctx, r, args.Tab, collect)

@@ -48,7 +48,7 @@ func Search(ctx context.Context, r *run.Run, args tasks.SearchArgs) (*tasks.Sear
 		return nil, err
 	}
 	q := browser.Query{Tail: 1}
-	view, err := r.Tabs.Await(ctx, q, r.Timing.Load, (*browser.View).Drawn)
+	view, err := r.Tabs.Await(ctx, q, r.Timing.Load, (*browser.Snapshot).Drawn)
 	if err == nil && view.Route.Place == browser.Blank && head == nil {
 		view, err = r.Tabs.Load(ctx, q, "", "")
 	}

@@ -42,10 +42,10 @@ func (s *search) open(ctx context.Context, result *tasks.SearchResult) error {
 	if err := r.Tabs.Active.OpenResult(ctx, s.rows[result.Index-1]); err != nil {
 		return err
 	}
-	arrived := func(v *browser.View) bool {
+	arrived := func(v *browser.Snapshot) bool {
 		return v.Shows(v.Route.ID) && (v.Route.ID == result.ConversationID || result.ConversationID == "" && v.Route != before.Route)
 	}
-	view, err := r.Tabs.Await(ctx, browser.Query{Tail: 1}, r.Timing.Load, func(v *browser.View) bool {
+	view, err := r.Tabs.Await(ctx, browser.Query{Tail: 1}, r.Timing.Load, func(v *browser.Snapshot) bool {
 		return arrived(v) && v.Last() != nil && (v.Route == before.Route || before.Last() == nil || !v.Last().Turn.Is(before.Last().Turn))
 	})
 	switch {

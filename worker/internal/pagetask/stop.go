@@ -39,7 +39,7 @@ func Stop(ctx context.Context, r *run.Run, args tasks.StopArgs) (*tasks.StopRepo
 	if err := r.Tabs.Active.Stop(ctx, view.Last().Turn); err != nil {
 		return nil, err
 	}
-	view, err = r.Tabs.Await(ctx, browser.Query{Tail: 1}, r.Timing.Ready, func(v *browser.View) bool { return !v.Generating })
+	view, err = r.Tabs.Await(ctx, browser.Query{Tail: 1}, r.Timing.Ready, func(v *browser.Snapshot) bool { return !v.Generating })
 	if err == nil && view.Generating {
 		err = hold.New(tasks.CodeTabBusy, "Stop was pressed, but the app is still writing.")
 	}
@@ -48,7 +48,7 @@ func Stop(ctx context.Context, r *run.Run, args tasks.StopArgs) (*tasks.StopRepo
 
 // findWriting moves the run to the tab in which an answer is being written, and returns nil if there is none.
 // An open round's tab comes before any other.
-func findWriting(ctx context.Context, r *run.Run, c browser.TabChoice) (*browser.View, error) {
+func findWriting(ctx context.Context, r *run.Run, c browser.TabChoice) (*browser.Snapshot, error) {
 	c.Skip = "" // a second look follows its answer in cbq's own tab
 	tabs, err := r.Tabs.Browser.Candidates(ctx, c)
 	if err != nil {
@@ -58,12 +58,12 @@ func findWriting(ctx context.Context, r *run.Run, c browser.TabChoice) (*browser
 		_, err := r.Tabs.Browser.Choose(ctx, c)
 		return nil, err
 	}
-	var found *browser.View
+	var found *browser.Snapshot
 	var page *browser.Tab
 	var failed error
 	several := false
 	for _, info := range tabs {
-		var view *browser.View
+		var view *browser.Snapshot
 		if r.Tabs.Active, err = r.Tabs.Browser.Attach(ctx, info.ID); err == nil {
 			view, err = r.Tabs.Look(ctx, browser.Query{Tail: 1})
 		}
@@ -118,7 +118,7 @@ func Dismiss(ctx context.Context, r *run.Run, args tasks.TabArgs) (*tasks.Dismis
 	}
 	// A dialog that is fading out may cover the composer for a moment under no known name.
 	if tried && err == nil {
-		view, err = r.Tabs.Await(ctx, q, tab.CloseLimit, func(v *browser.View) bool { return v.Blocker == nil })
+		view, err = r.Tabs.Await(ctx, q, tab.CloseLimit, func(v *browser.Snapshot) bool { return v.Blocker == nil })
 	}
 	if err != nil {
 		return nil, err

@@ -26,7 +26,7 @@ func Sync(ctx context.Context, r *run.Run, _ struct{}) (*tasks.SyncReport, error
 	if err != nil {
 		return nil, err
 	}
-	was, err := r.Ledger.Read(ctx, r.Job.Thread, 0)
+	was, err := r.Ledger.Read(ctx, r.Job.ConversationKey, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func Sync(ctx context.Context, r *run.Run, _ struct{}) (*tasks.SyncReport, error
 		return nil, err
 	}
 	// Without a record, an answer that ended early looks like any other in a fresh page.
-	if unsettled != nil && unsettled.Thread == was.Key && unsettled.Attempt.Interrupted {
+	if unsettled != nil && unsettled.ConversationKey == was.Key && unsettled.Attempt.Interrupted {
 		if i := view.Index(browser.Turn(unsettled.Attempt.Turn)); i >= 0 {
 			view.Exchanges[i].Stopped = true
 		}
@@ -71,7 +71,7 @@ func settleForSync(ctx context.Context, r *run.Run, report *tasks.SyncReport) (*
 	if head == nil {
 		return nil, err
 	}
-	if head.Thread != r.Job.Thread && head.ConversationID != "" {
+	if head.ConversationKey != r.Job.ConversationKey && head.ConversationID != "" {
 		return head, nil
 	}
 	job, _, err := rescue.LookAgain(ctx, r, head.ID)
@@ -79,16 +79,16 @@ func settleForSync(ctx context.Context, r *run.Run, report *tasks.SyncReport) (*
 		return job, err
 	}
 	report.Settled = append(report.Settled, job.ID)
-	if job.ConversationID != "" && job.ConversationID == r.Conversation.ID && job.Thread != r.Job.Thread {
+	if job.ConversationID != "" && job.ConversationID == r.Conversation.ID && job.ConversationKey != r.Job.ConversationKey {
 		// The chat that was named by its id has turned out to be the one that the job started.
-		r.Job.Thread = job.Thread
+		r.Job.ConversationKey = job.ConversationKey
 	}
 	return nil, nil
 }
 
 // readThread loads the conversation afresh, since an open tab knows nothing of turns added elsewhere, and
 // reads it from end to start.
-func readThread(ctx context.Context, r *run.Run, c *ledger.Reading, tabInUse bool) (*browser.View, error) {
+func readThread(ctx context.Context, r *run.Run, c *ledger.Reading, tabInUse bool) (*browser.Snapshot, error) {
 	if err := r.Tabs.Use(ctx, "", c.ID); err != nil {
 		return nil, err
 	}

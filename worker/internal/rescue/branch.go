@@ -17,7 +17,7 @@ import (
 const tabsInterval = 100 * time.Millisecond
 
 // branch is stage 3: one click that copies the conversation, as far as the anchor, into a new one.
-func (r rescuer) branch(ctx context.Context, view *browser.View) error {
+func (r rescuer) branch(ctx context.Context, view *browser.Snapshot) error {
 	anchor := browser.Turn(r.Job.Ladder.Anchor)
 	if view.Index(anchor) < 0 {
 		return notApplicable("the page no longer shows the answer to branch from")
@@ -53,7 +53,7 @@ func (r rescuer) settleBranch(ctx context.Context) error {
 		return err
 	}
 	open, attempt := r.Job.OpenRound(), r.Job.Attempt
-	if view.Document == attempt.Document && view.Witness != open.ID && !view.Touched && attempt.Candidate == "" {
+	if view.Document == attempt.Document && view.ClickedRound != open.ID && !view.Touched && attempt.Candidate == "" {
 		if err := r.Tabs.Active.CloseMenus(ctx); err != nil {
 			return err
 		}
@@ -74,7 +74,7 @@ func (r rescuer) settleBranch(ctx context.Context) error {
 	if err := r.Tabs.UseScratch(ctx); err != nil {
 		return err
 	}
-	var children []*browser.View
+	var children []*browser.Snapshot
 	if id := r.Job.Attempt.Candidate; id != "" {
 		children, err = r.attestChildren(ctx, []string{id})
 	}
@@ -113,7 +113,7 @@ func (r rescuer) awaitDestination(ctx context.Context) (ids []string, err error)
 		}
 		for _, tab := range tabs {
 			switch id := tab.Route.ID; {
-			case tab.ID != attempt.Tab && slices.Contains(attempt.Tabs, tab.ID) || tab.ID == r.Tabs.State.OwnTab:
+			case tab.ID != attempt.Tab && slices.Contains(attempt.Tabs, tab.ID) || tab.ID == r.Tabs.State.ScratchTab:
 			case id != "" && id != parent && !slices.Contains(attempt.Chats, id):
 				ids = append(ids, id)
 			case tab.Route.Place == browser.Provisional && !provisional:
@@ -132,13 +132,13 @@ func (r rescuer) awaitDestination(ctx context.Context) (ids []string, err error)
 
 // attestChildren loads conversations, and returns those that hold the anchor and say that they were branched
 // from the round's conversation.
-func (r rescuer) attestChildren(ctx context.Context, ids []string) (children []*browser.View, err error) {
+func (r rescuer) attestChildren(ctx context.Context, ids []string) (children []*browser.Snapshot, err error) {
 	parent := r.Job.OpenRound().ConversationID
 	slices.Sort(ids)
 	for _, id := range slices.Compact(ids) {
 		view, err := r.OpenCandidate(ctx, id)
 		if err == nil && view != nil {
-			view, err = r.Tabs.Await(ctx, browser.Query{Lineage: true}, r.Timing.Steady, func(v *browser.View) bool { return v.BranchedFrom != "" })
+			view, err = r.Tabs.Await(ctx, browser.Query{Lineage: true}, r.Timing.Steady, func(v *browser.Snapshot) bool { return v.BranchedFrom != "" })
 		}
 		if err != nil {
 			return nil, err
@@ -151,7 +151,7 @@ func (r rescuer) attestChildren(ctx context.Context, ids []string) (children []*
 }
 
 // anchorOf finds a child's copy of the turn that it was branched from. The app may give a copy new ids.
-func (r rescuer) anchorOf(child *browser.View) *browser.Exchange {
+func (r rescuer) anchorOf(child *browser.Snapshot) *browser.Exchange {
 	anchor := browser.Turn(r.Job.Attempt.Baseline)
 	at := child.Index(anchor)
 	if n := len(child.Exchanges); at < 0 && n > 0 && child.Exchanges[n-1].Turn.Digest == anchor.Digest {

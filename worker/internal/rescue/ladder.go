@@ -47,7 +47,7 @@ func (r rescuer) nextStage(ctx context.Context) error {
 	if opened == nil {
 		return err
 	}
-	view, err := r.Tabs.Await(ctx, browser.Query{Text: true, Chats: true}, r.Timing.Steady, func(v *browser.View) bool {
+	view, err := r.Tabs.Await(ctx, browser.Query{Text: true, Chats: true}, r.Timing.Steady, func(v *browser.Snapshot) bool {
 		return v.Last() != nil && ending(ctx, r.Run, v, len(v.Exchanges)-1) != answer.Missing && (len(v.Chats) > 0 || r.Job.Stage() != tasks.StageBranch)
 	})
 	if err != nil {
@@ -85,7 +85,7 @@ func (r rescuer) nextStage(ctx context.Context) error {
 }
 
 // ending says how the exchange at index stands, by the page in hand and its record.
-func ending(ctx context.Context, r *run.Run, view *browser.View, index int) answer.Step {
+func ending(ctx context.Context, r *run.Run, view *browser.Snapshot, index int) answer.Step {
 	return answer.Decide(witness.AsShown(ctx, r.Site, r.Tabs.Active, view, index).Evidence).Step
 }
 
@@ -94,7 +94,7 @@ func notApplicable(why string) *hold.Error {
 }
 
 // freeze records the prompt and the turns that the incident works from.
-func (r rescuer) freeze(ctx context.Context, view *browser.View) error {
+func (r rescuer) freeze(ctx context.Context, view *browser.Snapshot) error {
 	ladder, last := r.Job.Ladder, view.Last()
 	var source ledger.Source
 	if ladder.Stage == tasks.StageEdit {
@@ -132,7 +132,7 @@ func (r rescuer) freeze(ctx context.Context, view *browser.View) error {
 
 // anchorIn finds the good answer to branch from: the latest, the one with an id, or else the nearest before
 // the last prompt.
-func (r rescuer) anchorIn(ctx context.Context, view *browser.View, from string) *browser.Exchange {
+func (r rescuer) anchorIn(ctx context.Context, view *browser.Snapshot, from string) *browser.Exchange {
 	exchanges := view.Exchanges
 	for i, ex := range slices.Backward(exchanges) {
 		wanted := ex.Turn.MessageID == from || ex.Turn.TurnID == from || slices.Contains(ex.AnswerIDs, from)
@@ -150,7 +150,7 @@ func (r rescuer) anchorIn(ctx context.Context, view *browser.View, from string) 
 }
 
 // edit is stage 1: it sends the last prompt again, with a suffix, as a new version of its turn.
-func (r rescuer) edit(ctx context.Context, view *browser.View) error {
+func (r rescuer) edit(ctx context.Context, view *browser.Snapshot) error {
 	last := view.Last()
 	if r.Prompt.Is(&browser.Exchange{Prompt: r.Job.Prompt}) {
 		return hold.New(tasks.CodeEditNotDistinct, "Nothing was changed: with the suffix %q the page would show the same text, so the edit could not be told from the prompt.", r.Job.Ladder.Suffix)

@@ -122,7 +122,7 @@ func RecoverInterrupted(ctx context.Context, r *run.Run, _ struct{}) (*tasks.Idl
 		return nil, err
 	}
 	q := browser.Query{Tail: 1}
-	view, err := r.Tabs.Await(ctx, q, r.Timing.Load, (*browser.View).Drawn)
+	view, err := r.Tabs.Await(ctx, q, r.Timing.Load, (*browser.Snapshot).Drawn)
 	if err != nil {
 		return nil, err
 	}

@@ -16,18 +16,18 @@ import (
 
 // clearChips takes out of the composer the attachments that a person, or an earlier round, left there. With
 // keepText a pasted text becomes the draft, which is then kept like any other.
-func (r *Round) clearChips(ctx context.Context, view *browser.View, keepText bool) (*browser.View, error) {
+func (r *Round) clearChips(ctx context.Context, view *browser.Snapshot, keepText bool) (*browser.Snapshot, error) {
 	return r.trimChips(ctx, view, 0, keepText)
 }
 
 // trimChips takes out of the composer all attachments but the first few. An armed round stays so.
-func (r *Round) trimChips(ctx context.Context, view *browser.View, few int, keepText bool) (*browser.View, error) {
+func (r *Round) trimChips(ctx context.Context, view *browser.Snapshot, few int, keepText bool) (*browser.Snapshot, error) {
 	q := r.openQuery()
 	q.Disarm = false
 	for n := len(view.Chips); n > few; n = len(view.Chips) {
 		err := r.Tabs.Active.Detach(ctx, keepText)
 		if err == nil {
-			view, err = r.Tabs.Await(ctx, q, r.Timing.Ready, func(v *browser.View) bool { return len(v.Chips) < n })
+			view, err = r.Tabs.Await(ctx, q, r.Timing.Ready, func(v *browser.Snapshot) bool { return len(v.Chips) < n })
 		}
 		if err == nil && len(view.Chips) >= n {
 			return nil, hold.New(tasks.CodeUIBlocked, "The composer holds an attachment that is not the job's (%q), and cbq could not remove it.", view.Chips[n-1].Name)
@@ -40,12 +40,12 @@ func (r *Round) trimChips(ctx context.Context, view *browser.View, few int, keep
 }
 
 // attach hands the job's files to the page, and waits until each has been uploaded.
-func (r *Round) attach(ctx context.Context, before *browser.View) error {
+func (r *Round) attach(ctx context.Context, before *browser.Snapshot) error {
 	files := r.Job.Attachments
 	if len(files) == 0 {
 		return nil
 	}
-	err := r.Tabs.Active.Attach(ctx, files, func(file tasks.File, w io.Writer) error { return r.Ledger.Get(ctx, file, w) })
+	err := r.Tabs.Active.UploadFiles(ctx, files, func(file tasks.File, w io.Writer) error { return r.Ledger.Get(ctx, file, w) })
 	if errors.Is(err, ledger.ErrNotFound) {
 		return r.giveUp(hold.New(tasks.CodeAttachmentRefused, "Nothing was sent: %v.", err))
 	}
@@ -56,14 +56,14 @@ func (r *Round) attach(ctx context.Context, before *browser.View) error {
 }
 
 // awaitUploads waits until the composer has a chip for each of the job's files, with none still uploading.
-func (r *Round) awaitUploads(ctx context.Context, before *browser.View) error {
+func (r *Round) awaitUploads(ctx context.Context, before *browser.Snapshot) error {
 	q, chips := draftQuery, len(r.Job.Attachments)
-	complaint := func(v *browser.View) string {
+	complaint := func(v *browser.Snapshot) string {
 		return strings.Join(slices.DeleteFunc(slices.Clone(v.Alerts), func(alert string) bool { return slices.Contains(before.Alerts, alert) }), " ")
 	}
-	view, err := r.Tabs.Await(ctx, q, r.Timing.Ready, func(v *browser.View) bool { return len(v.Chips) >= chips || complaint(v) != "" || v.Blocker != nil })
+	view, err := r.Tabs.Await(ctx, q, r.Timing.Ready, func(v *browser.Snapshot) bool { return len(v.Chips) >= chips || complaint(v) != "" || v.Blocker != nil })
 	if err == nil {
-		view, err = r.Tabs.Await(ctx, q, r.Timing.Upload, func(v *browser.View) bool { return len(v.Chips) != chips || uploading(v) == "" || v.Blocker != nil })
+		view, err = r.Tabs.Await(ctx, q, r.Timing.Upload, func(v *browser.Snapshot) bool { return len(v.Chips) != chips || uploading(v) == "" || v.Blocker != nil })
 	}
 	switch {
 	case err != nil:
@@ -78,7 +78,7 @@ func (r *Round) awaitUploads(ctx context.Context, before *browser.View) error {
 	return nil
 }
 
-func uploading(view *browser.View) string {
+func uploading(view *browser.Snapshot) string {
 	if at := slices.IndexFunc(view.Chips, func(chip browser.Chip) bool { return chip.Uploading }); at >= 0 {
 		return view.Chips[at].Name
 	}

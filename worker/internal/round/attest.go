@@ -18,7 +18,7 @@ const (
 // attest finds a round's turn among a view's exchanges, by identity and never by count. It returns -1 if
 // the view does not prove which it is. The view must reach back to the attempt's baseline, with text,
 // unless the turn has been seen before.
-func attest(view *browser.View, attempt ledger.Attempt, prompt browser.Prompt) (index int, tier string) {
+func attest(view *browser.Snapshot, attempt ledger.Attempt, prompt browser.Prompt) (index int, tier string) {
 	if crashpoint.Off("attestation") {
 		return len(view.Exchanges) - 1, byUniqueText
 	}
@@ -50,7 +50,7 @@ func attest(view *browser.View, attempt ledger.Attempt, prompt browser.Prompt) (
 }
 
 // afterBaseline returns the exchanges that are newer than the attempt, and whether the view can tell.
-func afterBaseline(view *browser.View, attempt ledger.Attempt) (later []browser.Exchange, known bool) {
+func afterBaseline(view *browser.Snapshot, attempt ledger.Attempt) (later []browser.Exchange, known bool) {
 	edits := attempt.Replaces != ledger.Turn{}
 	i := view.Index(browser.Turn(attempt.Baseline))
 	switch {
@@ -68,7 +68,7 @@ func afterBaseline(view *browser.View, attempt ledger.Attempt) (later []browser.
 
 // absent reports whether a view proves that no turn since the baseline holds the prompt, not even among
 // other words.
-func absent(view *browser.View, attempt ledger.Attempt, prompt browser.Prompt) bool {
+func absent(view *browser.Snapshot, attempt ledger.Attempt, prompt browser.Prompt) bool {
 	later, known := afterBaseline(view, attempt)
 	if !known || view.Generating && len(later) == 0 {
 		return false

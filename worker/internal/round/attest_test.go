@@ -10,8 +10,8 @@ import (
 )
 
 // thread builds a view from turns written as "messageID/turnID/text".
-func thread(turns ...string) *browser.View {
-	view := &browser.View{Whole: true}
+func thread(turns ...string) *browser.Snapshot {
+	view := &browser.Snapshot{Whole: true}
 	for _, turn := range turns {
 		view.Exchanges = append(view.Exchanges, browser.Exchange{Turn: browser.Turn(named(turn)), Prompt: named(turn).Digest})
 	}
@@ -26,7 +26,7 @@ func named(turn string) ledger.Turn {
 func TestAttest(t *testing.T) {
 	after := func(baseline string) ledger.Attempt { return ledger.Attempt{Baseline: named(baseline)} }
 	for name, c := range map[string]struct {
-		view    *browser.View
+		view    *browser.Snapshot
 		attempt ledger.Attempt
 		index   int
 		tier    string

@@ -10,7 +10,7 @@ import (
 )
 
 // gather adds to what the witnesses say of the turn all that is known of its round.
-func (f *follower) gather(ctx context.Context, view *browser.View, index int) (witness.Sighting, error) {
+func (f *follower) gather(ctx context.Context, view *browser.Snapshot, index int) (witness.Sighting, error) {
 	attempt, stream := f.Job.Attempt, f.answerStream()
 	fresh := view.Document == f.Tabs.Loaded && view.Document != attempt.Document && view.WroteAt.IsZero()
 	record := f.recordSince(ctx, stream, fresh && index == len(view.Exchanges)-1)
@@ -101,7 +101,7 @@ func (r *Round) textOnPage(ctx context.Context) (string, error) {
 }
 
 // reread looks at the round's turn again, with text and markup back to since.
-func (r *Round) reread(ctx context.Context, since browser.Turn) (*browser.View, int, error) {
+func (r *Round) reread(ctx context.Context, since browser.Turn) (*browser.Snapshot, int, error) {
 	view, err := r.Tabs.Look(ctx, browser.Query{Since: since, Text: true, HTML: true})
 	if err != nil {
 		return nil, 0, err

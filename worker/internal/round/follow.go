@@ -123,7 +123,7 @@ func (f *follower) step(ctx context.Context) (time.Duration, error) {
 }
 
 // findTurn looks at the page, and returns the place of the round's turn in it, or -1.
-func (f *follower) findTurn(ctx context.Context) (view *browser.View, index int, err error) {
+func (f *follower) findTurn(ctx context.Context) (view *browser.Snapshot, index int, err error) {
 	view, err = f.Tabs.Look(ctx, browser.Query{Since: browser.Turn(f.Job.Attempt.Turn), Draft: !f.Job.HasDraft()})
 	if err == nil {
 		// A page restores a draft some time after its load, perhaps over one that the send has erased.
@@ -176,7 +176,7 @@ func windowOf(timing browser.Timing, window answer.Window) time.Duration {
 // reopen takes up an interrupted answer. Only a person's word, or the sight of the app at work on it again,
 // allows that.
 func (f *follower) reopen(ctx context.Context, atWork bool) error {
-	if !atWork && !f.Job.Attempt.Vouched {
+	if !atWork && !f.Job.Attempt.UserConfirmed {
 		return hold.ErrUnchanged
 	}
 	f.reopened = true

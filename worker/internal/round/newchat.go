@@ -15,13 +15,13 @@ const chatsSearched = 10
 
 // checkClaim returns nil if the conversation in view, whose first turn has the round's prompt, is the one
 // that the round started and not its twin.
-func (r *Round) checkClaim(ctx context.Context, view *browser.View, tier string) error {
+func (r *Round) checkClaim(ctx context.Context, view *browser.Snapshot, tier string) error {
 	attempt, id := r.Job.Attempt, view.Route.ID
 	taken, err := r.Ledger.Started(ctx, id)
 	if err != nil {
 		return err
 	}
-	ledHere := view.Document == attempt.Document && view.Witness == r.Job.OpenRound().ID && !view.Touched && !slices.Contains(attempt.Chats, id)
+	ledHere := view.Document == attempt.Document && view.ClickedRound == r.Job.OpenRound().ID && !view.Touched && !slices.Contains(attempt.Chats, id)
 	if !taken && (tier == byMessageID || id == attempt.Candidate || id == r.found || ledHere || crashpoint.Off("attestation")) {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (r *Round) searchChats(ctx context.Context, doubt *hold.Error) error {
 		return r.abort(ctx, nil)
 	case len(matches) == 0 && complete && r.LimitExpired && !r.Job.Attempt.Kept:
 		return r.reject(ctx)
-	case len(matches) == 1 && complete && rival == "" && (slices.Contains(fresh, matches[0]) || r.Job.Attempt.Vouched):
+	case len(matches) == 1 && complete && rival == "" && (slices.Contains(fresh, matches[0]) || r.Job.Attempt.UserConfirmed):
 		r.found = matches[0]
 		return r.awaitTurnIn(ctx, r.found)
 	case len(matches) > 0:
@@ -103,7 +103,7 @@ func (r *Round) ListChats(ctx context.Context) ([]string, error) {
 	if len(r.Job.Attempt.Chats) > 0 {
 		limit = r.Timing.Load
 	}
-	view, err = r.Tabs.Await(ctx, q, limit, func(v *browser.View) bool { return len(v.Chats) > 0 })
+	view, err = r.Tabs.Await(ctx, q, limit, func(v *browser.Snapshot) bool { return len(v.Chats) > 0 })
 	if err != nil {
 		return nil, err
 	}
@@ -111,7 +111,7 @@ func (r *Round) ListChats(ctx context.Context) ([]string, error) {
 }
 
 // OpenCandidate loads a chat, or returns nil if it is another job's or no longer exists.
-func (r *Round) OpenCandidate(ctx context.Context, id string) (*browser.View, error) {
+func (r *Round) OpenCandidate(ctx context.Context, id string) (*browser.Snapshot, error) {
 	if taken, err := r.Ledger.Started(ctx, id); taken || err != nil {
 		return nil, err
 	}

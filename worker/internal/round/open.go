@@ -11,7 +11,7 @@ import (
 
 // showConversation brings the run's page to a conversation, or to a new chat if it has no id, and proves it idle and
 // unblocked. The view has the draft and the thread back to the transcript's last turn.
-func (r *Round) showConversation(ctx context.Context) (*browser.View, error) {
+func (r *Round) showConversation(ctx context.Context) (*browser.Snapshot, error) {
 	c := r.Conversation
 	q := r.openQuery()
 	if c.ID == "" && c.URL != "" && r.Site.Project(c.URL) == "" {
@@ -22,7 +22,7 @@ func (r *Round) showConversation(ctx context.Context) (*browser.View, error) {
 		return nil, err
 	}
 	if !view.Drawn() && view.Route.ID == c.ID {
-		if view, err = r.Tabs.Await(ctx, q, r.Patience(r.Timing.Load), (*browser.View).Drawn); err != nil {
+		if view, err = r.Tabs.Await(ctx, q, r.Patience(r.Timing.Load), (*browser.Snapshot).Drawn); err != nil {
 			return nil, err
 		}
 	}
@@ -57,8 +57,8 @@ func (r *Round) openQuery() browser.Query {
 
 // current reports whether a page that was already open can be trusted to be the conversation. The route
 // alone cannot say: an app changes it before the thread, and a tab may be older than the thread's last turns.
-func (r *Round) current(view *browser.View) bool {
-	if !view.Drawn() || view.Stale || view.Composers == 0 || r.Timing.WarmUp > 0 && view.Witness == "" || !r.inPlace(view) {
+func (r *Round) current(view *browser.Snapshot) bool {
+	if !view.Drawn() || view.Stale || view.Composers == 0 || r.Timing.WarmUp > 0 && view.ClickedRound == "" || !r.inPlace(view) {
 		return false
 	}
 	// A branch with no turn of its own cannot be told from its parent, whose turns have the same ids.
@@ -68,7 +68,7 @@ func (r *Round) current(view *browser.View) bool {
 }
 
 // inPlace reports whether a view is of the job's conversation, or of an empty new chat in its project.
-func (r *Round) inPlace(view *browser.View) bool {
+func (r *Round) inPlace(view *browser.Snapshot) bool {
 	c := r.Conversation
 	if c.ID == "" {
 		return view.Route.Place == browser.NewChat && len(view.Exchanges) == 0 && r.Site.Project(view.URL) == r.Site.Project(c.URL)
@@ -78,7 +78,7 @@ func (r *Round) inPlace(view *browser.View) bool {
 
 // chooseModel selects the job's model, and returns a view of the page after that. A job that names none
 // leaves the picker untouched.
-func (r *Round) chooseModel(ctx context.Context, view *browser.View) (*browser.View, tasks.Choice, error) {
+func (r *Round) chooseModel(ctx context.Context, view *browser.Snapshot) (*browser.Snapshot, tasks.Choice, error) {
 	if r.Job.ModelRequested == "" {
 		return view, tasks.Choice{}, nil
 	}
@@ -86,7 +86,7 @@ func (r *Round) chooseModel(ctx context.Context, view *browser.View) (*browser.V
 		return nil, tasks.Choice{}, hold.ErrUnchanged
 	}
 	document := view.Document
-	choice, err := r.Tabs.Active.Choose(ctx, r.Job.ModelRequested, r.Job.StrictModel)
+	choice, err := r.Tabs.Active.SelectModel(ctx, r.Job.ModelRequested, r.Job.StrictModel)
 	if err != nil {
 		return nil, choice, err
 	}

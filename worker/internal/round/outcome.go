@@ -14,7 +14,7 @@ import (
 )
 
 // act carries out an outcome whose window has passed.
-func (f *follower) act(ctx context.Context, view *browser.View, index int, s *witness.Sighting, o answer.Outcome) error {
+func (f *follower) act(ctx context.Context, view *browser.Snapshot, index int, s *witness.Sighting, o answer.Outcome) error {
 	switch o.Step {
 	case answer.Store:
 		return f.store(ctx, view, index, s, o.Proof)
@@ -74,9 +74,9 @@ func (f *follower) appError(s *witness.Sighting) *hold.Error {
 
 // limitNotice is the hold for a turn that the app kept, and answered with a notice of a limit.
 func (r *Round) limitNotice(words string) *hold.Error {
-	if r.LimitExpired || r.Job.Attempt.Outwaited {
+	if r.LimitExpired || r.Job.Attempt.LimitExpired {
 		h := hold.New(tasks.CodeAnswerMissing, "The app kept the prompt but did not answer it, because of a usage limit that should have passed by now. It is not sent again unless you retry.")
-		h.Outwaited = true
+		h.LimitExpired = true
 		return h
 	}
 	h := hold.New(tasks.CodeUsageLimit, "The app kept the prompt, and gave a usage limit notice in place of the answer (%q).", words)

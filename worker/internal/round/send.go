@@ -46,7 +46,7 @@ func (r *Round) Send(ctx context.Context) error {
 }
 
 // OpenConversation takes the leases and opens the job's conversation. Without a view, the job cannot start.
-func (r *Round) OpenConversation(ctx context.Context) (*browser.View, error) {
+func (r *Round) OpenConversation(ctx context.Context) (*browser.Snapshot, error) {
 	c := r.Conversation
 	if c.ID == "" && c.FirstJob != r.Job.ID {
 		return nil, r.Ledger.SkipOrphan(ctx, r.Job)
@@ -72,7 +72,7 @@ func (r *Round) OpenConversation(ctx context.Context) (*browser.View, error) {
 }
 
 // Compose sends the run's text through the composer of the open conversation.
-func (r *Round) Compose(ctx context.Context, view *browser.View) error {
+func (r *Round) Compose(ctx context.Context, view *browser.Snapshot) error {
 	view, choice, err := r.chooseModel(ctx, view)
 	if err == nil {
 		view, err = r.clearChips(ctx, view, true)
@@ -147,7 +147,7 @@ func (r *Round) giveUp(h *hold.Error) *hold.Error {
 }
 
 // dispatch attaches the files, types the prompt, reads both back, writes ahead and commits.
-func (r *Round) dispatch(ctx context.Context, round string, opened *browser.View, picker string) error {
+func (r *Round) dispatch(ctx context.Context, round string, opened *browser.Snapshot, picker string) error {
 	if err := r.attach(ctx, opened); err != nil {
 		return err
 	}

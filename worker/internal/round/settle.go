@@ -65,7 +65,7 @@ func (r *Round) SettleHere(ctx context.Context) error {
 	}
 	round := r.Job.OpenRound()
 	if view.Document != "" && view.Document == r.Job.Attempt.Document {
-		r.unclicked = view.Witness != round.ID && round.AcceptedAt == nil
+		r.unclicked = view.ClickedRound != round.ID && round.AcceptedAt == nil
 	} else {
 		r.unclicked = round.State == tasks.RoundPrepared
 	}
@@ -92,7 +92,7 @@ func (r *Round) attempt() ledger.Attempt {
 }
 
 // shows reports whether a view is of the place where the round's turn would be.
-func (r *Round) shows(view *browser.View) bool {
+func (r *Round) shows(view *browser.Snapshot) bool {
 	if id := r.Job.OpenRound().ConversationID; id != "" {
 		return view.Shows(id) || crashpoint.Off("attestation") && view.Route.Place == browser.Conversation
 	}
@@ -110,7 +110,7 @@ func (r *Round) awaitTurn(ctx context.Context) error {
 		limit = r.Timing.Accept
 	}
 	index, tier := -1, ""
-	view, err := r.Tabs.Await(ctx, r.searchQuery(), r.Patience(limit), func(v *browser.View) bool {
+	view, err := r.Tabs.Await(ctx, r.searchQuery(), r.Patience(limit), func(v *browser.Snapshot) bool {
 		if index = -1; r.shows(v) {
 			index, tier = attest(v, r.attempt(), r.Prompt)
 		}
@@ -137,7 +137,7 @@ func (r *Round) awaitTurn(ctx context.Context) error {
 }
 
 // notFound is the hold for a round whose turn a view does not show.
-func (r *Round) notFound(view *browser.View) (h *hold.Error) {
+func (r *Round) notFound(view *browser.Snapshot) (h *hold.Error) {
 	round, s := r.Job.OpenRound(), r.Stream()
 	// A request that the server is still working on may yet become a turn.
 	defer func() { h.Unseen = !s.Flowing }()
@@ -173,7 +173,7 @@ func (r *Round) Uncertain(h *hold.Error) *hold.Error {
 }
 
 // abort ends a round that is proved unsent. It takes out of the composer only text that cbq put there.
-func (r *Round) abort(ctx context.Context, view *browser.View) error {
+func (r *Round) abort(ctx context.Context, view *browser.Snapshot) error {
 	var err error
 	switch {
 	case view == nil || view.Blocker != nil:
@@ -192,7 +192,7 @@ func (r *Round) abort(ctx context.Context, view *browser.View) error {
 }
 
 // accept records the round's turn, and binds a new chat as soon as the view proves which it is.
-func (r *Round) accept(ctx context.Context, view *browser.View, index int, tier string) error {
+func (r *Round) accept(ctx context.Context, view *browser.Snapshot, index int, tier string) error {
 	round := r.Job.OpenRound()
 	seen := ledger.Sighting{Turn: ledger.Turn(view.Exchanges[index].Turn), By: tier}
 	binds := round.ConversationID == "" && view.Route.Place == browser.Conversation
@@ -219,6 +219,6 @@ func (r *Round) accept(ctx context.Context, view *browser.View, index int, tier 
 
 func (r *Round) noStableID() *hold.Error {
 	h := hold.New(tasks.CodeNewSessionIDUncertain, "The prompt shows in a new chat, but the app has not given that chat an id. The tab is not reloaded, since that could lose the chat.")
-	h.Doubtful = r.Job.Attempt.Vouched
+	h.Doubtful = r.Job.Attempt.UserConfirmed
 	return r.Uncertain(h)
 }

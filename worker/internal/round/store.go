@@ -16,7 +16,7 @@ import (
 )
 
 // store ends the job with its answer, and with any turns that the transcript lacks.
-func (f *follower) store(ctx context.Context, view *browser.View, index int, s *witness.Sighting, proof tasks.Proof) error {
+func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int, s *witness.Sighting, proof tasks.Proof) error {
 	attempt, server, asked := f.Job.Attempt, s.Server(), s.Streamed.Asked
 	stored := ledger.Answer{Proof: proof, ID: server.AnswerID, Model: cmp.Or(server.Model, s.Streamed.Model), Text: f.serverText(s)}
 	stored.Mismatch = f.Job.ModelRequested != "" && stored.Model != "" && asked != "" && asked != "auto" && stored.Model != asked
@@ -55,7 +55,7 @@ func (f *follower) store(ctx context.Context, view *browser.View, index int, s *
 }
 
 // takeFromPage rebuilds the answer from a page that is still as it was judged.
-func (f *follower) takeFromPage(ctx context.Context, judged *browser.View, s *witness.Sighting, stored *ledger.Answer) error {
+func (f *follower) takeFromPage(ctx context.Context, judged *browser.Snapshot, s *witness.Sighting, stored *ledger.Answer) error {
 	view, index, err := f.reread(ctx, browser.Turn(f.Job.Attempt.Turn))
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ func (f *follower) takeFromPage(ctx context.Context, judged *browser.View, s *wi
 
 // missedTurns returns the mounted exchanges between the transcript's last turn and ours. gap says that more
 // may lie directly before ours.
-func (r *Round) missedTurns(ctx context.Context, view *browser.View, ours int) (entries []ledger.Entry, gap bool) {
+func (r *Round) missedTurns(ctx context.Context, view *browser.Snapshot, ours int) (entries []ledger.Entry, gap bool) {
 	last := view.Index(browser.Turn(r.Conversation.Last))
 	if last < 0 && r.Conversation.Turns > 0 || last >= ours {
 		return nil, true // without its last turn in view, only a sync can say what the transcript lacks
@@ -121,7 +121,7 @@ func (r *Round) checkModel(answered, asked string) *hold.Error {
 
 // attestVersion makes sure, before an edit's outcome counts, that its turn went from version K to K+1 and
 // that the new version holds the edited prompt.
-func (r *Round) attestVersion(ctx context.Context, view *browser.View, turn browser.Turn) error {
+func (r *Round) attestVersion(ctx context.Context, view *browser.Snapshot, turn browser.Turn) error {
 	attempt := r.Job.Attempt
 	if attempt.Version == 0 || attempt.Waives(tasks.CodeEditVersionUnverified) {
 		return nil

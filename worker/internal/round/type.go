@@ -25,7 +25,7 @@ func (r *Round) typePrompt(ctx context.Context, round, draft string) error {
 		if err != nil {
 			return err
 		}
-		view, err := r.Tabs.Await(ctx, draftQuery, draftLimit, func(v *browser.View) bool { return v.DraftIsOurs || len(v.Chips) > files })
+		view, err := r.Tabs.Await(ctx, draftQuery, draftLimit, func(v *browser.Snapshot) bool { return v.DraftIsOurs || len(v.Chips) > files })
 		switch {
 		case err != nil:
 			return err
@@ -58,7 +58,7 @@ func (r *Round) typePrompt(ctx context.Context, round, draft string) error {
 	}
 }
 
-func draftMismatch(view *browser.View) *hold.Error {
+func draftMismatch(view *browser.Snapshot) *hold.Error {
 	return hold.New(tasks.CodeDraftMismatch, "Nothing was sent: the composer would not hold the exact prompt: %s.", cmp.Or(view.Mismatch, "the draft was taken out of it"))
 }
 
@@ -66,7 +66,7 @@ func draftMismatch(view *browser.View) *hold.Error {
 func (r *Round) awaitSend(ctx context.Context) (err error) {
 	view := r.Tabs.Snapshot
 	if !view.SendEnabled {
-		view, err = r.Tabs.Await(ctx, draftQuery, r.Timing.Ready, func(v *browser.View) bool { return v.SendEnabled || !v.DraftIsOurs || v.Blocker != nil })
+		view, err = r.Tabs.Await(ctx, draftQuery, r.Timing.Ready, func(v *browser.Snapshot) bool { return v.SendEnabled || !v.DraftIsOurs || v.Blocker != nil })
 	}
 	switch {
 	case err != nil:

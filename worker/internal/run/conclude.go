@@ -29,7 +29,7 @@ func (r *Run) Conclude(ctx context.Context, err error) error {
 		return nil
 	}
 	r.Transcripts.Note(r.Job)
-	if (r.Job.OpenRound() == nil || r.Job.Aside) && !r.Job.Control {
+	if (r.Job.OpenRound() == nil || r.Job.HoldsConversationOnly) && !r.Job.Control {
 		r.ReleaseConversations(ctx, "")
 	}
 	return r.Tabs.CloseScratch(ctx)

@@ -66,8 +66,8 @@ func (s *Session) Begin(ctx context.Context, jobID string, state ledger.Lane) (*
 		return nil, err
 	}
 	r := s.For(job, state)
-	if job.Thread != "" {
-		r.Conversation, err = s.Ledger.Conversation(ctx, job.Thread)
+	if job.ConversationKey != "" {
+		r.Conversation, err = s.Ledger.Conversation(ctx, job.ConversationKey)
 	}
 	return r, err
 }
@@ -95,7 +95,7 @@ func (r *Run) StreamText() string {
 }
 
 // KeepDraft saves a person's draft among the job's evidence.
-func (r *Run) KeepDraft(ctx context.Context, view *browser.View) error {
+func (r *Run) KeepDraft(ctx context.Context, view *browser.Snapshot) error {
 	if strings.TrimSpace(view.Draft) == "" || view.Draft == r.Text() {
 		return nil
 	}

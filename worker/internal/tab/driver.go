@@ -24,9 +24,9 @@ type Owner interface {
 type Driver struct {
 	*Access
 	State    ledger.Lane
-	Active   *browser.Tab  // the tab being worked: the lane's, or a scratch tab of cbq's own
-	Snapshot *browser.View // the latest look at it
-	Loaded   string        // the document that Load opened last
+	Active   *browser.Tab      // the tab being worked: the lane's, or a scratch tab of cbq's own
+	Snapshot *browser.Snapshot // the latest look at it
+	Loaded   string            // the document that Load opened last
 	// InPassing means that the run can go on when a look makes the ledger catch up with the browser.
 	InPassing bool
 
@@ -64,8 +64,8 @@ func (d *Driver) Use(ctx context.Context, id, conversationID string) error {
 		return 4
 	}
 	tabs = slices.DeleteFunc(tabs, func(tab browser.TabInfo) bool {
-		blank := tab.Route.Place == browser.Blank && (id == "" || id != d.State.SpareTab || tab.ID != id) && (d.LaneTab == nil || tab.ID != d.LaneTab.ID())
-		return tab.Route.Place == browser.Away || blank || tab.ID == d.State.OwnTab
+		blank := tab.Route.Place == browser.Blank && (id == "" || id != d.State.JobTab || tab.ID != id) && (d.LaneTab == nil || tab.ID != d.LaneTab.ID())
+		return tab.Route.Place == browser.Away || blank || tab.ID == d.State.ScratchTab
 	})
 	slices.SortStableFunc(tabs, func(a, b browser.TabInfo) int { return rank(a) - rank(b) })
 
@@ -99,8 +99,8 @@ func (d *Driver) Use(ctx context.Context, id, conversationID string) error {
 
 // UseJobTab picks the one tab that cbq opens for jobs that keep out of the person's.
 func (d *Driver) UseJobTab(ctx context.Context) error {
-	err := d.Use(ctx, d.State.SpareTab, "")
-	if err != nil || d.LaneTab.ID() == d.State.SpareTab {
+	err := d.Use(ctx, d.State.JobTab, "")
+	if err != nil || d.LaneTab.ID() == d.State.JobTab {
 		return err
 	}
 	if err := d.Leases.Renew(ctx); err != nil {
@@ -110,8 +110,8 @@ func (d *Driver) UseJobTab(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.LaneTab, d.Active, d.State.SpareTab = tab, tab, tab.ID()
-	return d.Ledger.SetSpareTab(ctx, d.Lane, tab.ID())
+	d.LaneTab, d.Active, d.State.JobTab = tab, tab, tab.ID()
+	return d.Ledger.SetJobTab(ctx, d.Lane, tab.ID())
 }
 
 // UseScratch moves the run to a new tab of cbq's own, and leaves the person's as it is.
@@ -126,16 +126,16 @@ func (d *Driver) UseScratch(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	d.Active, d.State.OwnTab = tab, tab.ID()
-	return d.Ledger.SetOwnTab(ctx, d.Lane, tab.ID())
+	d.Active, d.State.ScratchTab = tab, tab.ID()
+	return d.Ledger.SetScratchTab(ctx, d.Lane, tab.ID())
 }
 
 // CloseScratch closes the tab that this run, or a predecessor, opened.
 func (d *Driver) CloseScratch(ctx context.Context) error {
-	if d.State.OwnTab == "" || d.Browser == nil || d.Browser.Lost() {
+	if d.State.ScratchTab == "" || d.Browser == nil || d.Browser.Lost() {
 		return nil
 	}
-	d.Browser.CloseTab(ctx, d.State.OwnTab)
-	d.Active, d.State.OwnTab = d.LaneTab, ""
-	return d.Ledger.SetOwnTab(ctx, d.Lane, "")
+	d.Browser.CloseTab(ctx, d.State.ScratchTab)
+	d.Active, d.State.ScratchTab = d.LaneTab, ""
+	return d.Ledger.SetScratchTab(ctx, d.Lane, "")
 }

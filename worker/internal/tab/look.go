@@ -17,9 +17,9 @@ const CloseLimit = 2 * time.Second
 var ErrSignIn = &browser.Trouble{Code: tasks.CodeSignInRequired, Message: "The tab is on the sign-in page. Sign in there; the job then goes on by itself."}
 
 // Look reads the run's page. If the browser knows of sends that the ledger does not, the ledger catches up.
-func (d *Driver) Look(ctx context.Context, q browser.Query) (*browser.View, error) {
+func (d *Driver) Look(ctx context.Context, q browser.Query) (*browser.Snapshot, error) {
 	q.LatestCommit = d.Snapshot == nil || d.Snapshot.Document == "" || d.comparisonDue()
-	view, err := d.Active.Look(ctx, q)
+	view, err := d.Active.Snapshot(ctx, q)
 	if outranked, ok := errors.AsType[*browser.OutrankedError](err); ok {
 		return nil, d.outrank(ctx, outranked.Token)
 	}
@@ -39,7 +39,7 @@ func (d *Driver) Look(ctx context.Context, q browser.Query) (*browser.View, erro
 }
 
 // Await looks at the page each time it changes, until done says so or limit has passed, and returns the last view.
-func (d *Driver) Await(ctx context.Context, q browser.Query, limit time.Duration, done func(*browser.View) bool) (*browser.View, error) {
+func (d *Driver) Await(ctx context.Context, q browser.Query, limit time.Duration, done func(*browser.Snapshot) bool) (*browser.Snapshot, error) {
 	began := time.Now()
 	for {
 		view, err := d.Look(ctx, q)
@@ -55,7 +55,7 @@ func (d *Driver) Await(ctx context.Context, q browser.Query, limit time.Duration
 
 // Load opens a conversation, or a new chat, as a new document and waits until it is drawn. A view with a
 // blocker counts as drawn.
-func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (*browser.View, error) {
+func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (*browser.Snapshot, error) {
 	from, err := d.Look(ctx, browser.Query{Tail: 1})
 	if err != nil {
 		return nil, err
@@ -70,7 +70,7 @@ func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (
 	if err := d.Active.Load(ctx, from, address); err != nil {
 		return nil, err
 	}
-	view, err := d.Await(ctx, q, d.timing.Load, func(v *browser.View) bool {
+	view, err := d.Await(ctx, q, d.timing.Load, func(v *browser.Snapshot) bool {
 		return v.Document != from.Document && (v.Drawn() || d.Active.RecordRefused()) || v.Document == ""
 	})
 	if err != nil {
@@ -100,7 +100,7 @@ func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (
 }
 
 // Clear closes the dialogs that are safe to close, and returns a view of an idle, unblocked page.
-func (d *Driver) Clear(ctx context.Context, q browser.Query, view *browser.View) (*browser.View, error) {
+func (d *Driver) Clear(ctx context.Context, q browser.Query, view *browser.Snapshot) (*browser.Snapshot, error) {
 	var err error
 	for closed := 0; view.Blocker != nil; closed++ {
 		blocker := *view.Blocker
@@ -111,7 +111,7 @@ func (d *Driver) Clear(ctx context.Context, q browser.Query, view *browser.View)
 			return nil, err
 		}
 		// A dialog that is fading out may cover the composer for a moment under no known name.
-		gone := func(v *browser.View) bool {
+		gone := func(v *browser.Snapshot) bool {
 			return v.Blocker == nil || v.Blocker.Closable && v.Blocker.What != blocker.What
 		}
 		if view, err = d.Await(ctx, q, CloseLimit, gone); err != nil {
@@ -122,7 +122,7 @@ func (d *Driver) Clear(ctx context.Context, q browser.Query, view *browser.View)
 		}
 	}
 	if view.Generating {
-		view, err = d.Await(ctx, q, d.owner.Patience(CloseLimit), func(v *browser.View) bool { return !v.Generating })
+		view, err = d.Await(ctx, q, d.owner.Patience(CloseLimit), func(v *browser.Snapshot) bool { return !v.Generating })
 		if err == nil && view.Generating {
 			return nil, hold.New(tasks.CodeTabBusy, "The app is writing another answer in the tab. The job starts when that ends.")
 		}
@@ -138,7 +138,7 @@ func (d *Driver) Clear(ctx context.Context, q browser.Query, view *browser.View)
 }
 
 // WalkBack scrolls towards the start of the thread, until it has passed an exchange or there is no more.
-func (d *Driver) WalkBack(ctx context.Context, from *browser.View, full bool, until func(*browser.Exchange) bool) (*browser.View, error) {
+func (d *Driver) WalkBack(ctx context.Context, from *browser.Snapshot, full bool, until func(*browser.Exchange) bool) (*browser.Snapshot, error) {
 	return d.Active.WalkBack(ctx, from, browser.Walk{Full: full, Until: until, Pause: func(limit time.Duration) error {
 		return d.owner.Pause(ctx, limit, d.Active.Changed())
 	}})

@@ -40,7 +40,7 @@ func (p Reader) Read(ctx context.Context, tab *browser.Tab, html bool) (Reading,
 	if err != nil || status.Latest == nil || status.Latest.Phase == tasks.PhaseLoading {
 		return Reading{Status: status}, err
 	}
-	view := status.View
+	view := status.Snapshot
 	s := AsShown(ctx, p.Site, tab, view, len(view.Exchanges)-1)
 	reading := Reading{Status: status, Answer: s.Recorded.Text}
 	if s.Page == answer.PageFinished && status.Latest.Characters+status.Artifacts.Images == 0 {
@@ -144,7 +144,7 @@ type shown struct {
 // Of takes the next status.
 func (s *Steadiness) Of(status *browser.Status) time.Duration {
 	now := shown{conversation: status.ConversationID, phase: status.Phase}
-	if ex := status.View.Last(); ex != nil {
+	if ex := status.Snapshot.Last(); ex != nil {
 		now.phase, now.turn, now.signature = status.Latest.Phase, ex.Turn, ex.Signature
 	}
 	if now != s.shown {

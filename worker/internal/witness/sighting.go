@@ -21,7 +21,7 @@ type Sighting struct {
 }
 
 // Sight reads what the page and its record say of the exchange at index.
-func Sight(site *browser.Site, view *browser.View, index int, stream browser.Stream, record browser.Recorded) Sighting {
+func Sight(site *browser.Site, view *browser.Snapshot, index int, stream browser.Stream, record browser.Recorded) Sighting {
 	ex, last := &view.Exchanges[index], index == len(view.Exchanges)-1
 	if outdated(record, view, last) {
 		record = browser.Recorded{}
@@ -41,7 +41,7 @@ func Sight(site *browser.Site, view *browser.View, index int, stream browser.Str
 }
 
 // outdated reports whether the page has shown that a turn went on after its record was loaded.
-func outdated(record browser.Recorded, view *browser.View, last bool) bool {
+func outdated(record browser.Recorded, view *browser.Snapshot, last bool) bool {
 	if !last {
 		return record.Newest && !record.Over()
 	}
@@ -93,7 +93,7 @@ func WordOf(reply browser.Reply) answer.Word {
 }
 
 // PageOf sums up what a view shows of an exchange, which may be its last.
-func PageOf(view *browser.View, ex *browser.Exchange, last bool) answer.Page {
+func PageOf(view *browser.Snapshot, ex *browser.Exchange, last bool) answer.Page {
 	switch {
 	case view.Generating && last:
 		return answer.PageWriting
@@ -118,7 +118,7 @@ func blockerOf(blocker *browser.Blocker) answer.Blocker {
 }
 
 // AsShown judges an exchange that is no round's by the page in hand, and by whatever record it has loaded.
-func AsShown(ctx context.Context, site *browser.Site, tab *browser.Tab, view *browser.View, index int) Sighting {
+func AsShown(ctx context.Context, site *browser.Site, tab *browser.Tab, view *browser.Snapshot, index int) Sighting {
 	var record browser.Recorded
 	if id := view.Exchanges[index].Turn.MessageID; id != "" {
 		record = tab.Recorded(ctx, view.Route.ID, id)
@@ -133,7 +133,7 @@ func AsShown(ctx context.Context, site *browser.Site, tab *browser.Tab, view *br
 
 // EntryOf is the exchange at index, read with its text and HTML, as a transcript has it. recorded means
 // that its ending is the server's own word.
-func EntryOf(ctx context.Context, site *browser.Site, tab *browser.Tab, view *browser.View, index int) (entry ledger.Entry, recorded bool) {
+func EntryOf(ctx context.Context, site *browser.Site, tab *browser.Tab, view *browser.Snapshot, index int) (entry ledger.Entry, recorded bool) {
 	s := AsShown(ctx, site, tab, view, index)
 	ex, outcome := s.Exchange, answer.Decide(s.Evidence)
 	entry = ledger.Entry{Turn: ledger.Turn(ex.Turn), AnswerID: ex.AnswerID(), Prompt: cmp.Or(s.Recorded.Prompt, ex.Prompt), Answer: s.Recorded.Text}

@@ -29,8 +29,8 @@ type Stream struct {
 	ResetAt time.Time // of an allowance that is used up
 }
 
-// witness follows the request that sends one round's prompt, and the responses that answer it.
-type witness struct {
+// streamTap follows the request that sends one round's prompt, and the responses that answer it.
+type streamTap struct {
 	tab    *Tab
 	pieces chan struct{}
 	ended  chan struct{}
@@ -57,11 +57,11 @@ type response struct {
 	latin   bool // it is text with no charset, which the browser decodes as windows-1252
 }
 
-func (w *witness) init(tab *Tab) {
+func (w *streamTap) init(tab *Tab) {
 	w.tab, w.pieces, w.ended = tab, make(chan struct{}, 1), make(chan struct{}, 1)
 }
 
-func (w *witness) expect(round, text string) {
+func (w *streamTap) expect(round, text string) {
 	prompt := NewPrompt(text)
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -70,7 +70,7 @@ func (w *witness) expect(round, text string) {
 }
 
 // pageWent ends the responses of a document that is gone. After a crash nothing else does.
-func (w *witness) pageWent() {
+func (w *streamTap) pageWent() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.orphaned = w.reply != nil
@@ -79,7 +79,7 @@ func (w *witness) pageWent() {
 	}
 }
 
-func (w *witness) hear(event any) {
+func (w *streamTap) hear(event any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.round == "" || w.tab.browser.site.format == nil {
@@ -111,7 +111,7 @@ func (w *witness) hear(event any) {
 }
 
 // announce tells a new piece of text from any other change, which is worth a look at the page.
-func (w *witness) announce(before Stream) {
+func (w *streamTap) announce(before Stream) {
 	now := w.state()
 	if now.Length != before.Length {
 		notify(w.pieces)
@@ -127,7 +127,7 @@ func (w *witness) announce(before Stream) {
 	}
 }
 
-func (w *witness) requested(e *network.EventRequestWillBeSent) {
+func (w *streamTap) requested(e *network.EventRequestWillBeSent) {
 	site := w.tab.browser.site
 	address, err := url.Parse(e.Request.URL)
 	if err != nil || e.RedirectResponse != nil {
@@ -159,7 +159,7 @@ func (w *witness) requested(e *network.EventRequestWillBeSent) {
 }
 
 // tap asks the browser to copy a response's bytes to cbq.
-func (w *witness) tap(id network.RequestID, r *response) {
+func (w *streamTap) tap(id network.RequestID, r *response) {
 	ctx, session := w.tab.ctx, w.tab.session
 	streamed, err := cdp.Call(ctx, session, network.StreamResourceContent, network.StreamResourceContentParams{RequestID: id})
 	first := streamed.BufferedData
@@ -218,7 +218,7 @@ func (r *response) close() {
 	}
 }
 
-func (w *witness) state() Stream {
+func (w *streamTap) state() Stream {
 	if w.reply == nil {
 		return Stream{Typed: true}
 	}
@@ -241,21 +241,21 @@ func (w *witness) state() Stream {
 }
 
 // ofRound reads something of a round's stream. It is zero for any round but the one last typed in the tab.
-func ofRound[T any](t *Tab, round string, read func(*witness) T) (value T) {
-	t.witness.mu.Lock()
-	defer t.witness.mu.Unlock()
-	if t.witness.round != round || round == "" {
+func ofRound[T any](t *Tab, round string, read func(*streamTap) T) (value T) {
+	t.stream.mu.Lock()
+	defer t.stream.mu.Unlock()
+	if t.stream.round != round || round == "" {
 		return value
 	}
-	return read(&t.witness)
+	return read(&t.stream)
 }
 
 // Stream returns what this tab's traffic has shown of a round.
-func (t *Tab) Stream(round string) Stream { return ofRound(t, round, (*witness).state) }
+func (t *Tab) Stream(round string) Stream { return ofRound(t, round, (*streamTap).state) }
 
 // StreamText returns the Markdown that a round's stream has carried so far.
 func (t *Tab) StreamText(round string) string {
-	return ofRound(t, round, func(w *witness) string {
+	return ofRound(t, round, func(w *streamTap) string {
 		if w.reply == nil {
 			return ""
 		}
@@ -265,16 +265,16 @@ func (t *Tab) StreamText(round string) string {
 
 // StreamMovedAt returns when a round's stream last had an event.
 func (t *Tab) StreamMovedAt(round string) time.Time {
-	return ofRound(t, round, func(w *witness) time.Time { return w.movedAt })
+	return ofRound(t, round, func(w *streamTap) time.Time { return w.movedAt })
 }
 
 // SentText returns the prompt as the page's own request had it, if that was heard.
 func (t *Tab) SentText(round string) string {
-	return ofRound(t, round, func(w *witness) string { return w.send.Text })
+	return ofRound(t, round, func(w *streamTap) string { return w.send.Text })
 }
 
 // Pieces receives when StreamText has grown.
-func (t *Tab) Pieces() <-chan struct{} { return t.witness.pieces }
+func (t *Tab) Pieces() <-chan struct{} { return t.stream.pieces }
 
 // Ended receives when the stream may have come to an end of any kind.
-func (t *Tab) Ended() <-chan struct{} { return t.witness.ended }
+func (t *Tab) Ended() <-chan struct{} { return t.stream.ended }

@@ -81,14 +81,14 @@ type Query struct {
 	HTML  bool `json:"html"`
 	Draft bool `json:"draft"`
 	Chats bool `json:"chats"`
-	// Disarm makes every commit that is still on its way refuse, so that the view's Witness is final.
+	// Disarm makes every commit that is still on its way refuse, so that the view's ClickedRound is final.
 	Disarm       bool `json:"disarm"`
 	LatestCommit bool `json:"latestCommit"`
 	Lineage      bool `json:"lineage"`
 }
 
-// View is the page at one instant. Off the site it has only URL, Title and Route.
-type View struct {
+// Snapshot is the page at one instant. Off the site it has only URL, Title and Route.
+type Snapshot struct {
 	URL, Title string
 	Route      Route  `json:"-"`
 	Document   string // a random id that lasts as long as the document
@@ -117,13 +117,13 @@ type View struct {
 	BranchedFrom string // the parent's address, if the query asked for lineage
 	UTCOffset    int    // of the browser's clock, in seconds
 
-	Witness      string // the latest round whose draft was sent from this document
+	ClickedRound string // the latest round whose draft was sent from this document
 	Touched      bool   // a person has acted on the page since then
 	LatestCommit Commit
 }
 
 // Last returns the newest exchange, or nil.
-func (v *View) Last() *Exchange {
+func (v *Snapshot) Last() *Exchange {
 	if len(v.Exchanges) == 0 {
 		return nil
 	}
@@ -131,7 +131,7 @@ func (v *View) Last() *Exchange {
 }
 
 // Index returns the place of a turn among the exchanges, or -1.
-func (v *View) Index(turn Turn) int {
+func (v *Snapshot) Index(turn Turn) int {
 	for i := len(v.Exchanges) - 1; i >= 0; i-- {
 		if v.Exchanges[i].Turn.Is(turn) {
 			return i
@@ -141,7 +141,7 @@ func (v *View) Index(turn Turn) int {
 }
 
 // Shows reports whether both the route and the thread's own markup are those of a conversation.
-func (v *View) Shows(id string) bool {
+func (v *Snapshot) Shows(id string) bool {
 	for _, ex := range v.Exchanges {
 		if ex.ConversationID != "" && ex.ConversationID != id {
 			return false
@@ -151,7 +151,7 @@ func (v *View) Shows(id string) bool {
 }
 
 // Drawn reports whether the page has got past loading: it shows a chat, or something in the way of one.
-func (v *View) Drawn() bool {
+func (v *Snapshot) Drawn() bool {
 	switch {
 	case v.Blocker != nil, !v.Route.Place.OnSite():
 		return true
@@ -166,23 +166,23 @@ type OutrankedError struct{ Token int64 }
 
 func (e *OutrankedError) Error() string { return "the page carries a later worker's fence" }
 
-// Look reads the page, and raises the connection's fence if it has one.
-func (t *Tab) Look(ctx context.Context, q Query) (*View, error) {
+// Snapshot reads the page, and raises the connection's fence if it has one.
+func (t *Tab) Snapshot(ctx context.Context, q Query) (*Snapshot, error) {
 	if t.crashed.Load() {
-		return &View{Route: Route{Place: Blank}}, nil
+		return &Snapshot{Route: Route{Place: Blank}}, nil
 	}
 	args := struct {
 		Query
 		Fence *Fence `json:"fence,omitempty"`
 	}{q, t.browser.fence}
 	var seen struct {
-		View
+		Snapshot
 		Outranked int64
 	}
-	err := t.call(ctx, "look", args, &seen)
+	err := t.call(ctx, "snapshot", args, &seen)
 	// A look is safe to repeat, and a page that is loading may change its document more than once.
 	for tries := 0; errors.Is(err, ErrChanged) && tries < 3 && t.ctx.Err() == nil && !t.crashed.Load(); tries++ {
-		err = t.call(ctx, "look", args, &seen)
+		err = t.call(ctx, "snapshot", args, &seen)
 	}
 	switch {
 	case err != nil:
@@ -192,7 +192,7 @@ func (t *Tab) Look(ctx context.Context, q Query) (*View, error) {
 	case seen.Outranked < 0:
 		return nil, troublef(tasks.CodeBrowserLaneBusy, "A cbq worker that uses another Redis is working in this browser.")
 	}
-	view, site := &seen.View, t.browser.site
+	view, site := &seen.Snapshot, t.browser.site
 	t.place(view)
 	links := view.Chats
 	view.Chats = nil
@@ -212,7 +212,7 @@ type writing struct {
 }
 
 // place adds to a view what the page itself cannot say.
-func (t *Tab) place(view *View) {
+func (t *Tab) place(view *Snapshot) {
 	view.Route = t.browser.site.Route(view.URL)
 	if view.Document != t.writing.document {
 		t.writing = writing{document: view.Document}

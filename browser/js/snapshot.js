@@ -15,12 +15,12 @@ function cutOff() {
 }
 
 /** @param {Query} query */
-api.look = (query) => {
+api.snapshot = (query) => {
   const where = { url: location.href, title: document.title };
   if (!onSite()) return where;
   const outranked = query.fence ? raiseFence(query.fence) : 0;
   if (outranked !== 0) return { ...where, outranked };
-  // From here on no commit of an earlier call can click, so the witness is final.
+  // From here on no commit of an earlier call can click, so clickedRound is final.
   if (query.disarm) shared.armed = null;
   shared.signalled = false;
 
@@ -34,7 +34,7 @@ api.look = (query) => {
     ...where,
     ...thread,
     document: shared.id,
-    witness: shared.witness,
+    clickedRound: shared.clickedRound,
     touched: shared.touched,
     composers: fields.length,
     draftIsOurs,
