@@ -55,14 +55,14 @@ linters:
           deny:
             - { pkg: github.com/chromedp, desc: only browser/ works a tab }
         cobra:
-          files: ["!${config-path}/internal/cli/**", "!${config-path}/internal/release/**"]
+          files: ["!${config-path}/internal/cli/**", "!${config-path}/internal/test/release/**"]
           deny:
             - { pkg: github.com/spf13/cobra, desc: only internal/cli parses commands }
             - { pkg: github.com/spf13/pflag, desc: only internal/cli parses commands }
         testkit:
-          files: ["!$test", "!${config-path}/internal/testkit/**"]
+          files: ["!$test", "!${config-path}/internal/test/testkit/**"]
           deny:
-            - { pkg: cbq/internal/testkit, desc: the test kit is for tests }
+            - { pkg: cbq/internal/test/testkit, desc: the test kit is for tests }
         tasks:
           files: ["${config-path}/tasks/**"]
           list-mode: lax
@@ -98,6 +98,7 @@ linters:
             - cbq/internal/artifact
             - cbq/internal/awake
             - cbq/internal/lease
+            - cbq/internal/redisconn
             - cbq/internal/transcript
             - cbq/internal/keys
             - cbq/internal/crashpoint

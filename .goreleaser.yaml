@@ -3,7 +3,7 @@ project_name: cbq
 
 before:
   hooks:
-    - go run ./internal/release/manual bin/share
+    - go run ./internal/test/release/manual bin/share
 
 builds:
   - main: ./cmd/cbq

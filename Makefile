@@ -57,29 +57,29 @@ lint-lua:
 	$(if $(LUA),luacheck --quiet --config .ci/luacheckrc $(LUA))
 
 bench: test-tools
-	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./internal/bench
+	go test -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 0 ./internal/test/bench
 	go test -run '^$$' -bench '$(BENCH)' -benchmem ./browser/internal/...
 
 # ORACLE is the path of oracle's command. It runs in a network that has only loopback.
 bench-oracle: test-tools
 	go test -exec "unshare --map-root-user --net sh -c 'ip link set lo up && exec \"\$$@\"' sh" \
-		-run '^$$' -bench WholeCommand -benchtime 1x -timeout 0 ./internal/bench -oracle '$(ORACLE)'
+		-run '^$$' -bench WholeCommand -benchtime 1x -timeout 0 ./internal/test/bench -oracle '$(ORACLE)'
 
 soak: test-tools
-	go test -count=1 -timeout 0 -v -run '^TestBatchOverAPool' ./internal/e2e -rows 1000
+	go test -count=1 -timeout 0 -v -run '^TestBatchOverAPool' ./internal/test/e2e -rows 1000
 
 night: test-tools
-	go test -count=1 -timeout 0 -v -run '^TestNight$$' ./internal/e2e -night-rows 200 -night-freeze 1m
+	go test -count=1 -timeout 0 -v -run '^TestNight$$' ./internal/test/e2e -night-rows 200 -night-freeze 1m
 
 # Builds every archive and package into dist/, and tries the Debian one.
 release-test:
 	@.ci/install browser redis goreleaser
 	goreleaser release --snapshot --clean
-	go test -count=1 -v -run '^TestInstalled' ./internal/release -dist $(CURDIR)/dist
+	go test -count=1 -v -run '^TestInstalled' ./internal/test/release -dist $(CURDIR)/dist
 
 # Real processes under random faults; see docs/reliability.md.
 chaos: test-tools
-	go test -count=1 -timeout 0 -v -run '^TestChaos$$' ./internal/chaos -seed $(SEED) -rounds $(ROUNDS)
+	go test -count=1 -timeout 0 -v -run '^TestChaos$$' ./internal/test/chaos -seed $(SEED) -rounds $(ROUNDS)
 
 # Go fuzzes one target at a time.
 fuzz:

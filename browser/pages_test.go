@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 )
 
 // These pages were recorded from the real site by other projects.

@@ -17,7 +17,7 @@ import (
 	"cbq/enqueue"
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 	"cbq/metrics"
 	"cbq/tasks"
 )

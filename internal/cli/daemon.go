@@ -75,7 +75,7 @@ directory. It is ready once Redis answers, it listens, and each of its lanes is 
 }
 
 func (a *app) startDaemon(ctx context.Context, flags, notify []string) error {
-	state, info, err := a.home().Snapshot()
+	state, info, err := a.home().Look()
 	if err != nil {
 		return err
 	}
@@ -87,7 +87,7 @@ func (a *app) startDaemon(ctx context.Context, flags, notify []string) error {
 		defer ours.log.Close()
 	}
 	err = daemon.Await(ctx, func() (bool, error) {
-		if state, info, err = a.home().Snapshot(); err != nil || state.Alive() {
+		if state, info, err = a.home().Look(); err != nil || state.Alive() {
 			return state == daemon.Running, err
 		}
 		if ours == nil {

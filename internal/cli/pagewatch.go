@@ -151,7 +151,7 @@ func (w *watcher) look(ctx context.Context) (status *browser.Status, err error) 
 		}
 		switch {
 		case errors.Is(err, errNotShown):
-			return &browser.Status{PageStatus: tasks.PageStatus{Phase: phaseNotOpen}, View: &browser.Snapshot{}}, nil
+			return &browser.Status{PageStatus: tasks.PageStatus{Phase: phaseNotOpen}, Snapshot: &browser.Snapshot{}}, nil
 		case w.browser.Lost():
 			return nil, troubleExit(tasks.CodeBrowserUnreachable, "The connection to the browser has ended.")
 		case !errors.Is(err, browser.ErrChanged) || tries == 3:

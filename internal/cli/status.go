@@ -64,7 +64,7 @@ func (a *app) statusCommand() *cobra.Command {
 }
 
 func (a *app) showStatus(ctx context.Context) error {
-	state, info, err := a.home().Snapshot()
+	state, info, err := a.home().Look()
 	if err != nil {
 		return err
 	}

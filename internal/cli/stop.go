@@ -22,7 +22,7 @@ left alone, and the next worker collects it. A process that is not the daemon is
 			if grace <= 0 {
 				return usagef("--timeout must be above zero")
 			}
-			state, info, err := a.home().Snapshot()
+			state, info, err := a.home().Look()
 			if err != nil {
 				return err
 			}

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"cbq/internal/launch"
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 )
 
 func TestStartNamesWhatIsInTheWay(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/lease"
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 )
 
 func TestLeasePassesOnWithARisingToken(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"cbq/internal/keys"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
 

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"cbq/internal/ledger"
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
 

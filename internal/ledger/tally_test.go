@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
 

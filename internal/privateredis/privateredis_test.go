@@ -16,7 +16,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/redisconn"
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 )
 
 func must(t *testing.T, err error) {

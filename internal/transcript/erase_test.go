@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
 

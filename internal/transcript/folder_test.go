@@ -9,7 +9,7 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 	"cbq/internal/transcript"
 	"cbq/tasks"
 )

@@ -10,7 +10,7 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/extension"
 
-	"cbq/internal/testkit/mdequal"
+	"cbq/internal/test/testkit/mdequal"
 )
 
 var gfm = goldmark.New(goldmark.WithExtensions(extension.GFM))

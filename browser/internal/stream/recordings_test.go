@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"cbq/internal/testkit"
+	"cbq/internal/test/testkit"
 )
 
 func recording(t testing.TB, name string) []byte {

@@ -1,0 +1,139 @@
+package chaos
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cbq/internal/standin"
+	"cbq/internal/test/testkit/mdequal"
+	"cbq/tasks"
+)
+
+// The kinds of violation.
+const (
+	duplicate   = "duplicate or stray send"
+	misdirected = "send into the wrong conversation"
+	disordered  = "send out of order"
+	wrongAnswer = "wrong or partial answer"
+	lostJob     = "lost job"
+)
+
+// personSays starts each prompt that the run's pretended person sends.
+const personSays = "A person says"
+
+// ordered is a job as its producer asked for it.
+type ordered struct {
+	ID, Lane, Alias, Prompt string
+	First                   bool // it starts its conversation
+	Fails                   int  // how many of the prompt, its edit and its resend the model fails
+}
+
+// attempts are the texts that the server should get for a job, in order.
+func (o ordered) attempts(job tasks.Job) []string {
+	if o.Fails == 0 || job.Incident == nil {
+		return []string{o.Prompt}
+	}
+	return []string{o.Prompt, o.Prompt + ".", fmt.Sprintf("[Recovery Stage 2: %s] %s", job.Incident.ID, o.Prompt), o.Prompt}[:o.Fails+1]
+}
+
+// verdict lists the violations of each kind.
+type verdict map[string][]string
+
+func (v verdict) add(kind, format string, args ...any) {
+	v[kind] = append(v[kind], fmt.Sprintf(format, args...))
+}
+
+// judge sees only what was ordered, what the chat server received, and what cbq's public API says of each
+// job. Every answer of the server is different, so a done job's answer says which send was its own, even
+// among prompts that are the same on purpose.
+func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jobs map[string]tasks.Job) verdict {
+	v := verdict{}
+	answers := answersOf(sends)
+	owner := map[int]string{}            // send -> job
+	conversations := map[string]string{} // alias -> id
+	latest := map[string]int{}           // lane -> its latest send
+	for _, order := range orders {
+		job, known := jobs[order.ID]
+		if !known || job.Status != tasks.StatusDone {
+			v.add(lostJob, "%s is %q %s", order.ID, job.Status, job.Code)
+			continue
+		}
+		send, whole := answers.of(job)
+		attempts := order.attempts(job)
+		if !whole || send.Prompt != attempts[len(attempts)-1] || owner[send.Index] != "" {
+			v.add(wrongAnswer, "%s asked %q and has %q, with the proof %s", order.ID, order.Prompt, job.Answer, job.Proof)
+			continue
+		}
+		owner[send.Index] = order.ID
+		for _, text := range attempts[:len(attempts)-1] { // any beyond the first of each is left without an owner
+			if i := slices.IndexFunc(sends, func(s standin.Send) bool { return s.Prompt == text && s.ConversationID == conversations[order.Alias] }); i >= 0 {
+				owner[i] = order.ID
+			} else {
+				v.add(misdirected, "%s never sent %q to %s", order.ID, text, conversations[order.Alias])
+			}
+		}
+		if i := slices.IndexFunc(branches, func(b standin.Branch) bool { return b.ParentID == conversations[order.Alias] }); i >= 0 && order.Fails == 3 {
+			conversations[order.Alias] = branches[i].ChildID
+			branches = slices.Delete(branches, i, i+1)
+		}
+		if order.First {
+			conversations[order.Alias] = send.ConversationID
+		}
+		if send.New != order.First || send.ConversationID != conversations[order.Alias] || send.ConversationID != job.ConversationID {
+			v.add(misdirected, "%s of %s (%s) went to %s", order.ID, order.Alias, conversations[order.Alias], send.ConversationID)
+		}
+		if before, ok := latest[order.Lane]; ok && send.Index < before {
+			v.add(disordered, "%s is send %d, after send %d", order.ID, send.Index, before)
+		}
+		latest[order.Lane] = send.Index
+	}
+	for _, send := range sends {
+		if owner[send.Index] == "" && !strings.HasPrefix(send.Prompt, personSays) {
+			v.add(duplicate, "send %d, %q, in %s", send.Index, send.Prompt, send.ConversationID)
+		}
+	}
+	for _, branch := range branches {
+		v.add(duplicate, "branch %s of %s", branch.ChildID, branch.ParentID)
+	}
+	for id := range jobs {
+		if !slices.ContainsFunc(orders, func(order ordered) bool { return order.ID == id }) {
+			v.add(duplicate, "nobody ordered job %s", id)
+		}
+	}
+	return v
+}
+
+// answers finds a finished send by the first words of its answer, or by the hash of its picture.
+type answers map[string]standin.Send
+
+func answersOf(sends []standin.Send) answers {
+	all := answers{}
+	for _, send := range sends {
+		if send.Ending == standin.Finished && send.Answer == "" {
+			all[fmt.Sprintf("%x", sha256.Sum256(pictureFor(send)))] = send
+		} else if send.Ending == standin.Finished {
+			opening, _, _ := strings.Cut(send.Answer, ",")
+			all[opening] = send
+		}
+	}
+	return all
+}
+
+// of returns the send whose whole answer a job has: byte for byte or, if it was read off the page, equal when parsed.
+func (all answers) of(job tasks.Job) (send standin.Send, whole bool) {
+	for _, file := range job.Artifacts {
+		if send, found := all[file.SHA256]; found {
+			return send, job.Answer == ""
+		}
+	}
+	opening, _, _ := strings.Cut(job.Answer, ",")
+	send, found := all[opening]
+	return send, found && (job.Answer == send.Answer || job.Proof == tasks.ProofDOM && mdequal.Diff(send.Answer, job.Answer) == "")
+}
+
+// answerTo is the server's answer. It has letters that a wrong charset would spoil, and marks that the page loses.
+func answerTo(send standin.Send) string {
+	return fmt.Sprintf("Answer %d begins, %sin __café__ and 日本語, and answer %[1]d ends.", send.Index, strings.Repeat("goes on a little, ", 4+send.Index%5))
+}

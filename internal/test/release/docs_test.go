@@ -1,0 +1,69 @@
+package release
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/spf13/pflag"
+
+	"cbq/browser"
+	"cbq/internal/cli"
+	"cbq/internal/test/testkit"
+	"cbq/tasks"
+)
+
+func TestManualHasEveryCommandSettingAndCode(t *testing.T) {
+	want := func(page, text string) {
+		t.Helper()
+		if !strings.Contains(source(t, "docs/"+page), "`"+text+"`") {
+			t.Errorf("%s lacks %s", page, text)
+		}
+	}
+	for _, cmd := range commands(cli.Commands()) {
+		if !cmd.HasSubCommands() && cmd.Parent().Name() != "completion" {
+			want("commands.md", cmd.CommandPath())
+		}
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			if variable := variableOf(f); variable != "" {
+				want("commands.md", variable[1:])
+			}
+		})
+	}
+	for _, code := range tasks.Codes() {
+		want("recovery.md", string(code))
+	}
+}
+
+func TestProfileInTheManualLoads(t *testing.T) {
+	_, example, _ := strings.Cut(source(t, "docs/sites.md"), "```toml\n")
+	example, _, _ = strings.Cut(example, "```")
+	path := filepath.Join(t.TempDir(), "site.toml")
+	if err := os.WriteFile(path, []byte(example), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if site, err := browser.LoadSite(path, ""); err != nil || site.Timing().Load.Minutes() != 1 {
+		t.Errorf("the example does not take effect: %v", err)
+	}
+}
+
+func TestManualsLinksLeadSomewhere(t *testing.T) {
+	root := testkit.Root(t)
+	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	for _, page := range append(pages, filepath.Join(root, "README.md")) {
+		text, _ := os.ReadFile(page)
+		for _, link := range regexp.MustCompile(`\]\(([\w./-]+\.\w+)?(?:#([\w-]+))?\)`).FindAllStringSubmatch(string(text), -1) {
+			target := page
+			if link[1] != "" {
+				target = filepath.Join(filepath.Dir(page), link[1])
+			}
+			content, err := os.ReadFile(target)
+			heading := regexp.MustCompile(`(?im)^#+ ` + strings.ReplaceAll(link[2], "-", "[ -]") + `$`)
+			if err != nil || link[2] != "" && !heading.Match(content) {
+				t.Errorf("%s: %s leads nowhere", filepath.Base(page), link[0])
+			}
+		}
+	}
+}
