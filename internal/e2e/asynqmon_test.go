@@ -35,6 +35,10 @@ func (w *webTour) pressOnQueue(button string) {
 
 // pressOnTask presses a button in the row of a job's task.
 func (w *webTour) pressOnTask(state, id, button string) {
+	// The worker may replace a deleted task before the test sees it gone.
+	rdb := w.r.Redis.Client()
+	issued := func() string { return rdb.HGet(w.r.Ctx, "asynq:{default}:t:"+id, "pending_since").Val() }
+	before := issued()
 	w.open(w.worker.url + "/asynqmon/queues/default?status=" + state)
 	w.point("tbody tr", id)
 	w.point("tbody tr:hover td:last-child", "")
@@ -42,7 +46,7 @@ func (w *webTour) pressOnTask(state, id, button string) {
 	w.click("tbody tr:hover td:last-child button:is([title="+button+"], :only-of-type:hover)", "")
 	testkit.Eventually(w.t, "the task to leave "+state, func() bool {
 		task, err := w.inspector().GetTaskInfo(tasks.DefaultLane, id)
-		return errors.Is(err, asynq.ErrTaskNotFound) || err == nil && task.State.String() != state
+		return errors.Is(err, asynq.ErrTaskNotFound) || err == nil && (task.State.String() != state || issued() != before)
 	})
 }
 
