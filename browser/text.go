@@ -59,6 +59,16 @@ func (p Prompt) Is(ex *Exchange) bool {
 	return ex.Drawn && p.drawn().is(ex.Prompt)
 }
 
+// sentAs reports whether a request carries this prompt, perhaps with its signs changed or its end cut off.
+// The worker compares the two exactly afterwards.
+func (p Prompt) sentAs(text string, attached bool) bool {
+	if p.Is(&Exchange{Prompt: text, Pasted: attached}) {
+		return true
+	}
+	sent, typed := letters(text), letters(p.forms[0])
+	return sent != "" && sent == typed || len(sent) >= foldedLeast && strings.HasPrefix(typed, sent)
+}
+
 // StartsWith reports whether a draft is the prompt, or the start of it, but for white space and Markdown's signs.
 func (p Prompt) StartsWith(draft string) bool { return strings.HasPrefix(p.forms[0], anchor(draft)) }
 

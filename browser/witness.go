@@ -145,7 +145,7 @@ func (w *witness) requested(e *network.EventRequestWillBeSent) {
 		}
 		send, ok := site.format.ParseSend(body)
 		repeated := send.MessageID != "" && send.MessageID == w.send.MessageID
-		if !ok || !repeated && (w.reply != nil || !w.prompt.Is(&Exchange{Prompt: send.Text, Pasted: len(send.Attachments) > 0})) {
+		if !ok || !repeated && (w.reply != nil || !w.prompt.sentAs(send.Text, len(send.Attachments) > 0)) {
 			return
 		}
 		if !repeated {
