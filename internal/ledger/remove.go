@@ -193,15 +193,6 @@ func (t *tx) emptyRow(job *Record) error {
 	return err
 }
 
-// storedRow keeps a row empty, and its key hashed, when its file is run again after its job was removed. The step
-// must have looked the key up.
-func (t *tx) storedRow(key string, row Row) (string, Row) {
-	if hashed := hashedKey(key); t.fields[[2]string{keys.JobKeys, hashed}] != "" {
-		return hashed, Row{Job: row.Job, Place: row.Place}
-	}
-	return key, row
-}
-
 // Name is the ledger's ID, or "" if nothing has been written to it.
 func (l *Ledger) Name(ctx context.Context) (string, error) {
 	return l.begin(ctx).field(keys.Meta, "id")
