@@ -46,7 +46,7 @@ func (l *lane) serveWithLease(parent context.Context) error {
 		label = "a cbq command"
 	}
 	leases := lease.NewHolder(l.Ledger.Redis(), l.LeaseTTL, label)
-	if _, err := leases.Take(parent, keys.LaneLease(l.spec.Name), 0); err != nil {
+	if err := l.standby.Take(parent, leases, keys.LaneLease(l.spec.Name)); err != nil {
 		return err
 	}
 	transcripts, flush := transcript.StartWriter(parent, transcript.Folder{Ledger: l.Ledger, Dir: l.TranscriptDir}, l.Log, l.spec.Name, l.only == "")
@@ -61,6 +61,7 @@ func (l *lane) serveWithLease(parent context.Context) error {
 	ctx, end := context.WithCancelCause(parent)
 	defer end(nil)
 	go func() { end(leases.Keep(ctx)) }()
+	go leases.StayPresent(ctx)
 
 	policy, err := s.Ledger.Configure(ctx, s.Lane, func(policy *ledger.Policy) {
 		for _, change := range l.Policy {

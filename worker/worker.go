@@ -19,7 +19,7 @@ import (
 	"cbq/worker/internal/witness"
 )
 
-// DefaultLeaseTTL lets a standby take over, and settle the lane's head, within 10 s of a worker's death.
+// DefaultLeaseTTL is how long a standby waits for a worker that is frozen or cut off. It does not wait that for a dead one.
 const DefaultLeaseTTL = 6 * time.Second
 
 // Config is what every lane of a worker has in common.
@@ -90,6 +90,7 @@ type lane struct {
 	spec       Lane
 	only       string // the one job to serve, if any
 	connection tab.Connection
+	standby    lease.Standby
 	noteLoads  run.Backoff // paces the page loads that are made only to read the browser's notes
 
 	wake time.Time // when there will be work though nothing else happens

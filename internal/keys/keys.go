@@ -92,6 +92,9 @@ func BlobOwners(sha256 string) string { return prefix + "blob-owners:" + sha256 
 // LaneLease is held by the worker that serves a lane.
 func LaneLease(lane string) string { return prefix + "lease:lane:" + lane }
 
+// Presence is the channel to which a holder of leases stays subscribed while it lives.
+func Presence(holder string) string { return prefix + "presence:" + holder }
+
 // BrowserLease is the lane lease again, on the browser's own id.
 func BrowserLease(browser string) string { return prefix + "lease:browser:" + browser }
 

@@ -34,15 +34,16 @@ var (
 var ErrLost = errors.New("lease lost")
 
 // HeldError means that another holder has the lease.
-type HeldError struct{ By string }
+type HeldError struct{ By, holder string }
 
 func (e *HeldError) Error() string { return "held by " + e.By }
 
 // Holder has a set of leases. They share one heartbeat, and losing one ends the holder.
 type Holder struct {
-	rdb  redis.UniversalClient
-	ttl  time.Duration
-	name string
+	rdb      redis.UniversalClient
+	ttl      time.Duration
+	name     string
+	replaces string // a holder that has died
 
 	mu   sync.Mutex
 	held map[string]string // key -> value
@@ -61,14 +62,14 @@ func (h *Holder) Take(ctx context.Context, key string, floor int64) (int64, erro
 	value, ok := h.Held()[key]
 	if !ok {
 		var err error
-		value, err = takeScript.Run(ctx, h.rdb, []string{key, keys.LeaseTokens}, h.name, h.ttl.Milliseconds(), floor).Text()
+		value, err = takeScript.Run(ctx, h.rdb, []string{key, keys.LeaseTokens}, h.name, h.ttl.Milliseconds(), floor, h.replaces).Text()
 		if err != nil {
 			return 0, fmt.Errorf("take lease: %w", err)
 		}
 	}
 	token, name, _ := strings.Cut(value, " ")
 	if name != h.name {
-		return 0, &HeldError{By: Describe(value)}
+		return 0, &HeldError{By: Describe(value), holder: name}
 	}
 	h.mu.Lock()
 	h.held[key] = value

@@ -1,6 +1,7 @@
 package lease_test
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -44,4 +45,40 @@ func TestLeasePassesOnWithARisingToken(t *testing.T) {
 
 	second.ReleaseAll(ctx)
 	take(first, token+1e9, token+1e9)
+}
+
+func TestStandbyTakesTheLeasesOfADeadHolderOnly(t *testing.T) {
+	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()
+	holders, kill := map[string]*lease.Holder{}, map[string]context.CancelFunc{}
+	for _, name := range []string{"frozen", "killed"} {
+		holders[name] = lease.NewHolder(rdb, time.Hour, name)
+		for _, key := range []string{keys.LaneLease(name), keys.BrowserLease(name)} {
+			if _, err := holders[name].Take(ctx, key, 0); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var alive context.Context
+		alive, kill[name] = context.WithCancel(ctx)
+		go holders[name].StayPresent(alive)
+	}
+	testkit.Eventually(t, "both to be present", func() bool { return len(rdb.PubSubChannels(ctx, keys.Presence("*")).Val()) == 2 })
+	kill["killed"]()
+
+	var behindFrozen, behindKilled lease.Standby
+	successor := lease.NewHolder(rdb, time.Hour, "successor")
+	testkit.Eventually(t, "the dead holder's lease to pass on", func() bool {
+		if behindFrozen.Take(ctx, lease.NewHolder(rdb, time.Hour, "thief"), keys.LaneLease("frozen")) == nil {
+			t.Fatal("a holder that is still connected lost its lease")
+		}
+		return behindKilled.Take(ctx, successor, keys.LaneLease("killed")) == nil
+	})
+	if _, err := successor.Take(ctx, keys.BrowserLease("killed"), 0); err != nil {
+		t.Errorf("the dead holder's other lease: %v", err)
+	}
+	if _, err := successor.Take(ctx, keys.BrowserLease("frozen"), 0); err == nil {
+		t.Error("the successor took another holder's lease")
+	}
+	if err := holders["killed"].Renew(ctx); !errors.Is(err, lease.ErrLost) {
+		t.Errorf("the replaced holder renewed its leases: %v", err)
+	}
 }

@@ -1,9 +1,9 @@
--- Takes a lease if it is free.
+-- Takes a lease if it is free, or if its holder has died.
 -- KEYS[1] the lease, KEYS[2] the token counter
--- ARGV[1] the holder, ARGV[2] time to live in ms, ARGV[3] a token that the new one must exceed
+-- ARGV[1] the holder, ARGV[2] time to live in ms, ARGV[3] a token that the new one must exceed, ARGV[4] the dead holder or ""
 -- Returns the lease's value, "TOKEN HOLDER", whoever has it. So a replay gives the first result.
 local value = redis.call('GET', KEYS[1])
-if value then
+if value and value:match(' (.*)') ~= ARGV[4] then
   return value
 end
 -- Tokens follow the clock, so that they go on rising after an older copy of Redis is restored.
