@@ -97,10 +97,6 @@ type Commit struct {
 // Whatever it returns, only a later look's ClickedRound says whether it clicked.
 func (t *Tab) Commit(ctx context.Context, view, ready *Snapshot, picker string, note Commit) error {
 	args := map[string]any{"document": view.Document, "url": view.URL, "note": note, "chips": ready.Chips, "picker": picker}
-	if crashpoint.Off("fence") {
-		args["unfenced"] = true
-	}
-	t.browser.typing.worked = t.browser.typing.tried
 	return t.effect(ctx, "commit", args)
 }
 

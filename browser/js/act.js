@@ -16,18 +16,16 @@ function checkRound(fence, round, documentId, url) {
 
 /**
  * Clicks Send if, and only if, the page is still just as it was when the round was recorded.
- * @param {{fence: Fence, document: string, url: string, note: CommitNote, chips: object[], picker: string, unfenced?: boolean}} args
+ * @param {{fence: Fence, document: string, url: string, note: CommitNote, chips: object[], picker: string}} args
  */
-api.commit = ({ fence, document: documentId, url, note, chips, picker, unfenced }) => {
+api.commit = ({ fence, document: documentId, url, note, chips, picker }) => {
   const composer = only('composer', composers());
-  if (!unfenced) {
-    checkRound(fence, note.round, documentId, url);
-    const last = lastExchange();
-    if (note.newChat ? last : !note.baseline || !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
-    if (!holdsOurDraft(composer)) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
-    if (JSON.stringify(readChips()) !== JSON.stringify(chips)) throw new Refusal('CHANGED', 'the attachments changed');
-    if (picker && pickerLabel() !== picker) throw new Refusal('CHANGED', 'the model changed');
-  }
+  checkRound(fence, note.round, documentId, url);
+  const last = lastExchange();
+  if (note.newChat ? last : !note.baseline || !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
+  if (!holdsOurDraft(composer)) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
+  if (JSON.stringify(readChips()) !== JSON.stringify(chips)) throw new Refusal('CHANGED', 'the attachments changed');
+  if (picker && pickerLabel() !== picker) throw new Refusal('CHANGED', 'the model changed');
   if (generating()) throw new Refusal('CHANGED', 'the app began an answer');
   const send = only('Send control', sendControls());
   if (!enabled(send)) throw new Refusal('SEND_DISABLED', 'The Send control is disabled.');

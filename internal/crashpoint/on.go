@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
-	"strings"
 	"sync/atomic"
 	"syscall"
 )
@@ -16,7 +14,6 @@ var (
 	crashAt  = os.Getenv("CBQ_CRASH_AT")
 	freezeAt = os.Getenv("CBQ_FREEZE_AT")
 	traced   = os.Getenv("CBQ_TRACE_POINTS") != ""
-	off      = strings.Split(os.Getenv("CBQ_SAFEGUARDS_OFF"), ",")
 	frozen   atomic.Bool
 )
 
@@ -42,6 +39,3 @@ func freeze(name string) {
 	_ = syscall.Kill(os.Getpid(), syscall.SIGSTOP)
 	<-woken
 }
-
-// Off reports whether CBQ_SAFEGUARDS_OFF lists the safeguard.
-func Off(safeguard string) bool { return slices.Contains(off, safeguard) }

@@ -104,10 +104,8 @@ func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) 
 
 func (t *tx) commit() (string, error) {
 	args := []any{seconds(stepMemory)}
-	if !crashpoint.Off("fence") {
-		for key, value := range t.l.leases() {
-			args = t.operation(args, "LEASE", key, value)
-		}
+	for key, value := range t.l.leases() {
+		args = t.operation(args, "LEASE", key, value)
 	}
 	if t.draws > 0 {
 		t.guards = t.operation(t.guards, "DRAW", keys.Sequence, int(t.draws))

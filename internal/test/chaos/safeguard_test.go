@@ -25,6 +25,7 @@ func allJobs(ctx context.Context, r *rig.Rig) map[string]tasks.Job {
 // with one switched off, when it must find the violation that the safeguard is there to prevent.
 func TestJudgeCatchesEachSafeguardSwitchedOff(t *testing.T) {
 	t.Parallel()
+	sabotaged := mutant(t)
 	for _, c := range []struct {
 		safeguard, violation string
 		fault                func(r *rig.Rig, off string, order func() string)
@@ -70,11 +71,14 @@ func TestJudgeCatchesEachSafeguardSwitchedOff(t *testing.T) {
 			t.Run(c.safeguard+"/off="+off, func(t *testing.T) {
 				t.Parallel()
 				r := rig.New(t, standin.Options{})
+				if off != "" {
+					r.Program = []string{sabotaged}
+				}
 				r.Profile("[timing]\nsteady = '200ms'")
 				r.App.Script(func(send standin.Send) standin.Reply { return standin.Reply{Text: answerTo(send)} })
 				orders := []ordered{{ID: r.Enqueue("--alias", "a", "first"), Alias: "a", Prompt: "first", First: true}}
 				r.OK("worker", "--drain")
-				c.fault(r, "CBQ_SAFEGUARDS_OFF="+off, func() string {
+				c.fault(r, "SAFEGUARD_OFF="+off, func() string {
 					orders = append(orders, ordered{ID: r.Enqueue("--conversation", "a", "next"), Alias: "a", Prompt: "next"})
 					return orders[len(orders)-1].ID
 				})

@@ -24,9 +24,6 @@ func Binary(t testing.TB, tags ...string) string {
 	t.Helper()
 	root := Root(t)
 	flags := []string{"-buildvcs=false", "-tags=" + strings.Join(slices.Sorted(slices.Values(tags)), ",")}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		flags = append(flags, "-race")
-	}
 	once, _ := builds.LoadOrStore(fmt.Sprint(flags), sync.OnceValues(func() (string, error) { return build(root, flags) }))
 	path, err := once.(func() (string, error))()
 	must(t, err)
@@ -51,10 +48,24 @@ func build(root string, flags []string) (string, error) {
 	if runtime.GOOS == "windows" {
 		path += ".exe"
 	}
+	return path, goBuild(root, path, flags)
+}
+
+// Build builds a cbq of the test's own at path, and returns that.
+func Build(t testing.TB, path string, flags ...string) string {
+	t.Helper()
+	must(t, goBuild(Root(t), path, append(flags, "-buildvcs=false")))
+	return path
+}
+
+func goBuild(root, path string, flags []string) error {
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		flags = append(flags, "-race")
+	}
 	cmd := exec.Command("go", slices.Concat([]string{"build", "-o", path}, flags, []string{"./cmd/cbq"})...)
 	cmd.Dir = root
 	if output, err := cmd.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("build cbq: %w\n%s", err, output)
+		return fmt.Errorf("build cbq: %w\n%s", err, output)
 	}
-	return path, nil
+	return nil
 }

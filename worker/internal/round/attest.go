@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"cbq/browser"
-	"cbq/internal/crashpoint"
 	"cbq/internal/ledger"
 )
 
@@ -19,9 +18,6 @@ const (
 // the view does not prove which it is. The view must reach back to the attempt's baseline, with text,
 // unless the turn has been seen before.
 func attest(view *browser.Snapshot, attempt ledger.Attempt, prompt browser.Prompt) (index int, tier string) {
-	if crashpoint.Off("attestation") {
-		return len(view.Exchanges) - 1, byUniqueText
-	}
 	turn := browser.Turn(attempt.Turn)
 	if i := view.Index(turn); i >= 0 {
 		if view.Exchanges[i].Turn.MessageID != "" && turn.MessageID != "" {

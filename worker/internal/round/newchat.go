@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"cbq/browser"
-	"cbq/internal/crashpoint"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 )
@@ -22,7 +21,7 @@ func (r *Round) checkClaim(ctx context.Context, view *browser.Snapshot, tier str
 		return err
 	}
 	ledHere := view.Document == attempt.Document && view.ClickedRound == r.Job.OpenRound().ID && !view.Touched && !slices.Contains(attempt.Chats, id)
-	if !taken && (tier == byMessageID || id == attempt.Candidate || id == r.found || ledHere || crashpoint.Off("attestation")) {
+	if !taken && (tier == byMessageID || id == attempt.Candidate || id == r.found || ledHere) {
 		return nil
 	}
 	return r.Uncertain(hold.Doubt(tasks.CodeAttributionUnverified, "A chat starts with the same prompt, but nothing proves that it is the one that this job started."))

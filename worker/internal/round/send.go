@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"cbq/browser"
-	"cbq/internal/crashpoint"
 	"cbq/internal/ledger"
 	"cbq/internal/redisconn"
 	"cbq/tasks"
@@ -171,12 +170,10 @@ func (r *Round) WriteAhead(ctx context.Context) (note browser.Commit, err error)
 		Job: r.Job.ID, Request: r.Job.RequestHash(), Peers: r.Tabs.Peers, Round: r.Job.OpenRound().ID,
 		ConversationID: r.Conversation.ID, NewChat: r.Job.Attempt.NewChat, Baseline: browser.Turn(r.Job.Attempt.Baseline),
 	}
-	if !crashpoint.Off("write-ahead") {
-		if note.Count, err = r.Ledger.Dispatch(ctx, r.Job); err != nil {
-			return note, err
-		}
-		r.Tabs.State.Dispatches, r.Tabs.State.LastDispatch = note.Count, note.Round
+	if note.Count, err = r.Ledger.Dispatch(ctx, r.Job); err != nil {
+		return note, err
 	}
+	r.Tabs.State.Dispatches, r.Tabs.State.LastDispatch = note.Count, note.Round
 	if err = r.Ledger.Replicate(ctx); errors.Is(err, ledger.ErrUnreplicated) {
 		err = hold.New(tasks.CodeReplicaBehind, "Nothing was sent. %v", err)
 	}

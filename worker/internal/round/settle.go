@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"cbq/browser"
-	"cbq/internal/crashpoint"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
@@ -17,9 +16,6 @@ import (
 // Settle finds out from the page what became of the job's open round, and follows it to its end. It is the
 // same just after the click, after a crash and at every later look. It never sends.
 func (r *Round) Settle(ctx context.Context) error {
-	if crashpoint.Off("write-ahead") && r.Tabs.Active == nil && r.Job.OpenRound().State == tasks.RoundPrepared {
-		return r.Ledger.Abort(ctx, r.Job, "no record of a send")
-	}
 	if r.Job.Attempt.Objected() {
 		return hold.ErrUnchanged
 	}
@@ -94,7 +90,7 @@ func (r *Round) attempt() ledger.Attempt {
 // shows reports whether a view is of the place where the round's turn would be.
 func (r *Round) shows(view *browser.Snapshot) bool {
 	if id := r.Job.OpenRound().ConversationID; id != "" {
-		return view.Shows(id) || crashpoint.Off("attestation") && view.Route.Place == browser.Conversation
+		return view.Shows(id)
 	}
 	if view.Route.Place == browser.Conversation {
 		return view.Shows(view.Route.ID)
