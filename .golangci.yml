@@ -51,7 +51,7 @@ linters:
     depguard:
       rules:
         chromedp:
-          files: ["!${config-path}/browser/**"]
+          files: ["!${config-path}/browser/*.go"]
           deny:
             - { pkg: github.com/chromedp, desc: only browser/ works a tab }
         cobra:
@@ -83,9 +83,9 @@ linters:
         enqueue:
           files: ["${config-path}/enqueue/**", "!$test"]
           list-mode: lax
-          allow: [cbq/enqueue, cbq/tasks, cbq/internal/ledger, cbq/internal/redisconn, cbq/internal/keys, cbq/internal/crashpoint]
+          allow: [cbq/enqueue, cbq/tasks, cbq/browser/site, cbq/internal/ledger, cbq/internal/redisconn, cbq/internal/keys, cbq/internal/crashpoint]
           deny:
-            - { pkg: cbq/, desc: enqueue/ imports only tasks and the ledger }
+            - { pkg: cbq/, desc: "enqueue/ imports only tasks, site profiles and the ledger" }
         worker:
           files: ["${config-path}/worker/**", "!$test"]
           list-mode: lax

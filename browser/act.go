@@ -36,7 +36,7 @@ func (t *Tab) Load(ctx context.Context, from *Snapshot, address string) error {
 	if err != nil && t.documents.Load() == document {
 		return err
 	}
-	limit := time.After(t.browser.site.Timing().Load)
+	limit := time.After(t.browser.profile.Timing.Load)
 	for t.documents.Load() == document || t.crashed.Load() {
 		select {
 		case <-t.changed:

@@ -14,13 +14,6 @@ import (
 	"cbq/tasks"
 )
 
-// artifactRules is the page.artifacts table of a profile.
-type artifactRules struct {
-	Image    string  `json:"image"`
-	File     string  `json:"file"`
-	Download control `json:"download"`
-}
-
 // Holdings is what an answer holds besides its text.
 type Holdings struct {
 	Links     []Link
@@ -59,12 +52,12 @@ func (t *Tab) until(ctx context.Context, limit time.Duration, try func() (done b
 }
 
 func (t *Tab) answerArgs(turn Turn) map[string]any {
-	return map[string]any{"turn": turn, "markup": t.browser.site.profile.Markdown}
+	return map[string]any{"turn": turn, "markup": t.browser.profile.Markdown}
 }
 
 // Holdings lists what the answer to a turn holds. It gives the images, at least this many, some time to load.
 func (t *Tab) Holdings(ctx context.Context, turn Turn, images int) (*Holdings, error) {
-	site := t.browser.site
+	profile := t.browser.profile
 	if err := t.act(ctx, "loadImages", t.answerArgs(turn), nil); err != nil {
 		return nil, err
 	}
@@ -72,7 +65,7 @@ func (t *Tab) Holdings(ctx context.Context, turn Turn, images int) (*Holdings, e
 		Holdings
 		HTML []string
 	}
-	err := t.until(ctx, site.Timing().Load, func() (bool, error) {
+	err := t.until(ctx, profile.Timing.Load, func() (bool, error) {
 		err := t.call(ctx, "artifacts", t.answerArgs(turn), &seen)
 		return len(seen.Images) >= images && !slices.ContainsFunc(seen.Images, func(image Image) bool { return !image.Loaded }), err
 	})
@@ -80,7 +73,7 @@ func (t *Tab) Holdings(ctx context.Context, turn Turn, images int) (*Holdings, e
 		return nil, err
 	}
 	for _, html := range seen.HTML {
-		document, err := site.markdown.Convert(html)
+		document, err := profile.Converter.Convert(html)
 		if err != nil && !errors.Is(err, markdown.ErrDiagram) {
 			return nil, troublef(tasks.CodeAnswerUnreadable, "The answer's links cannot be read: %v.", err)
 		}
@@ -103,17 +96,17 @@ func (t *Tab) ImageBytes(ctx context.Context, image Image) ([]byte, error) {
 	return resource.Content, nil
 }
 
-// WholeMarkdown is Site.Markdown for a finished answer, even one with code of which the page draws only a part
+// WholeMarkdown is Exchange.Markdown for a finished answer, even one with code of which the page draws only a part
 // at a time. It scrolls through such code, and then back.
 func (t *Tab) WholeMarkdown(ctx context.Context, ex *Exchange) (string, error) {
-	site := t.browser.site
-	text, partial := site.Markdown(ex)
+	profile := t.browser.profile
+	text, partial := ex.Markdown(profile)
 	if partial == nil {
 		return text, nil
 	}
 	defer func() { _ = t.call(ctx, "rollBack", nil, nil) }() // a page that has gone has nothing to put back
 	var whole Exchange
-	err := t.until(ctx, site.Timing().Load, func() (bool, error) {
+	err := t.until(ctx, profile.Timing.Load, func() (bool, error) {
 		err := t.act(ctx, "unroll", t.answerArgs(ex.Turn), &whole.HTML)
 		return whole.HTML != nil, err
 	})
@@ -123,5 +116,5 @@ func (t *Tab) WholeMarkdown(ctx context.Context, ex *Exchange) (string, error) {
 	case whole.HTML == nil:
 		return "", partial
 	}
-	return site.Markdown(&whole)
+	return whole.Markdown(profile)
 }

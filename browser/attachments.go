@@ -9,18 +9,6 @@ import (
 	"cbq/tasks"
 )
 
-type attachmentRules struct {
-	Input      string  `json:"input"`
-	Chip       string  `json:"chip"`
-	Name       string  `json:"name"`
-	Uploading  string  `json:"uploading"`
-	Remove     control `json:"remove"`
-	Expand     control `json:"expand"`
-	Pasted     string  `json:"pasted"`
-	PasteLimit uint    `json:"paste_limit"`
-	Alert      string  `json:"alert"`
-}
-
 // Chip stands for an attachment in the composer.
 type Chip struct {
 	Name      string `json:"name"`

@@ -14,6 +14,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/remote"
 
+	"cbq/browser/site"
 	"cbq/tasks"
 )
 
@@ -38,21 +39,21 @@ const replyLimit = 5 * time.Second
 
 // Browser is one connection to a browser. Neither it nor its tabs are safe for concurrent use.
 type Browser struct {
-	id    string
-	site  *Site
-	ctx   context.Context // lives as long as the connection
-	close context.CancelFunc
-	conn  *chromedp.Browser
-	tabs  map[string]*Tab
-	shown map[string]bool // silent tabs that have been brought to the front
-	fence *Fence
+	id      string
+	profile *site.Profile
+	ctx     context.Context // lives as long as the connection
+	close   context.CancelFunc
+	conn    *chromedp.Browser
+	tabs    map[string]*Tab
+	shown   map[string]bool // silent tabs that have been brought to the front
+	fence   *Fence
 	// typing names the way of inserting text that was tried last, and the one whose text was last committed.
 	typing struct{ tried, worked string }
 }
 
 // Connect attaches to the browser at a DevTools endpoint, without touching any tab. ctx bounds the
 // attempt only.
-func Connect(ctx context.Context, endpoint string, site *Site) (*Browser, error) {
+func Connect(ctx context.Context, endpoint string, profile *site.Profile) (*Browser, error) {
 	socket, id, err := discover(ctx, endpoint)
 	if err != nil {
 		return nil, unreachable(endpoint, err)
@@ -60,7 +61,7 @@ func Connect(ctx context.Context, endpoint string, site *Site) (*Browser, error)
 	quiet := func(string, ...any) {}
 	allocator, release := remote.NewAllocator(context.Background(), socket, remote.NoModifyURL)
 	root, _ := chromedp.NewContext(allocator, chromedp.WithLogf(quiet), chromedp.WithErrorf(quiet)) // ends with its allocator
-	b := &Browser{id: id, site: site, ctx: root, close: release, tabs: map[string]*Tab{}, shown: map[string]bool{}}
+	b := &Browser{id: id, profile: profile, ctx: root, close: release, tabs: map[string]*Tab{}, shown: map[string]bool{}}
 
 	stop := context.AfterFunc(ctx, release)
 	defer stop()
@@ -105,7 +106,7 @@ func (b *Browser) Leave(ctx context.Context) {
 // TabInfo describes a tab without attaching to it.
 type TabInfo struct {
 	ID, URL, Title string
-	Route          Route
+	Route          site.Route
 }
 
 // Tabs lists the browser's tabs.
@@ -117,7 +118,7 @@ func (b *Browser) Tabs(ctx context.Context) ([]TabInfo, error) {
 	var tabs []TabInfo
 	for _, info := range targets.TargetInfos {
 		if info.Type == "page" && info.Subtype == "" {
-			tabs = append(tabs, TabInfo{string(info.TargetID), info.URL, info.Title, b.site.Route(info.URL)})
+			tabs = append(tabs, TabInfo{string(info.TargetID), info.URL, info.Title, b.profile.Route(info.URL)})
 		}
 	}
 	for id, tab := range b.tabs {

@@ -2,7 +2,6 @@ package browser
 
 import (
 	"context"
-	"encoding/json"
 	"slices"
 	"strings"
 )
@@ -20,7 +19,7 @@ func (t *Tab) Checkup(ctx context.Context) (probes []Probe, err error) {
 	err = t.call(ctx, "checkup", nil, &probes)
 	for i, probe := range probes {
 		if name, ok := strings.CutPrefix(probe.Part, "controls."); ok {
-			probes[i].Shown = t.browser.site.profile.Shown[name]
+			probes[i].Shown = t.browser.profile.Shown[name]
 		}
 	}
 	slices.SortFunc(probes, func(a, b Probe) int { return strings.Compare(a.Part, b.Part) })
@@ -32,6 +31,3 @@ func (t *Tab) Outline(ctx context.Context) (html string, err error) {
 	err = t.call(ctx, "outline", nil, &html)
 	return html, err
 }
-
-// PageRules returns, as JSON, the part of the profile that finds things on the page.
-func (s *Site) PageRules() ([]byte, error) { return json.MarshalIndent(s.profile.Page, "", "  ") }

@@ -42,7 +42,7 @@ func (t *Tab) Download(ctx context.Context, turn Turn, index int, keep func(name
 		return err
 	}
 
-	limit := time.After(t.browser.site.Timing().Ready)
+	limit := time.After(t.browser.profile.Timing.Ready)
 	for {
 		select {
 		case raw := <-paused:

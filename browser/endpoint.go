@@ -75,3 +75,13 @@ func unreachable(endpoint string, err error) *Trouble {
 	}
 	return troublef(tasks.CodeBrowserUnreachable, "No browser answers at %s (%v). Start one with a debugging port; the job then goes on by itself.", endpoint, err)
 }
+
+// Ping checks that a browser answers at a DevTools endpoint, without attaching to it.
+func Ping(ctx context.Context, endpoint string) error {
+	ctx, cancel := context.WithTimeout(ctx, replyLimit)
+	defer cancel()
+	if _, _, err := discover(ctx, endpoint); err != nil {
+		return unreachable(endpoint, err)
+	}
+	return nil
+}

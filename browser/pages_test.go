@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"cbq/browser/site"
 	"cbq/internal/test/testkit"
 )
 
@@ -32,11 +33,11 @@ func TestRecordedPages(t *testing.T) {
 	}))
 	defer server.Close()
 	ctx, chromium := testkit.Context(t), testkit.Chromium(t, "")
-	site, err := LoadSite("chatgpt", server.URL)
+	profile, err := site.Load("chatgpt", server.URL)
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, err := Connect(ctx, chromium.Endpoint, site)
+	b, err := Connect(ctx, chromium.Endpoint, profile)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -56,7 +57,7 @@ func TestRecordedPages(t *testing.T) {
 		if err != nil || len(view.Exchanges) != 1 || view.Generating || view.Blocker != nil {
 			t.Fatalf("%s: %+v, %v", name, view, err)
 		}
-		answer, err := site.Markdown(view.Last())
+		answer, err := view.Last().Markdown(profile)
 		if err != nil {
 			t.Fatal(err)
 		}

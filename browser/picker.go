@@ -5,20 +5,11 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
+	"cbq/browser/site"
 	"cbq/tasks"
 )
-
-type pickerRules struct {
-	Opener       control `json:"opener"`
-	ModelRow     string  `json:"model_row"`
-	ViewToggle   string  `json:"view_toggle"`
-	EffortFlyout string  `json:"effort_flyout"`
-	ProFlyout    string  `json:"pro_flyout"`
-	Slider       string  `json:"slider"`
-	Tick         string  `json:"tick"`
-	Locked       string  `json:"locked"`
-}
 
 type pickerRow struct {
 	tasks.Option
@@ -84,7 +75,7 @@ func (p *picker) open(ctx context.Context) error {
 			list, selected = &p.offer.Models, &p.offer.Model
 		}
 		// A flyout has a checked row even while its own row is not the selected one.
-		if *list = append(*list, row.Option); row.Checked && (*selected == "" || p.browser.site.sameMode(*selected, row.Label)) {
+		if *list = append(*list, row.Option); row.Checked && (*selected == "" || p.browser.profile.SameMode(*selected, row.Label)) {
 			*selected = row.Label
 		}
 	}
@@ -186,11 +177,11 @@ func (t *Tab) SelectModel(ctx context.Context, request string, strict bool) (tas
 }
 
 func (p *picker) choose(ctx context.Context, request string, strict bool) (tasks.Choice, error) {
-	site := p.browser.site
+	profile := p.browser.profile
 	if err := p.open(ctx); err != nil {
 		return tasks.Choice{}, err
 	}
-	model, effort := site.splitRequest(request, p.offer.Models)
+	model, effort := profile.SplitRequest(request, p.offer.Models)
 	if model.Disabled {
 		return tasks.Choice{}, limited(model)
 	}
@@ -200,11 +191,11 @@ func (p *picker) choose(ctx context.Context, request string, strict bool) (tasks
 		}
 	}
 	want := tasks.Choice{Model: cmp.Or(model.Label, p.offer.Model), Effort: p.offer.Effort}
-	if !site.satisfies(p.offer.Effort, effort) {
+	if !profile.Satisfies(p.offer.Effort, effort) {
 		if err := p.listEfforts(ctx); err != nil {
 			return tasks.Choice{}, err
 		}
-		nearest, exact := site.nearestEffort(effort, p.offer.Efforts)
+		nearest, exact := profile.NearestEffort(effort, p.offer.Efforts)
 		switch {
 		case nearest.Label == "" || strict && !exact:
 			return tasks.Choice{}, notOnOffer(request, p.offer)
@@ -216,9 +207,24 @@ func (p *picker) choose(ctx context.Context, request string, strict bool) (tasks
 			return tasks.Choice{}, err
 		}
 	}
-	if p.offer.Model != want.Model || !site.satisfies(p.offer.Effort, words(want.Effort)) {
+	if p.offer.Model != want.Model || !profile.Satisfies(p.offer.Effort, site.Words(want.Effort)) {
 		return tasks.Choice{}, troublef(tasks.CodeModelNotSelected, "Nothing was sent: cbq chose %s %s, but the picker then showed %s %s.", want.Model, want.Effort, p.offer.Model, p.offer.Effort)
 	}
 	want.Label = p.offer.Label
 	return want, nil
+}
+
+func notOnOffer(request string, offer tasks.Offer) error {
+	list := func(options []tasks.Option) string {
+		labels := make([]string, len(options))
+		for i, option := range options {
+			labels[i] = option.Label
+		}
+		return cmp.Or(strings.Join(labels, ", "), "none")
+	}
+	return troublef(tasks.CodeModelUnavailable, "Nothing was sent: the picker does not offer %q. Models: %s. Efforts: %s.", request, list(offer.Models), list(offer.Efforts))
+}
+
+func limited(option tasks.Option) error {
+	return troublef(tasks.CodeModelLimited, "The picker shows %s as disabled, as it does when a limit is reached. Nothing was sent.", option.Label)
 }

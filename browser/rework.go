@@ -7,15 +7,6 @@ import (
 	"cbq/tasks"
 )
 
-type reworkRules struct {
-	Editor      string             `json:"editor"`
-	Viewer      string             `json:"viewer"`
-	Version     string             `json:"version"`
-	Divider     string             `json:"divider"`
-	DividerText string             `json:"divider_text"`
-	Controls    map[string]control `json:"controls"`
-}
-
 // reworkView is a turn's controls, its editor and the viewer of its versions at one instant.
 type reworkView struct {
 	Controls         map[string]int // how many enabled elements each matches
@@ -45,7 +36,7 @@ func (t *Tab) press(ctx context.Context, turn Turn, name string) error {
 }
 
 func (t *Tab) requireControl(ctx context.Context, turn Turn, name string) error {
-	known := len(t.browser.site.profile.Page.Rework.Controls[name]) > 0
+	known := len(t.browser.profile.Page.Rework.Controls[name]) > 0
 	view, _, err := readUntil(ctx, t, "rework", map[string]any{"turn": turn}, func(v reworkView) bool { return !known || v.Controls[name] > 0 })
 	switch n := view.Controls[name]; {
 	case err != nil:

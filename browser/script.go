@@ -16,7 +16,7 @@ import (
 )
 
 var (
-	//go:embed js/*.js
+	//go:embed js/*/*.js
 	scriptFiles embed.FS
 	//go:embed js/core.js
 	scriptCore string
@@ -27,11 +27,10 @@ var (
 // script is an expression that runs every file in one function and gives their api.
 var script = sync.OnceValue(func() string {
 	sources := []string{"(() => {'use strict';", scriptCore}
-	names, _ := fs.Glob(scriptFiles, "js/*.js") // embedded files cannot fail to be read
+	names, _ := fs.Glob(scriptFiles, "js/*/*.js") // embedded files cannot fail to be read
 	for _, name := range names {
-		if source, _ := scriptFiles.ReadFile(name); name != "js/core.js" {
-			sources = append(sources, string(source))
-		}
+		source, _ := scriptFiles.ReadFile(name)
+		sources = append(sources, string(source))
 	}
 	return strings.Join(append(sources, "return api;})()"), "\n")
 })
@@ -79,7 +78,7 @@ func (t *Tab) install(ctx context.Context) error {
 		return scriptFailed(evaluated.ExceptionDetails)
 	}
 	t.script, t.scriptFor = evaluated.Result.ObjectID, document
-	return t.dispatch(ctx, "setUp", t.browser.site.profile.Page, nil)
+	return t.dispatch(ctx, "setUp", t.browser.profile.Page, nil)
 }
 
 func (t *Tab) dispatch(ctx context.Context, name string, args, result any) error {

@@ -2,19 +2,6 @@ package browser
 
 import "context"
 
-// searchRules is the page.search table of a profile.
-type searchRules struct {
-	Open    control `json:"open"`
-	Dialog  string  `json:"dialog"`
-	Input   string  `json:"input"`
-	Row     string  `json:"row"`
-	RowID   string  `json:"row_id"`
-	Title   string  `json:"title"`
-	Snippet string  `json:"snippet"`
-	Loading string  `json:"loading"`
-	Empty   control `json:"empty"`
-}
-
 // SearchView is the search dialog at one instant.
 type SearchView struct {
 	Open     bool
@@ -46,13 +33,13 @@ func (t *Tab) ReadSearch(ctx context.Context) (*SearchView, error) {
 	if err := t.call(ctx, "readSearch", nil, &view); err != nil {
 		return nil, err
 	}
-	site := t.browser.site
+	profile := t.browser.profile
 	for i := range view.Rows {
 		row := &view.Rows[i]
 		if row.URL == "" {
-			row.URL = site.Address(row.ID, "")
+			row.URL = profile.Address(row.ID, "")
 		}
-		if row.ID = site.Route(row.URL).ID; row.ID == "" {
+		if row.ID = profile.Route(row.URL).ID; row.ID == "" {
 			row.URL = ""
 		}
 	}

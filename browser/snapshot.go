@@ -4,8 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
+	"cbq/browser/site"
 	"cbq/tasks"
 )
 
@@ -16,7 +18,7 @@ type Turn struct {
 	Digest    string `json:"digest"` // of its text as the page shows it
 }
 
-// Is reports whether two readings are of the same turn, by the rule of sameTurn in js/thread.js.
+// Is reports whether two readings are of the same turn, by the rule of sameTurn in js/read/thread.js.
 func (t Turn) Is(other Turn) bool {
 	if t.MessageID != "" && other.MessageID != "" {
 		return t.MessageID == other.MessageID
@@ -50,6 +52,21 @@ func (ex *Exchange) AnswerID() string {
 		return ""
 	}
 	return ex.AnswerIDs[len(ex.AnswerIDs)-1]
+}
+
+// Markdown rebuilds the answer of an exchange that was read with its HTML.
+func (ex *Exchange) Markdown(profile *site.Profile) (string, error) {
+	var parts []string
+	for _, html := range ex.HTML {
+		document, err := profile.Converter.Convert(html)
+		if err != nil {
+			return "", &Trouble{tasks.CodeAnswerUnreadable, "The answer is finished, but the page does not show all of it: " + err.Error() + "."}
+		}
+		if document.Markdown != "" {
+			parts = append(parts, document.Markdown)
+		}
+	}
+	return strings.Join(parts, "\n\n"), nil
 }
 
 // Blocker is something that stands between cbq and the composer.
@@ -90,8 +107,8 @@ type Query struct {
 // Snapshot is the page at one instant. Off the site it has only URL, Title and Route.
 type Snapshot struct {
 	URL, Title string
-	Route      Route  `json:"-"`
-	Document   string // a random id that lasts as long as the document
+	Route      site.Route `json:"-"`
+	Document   string     // a random id that lasts as long as the document
 
 	Exchanges  []Exchange
 	Whole      bool // Exchanges starts with the first that is mounted
@@ -147,7 +164,7 @@ func (v *Snapshot) Shows(id string) bool {
 			return false
 		}
 	}
-	return v.Route == Route{Conversation, id}
+	return v.Route == site.Route{Place: site.Conversation, ID: id}
 }
 
 // Drawn reports whether the page has got past loading: it shows a chat, or something in the way of one.
@@ -155,7 +172,7 @@ func (v *Snapshot) Drawn() bool {
 	switch {
 	case v.Blocker != nil, !v.Route.Place.OnSite():
 		return true
-	case v.Route.Place == Conversation:
+	case v.Route.Place == site.Conversation:
 		return v.Composers > 0 && v.Last() != nil && !v.Last().Hollow
 	}
 	return v.Composers > 0
@@ -169,7 +186,7 @@ func (e *OutrankedError) Error() string { return "the page carries a later worke
 // Snapshot reads the page, and raises the connection's fence if it has one.
 func (t *Tab) Snapshot(ctx context.Context, q Query) (*Snapshot, error) {
 	if t.crashed.Load() {
-		return &Snapshot{Route: Route{Place: Blank}}, nil
+		return &Snapshot{Route: site.Route{Place: site.Blank}}, nil
 	}
 	args := struct {
 		Query
@@ -192,12 +209,12 @@ func (t *Tab) Snapshot(ctx context.Context, q Query) (*Snapshot, error) {
 	case seen.Outranked < 0:
 		return nil, troublef(tasks.CodeBrowserLaneBusy, "A cbq worker that uses another Redis is working in this browser.")
 	}
-	view, site := &seen.Snapshot, t.browser.site
+	view, profile := &seen.Snapshot, t.browser.profile
 	t.place(view)
 	links := view.Chats
 	view.Chats = nil
 	for _, link := range links {
-		if id := site.Route(link).ID; id != "" {
+		if id := profile.Route(link).ID; id != "" {
 			view.Chats = append(view.Chats, id)
 		}
 	}
@@ -213,7 +230,7 @@ type writing struct {
 
 // place adds to a view what the page itself cannot say.
 func (t *Tab) place(view *Snapshot) {
-	view.Route = t.browser.site.Route(view.URL)
+	view.Route = t.browser.profile.Route(view.URL)
 	if view.Document != t.writing.document {
 		t.writing = writing{document: view.Document}
 	}

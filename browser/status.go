@@ -8,15 +8,9 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 
+	"cbq/browser/site"
 	"cbq/tasks"
 )
-
-// statusRules is the page.status table of a profile.
-type statusRules struct {
-	Progress   string `json:"progress"`
-	Attachment string `json:"attachment"`
-	Escapable  string `json:"escapable"`
-}
 
 // Status is a page's status, with the view that it was read from.
 type Status struct {
@@ -27,7 +21,7 @@ type Status struct {
 // Status reads the page and changes nothing in it. With html the view's last exchange has the markup of
 // its answer, without the parts that only report progress. The caller judges that answer; see SetAnswerPhase.
 func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
-	site := t.browser.site
+	profile := t.browser.profile
 	var seen struct {
 		Snapshot           *Snapshot
 		Hidden, StopSeen   bool
@@ -37,7 +31,7 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 		Artifacts          tasks.ArtifactCounts
 		HTML               []string
 	}
-	args := map[string]any{"markup": site.profile.Markdown, "html": html}
+	args := map[string]any{"markup": profile.Markdown, "html": html}
 	err := t.call(ctx, "status", args, &seen)
 	if err == nil && seen.Hidden && !t.drawing {
 		if err = t.wake(ctx); err == nil {
@@ -57,7 +51,7 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 	view := seen.Snapshot
 	t.place(view)
 	s := &Status{Snapshot: view, PageStatus: tasks.PageStatus{
-		Tab: t.id, URL: ShownURL(view.URL, view.Route), Title: view.Title, ConversationID: view.Route.ID, Generating: view.Generating, ModelSelection: view.Picker,
+		Tab: t.id, URL: site.ShownURL(view.URL, view.Route), Title: view.Title, ConversationID: view.Route.ID, Generating: view.Generating, ModelSelection: view.Picker,
 		Composer: tasks.ComposerStatus{
 			Present: view.Composers > 0, Characters: utf8.RuneCountInString(view.Draft), Draft: preview(view.Draft),
 			Attachments: append([]string{}, seen.Attachments...), SendEnabled: view.SendEnabled,
@@ -71,7 +65,7 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 			s.Latest.Phase = tasks.PhaseLoading
 		}
 	}
-	if view.Route.Place == SignIn {
+	if view.Route.Place == site.SignIn {
 		s.Blocker = &tasks.BlockerStatus{Code: tasks.CodeSignInRequired, What: "the sign-in page"}
 	}
 	s.Phase = s.pagePhase()
@@ -98,7 +92,7 @@ func (s *Status) pagePhase() tasks.Phase {
 	switch {
 	case s.Blocker != nil:
 		return tasks.PhaseBlocked
-	case s.Snapshot.Route.Place < NewChat && !s.Composer.Present:
+	case s.Snapshot.Route.Place < site.NewChat && !s.Composer.Present:
 		return tasks.PhaseAway
 	case s.Generating && s.Latest == nil:
 		return tasks.PhaseGenerating
@@ -108,14 +102,6 @@ func (s *Status) pagePhase() tasks.Phase {
 		return tasks.PhaseEmpty
 	}
 	return s.Latest.Phase
-}
-
-// ShownURL is an address as it may be printed. Off the site, as at sign-in, its query can carry secrets.
-func ShownURL(address string, route Route) string {
-	if end := strings.IndexAny(address, "?#"); end >= 0 && !route.Place.OnSite() {
-		return address[:end]
-	}
-	return address
 }
 
 func preview(text string) string {

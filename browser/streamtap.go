@@ -82,7 +82,7 @@ func (w *streamTap) pageWent() {
 func (w *streamTap) hear(event any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.round == "" || w.tab.browser.site.format == nil {
+	if w.round == "" || w.tab.browser.profile.Format == nil {
 		return
 	}
 	before := w.state()
@@ -128,13 +128,13 @@ func (w *streamTap) announce(before Stream) {
 }
 
 func (w *streamTap) requested(e *network.EventRequestWillBeSent) {
-	site := w.tab.browser.site
+	profile := w.tab.browser.profile
 	address, err := url.Parse(e.Request.URL)
 	if err != nil || e.RedirectResponse != nil {
 		return
 	}
-	sends := e.Request.Method == http.MethodPost && site.profile.Stream.Send.matches(address.Path)
-	resumes := w.reply != nil && site.profile.Stream.Resume.matches(address.Path)
+	sends := e.Request.Method == http.MethodPost && profile.Stream.Send.Matches(address.Path)
+	resumes := w.reply != nil && profile.Stream.Resume.Matches(address.Path)
 	if !sends && !resumes {
 		return
 	}
@@ -143,13 +143,13 @@ func (w *streamTap) requested(e *network.EventRequestWillBeSent) {
 		for _, entry := range e.Request.PostDataEntries {
 			body = append(body, entry.Bytes...)
 		}
-		send, ok := site.format.ParseSend(body)
+		send, ok := profile.Format.ParseSend(body)
 		repeated := send.MessageID != "" && send.MessageID == w.send.MessageID
 		if !ok || !repeated && (w.reply != nil || !w.prompt.sentAs(send.Text, len(send.Attachments) > 0)) {
 			return
 		}
 		if !repeated {
-			w.send, w.reply = send, site.format.NewReply(send)
+			w.send, w.reply = send, profile.Format.NewReply(send)
 		}
 		w.sending, w.status = e.RequestID, 0
 	}

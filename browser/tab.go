@@ -146,7 +146,7 @@ func (t *Tab) hear(event any) {
 		t.dialog.Store(false)
 	case *runtime.EventBindingCalled, *page.EventNavigatedWithinDocument:
 	default:
-		if t.stream.hear(event); !t.records.hear(t.browser.site, event) {
+		if t.stream.hear(event); !t.records.hear(t.browser.profile, event) {
 			return
 		}
 	}
@@ -174,7 +174,7 @@ func send[P, R any](ctx context.Context, t *Tab, c cdp.Command[P, R], params P) 
 		result R
 		err    error
 	}
-	limited, cancel := context.WithTimeout(ctx, t.browser.site.Timing().Load)
+	limited, cancel := context.WithTimeout(ctx, t.browser.profile.Timing.Load)
 	defer cancel()
 	replies := make(chan reply, 1)
 	go func() {

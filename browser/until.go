@@ -8,7 +8,7 @@ import (
 // readUntil calls a reading entry point each time the page changes, until done says so or the site's time for
 // a control has passed. It returns the last reading, and whether that is the one that was waited for.
 func readUntil[T any](ctx context.Context, t *Tab, name string, args map[string]any, done func(T) bool) (T, bool, error) {
-	limit := time.After(t.browser.site.Timing().Ready)
+	limit := time.After(t.browser.profile.Timing.Ready)
 	for {
 		var reading T
 		if err := t.act(ctx, name, args, &reading); err != nil || done(reading) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"cbq/browser/site"
 )
 
 const (
@@ -32,7 +34,7 @@ type Walk struct {
 // that it passed, with their text. They follow each other with no gap. Whole says that they start with
 // the thread's first.
 func (t *Tab) WalkBack(ctx context.Context, from *Snapshot, walk Walk) (*Snapshot, error) {
-	w := &walker{Walk: walk, tab: t, view: *from, timing: t.browser.site.Timing(), grace: redrawLimit, unfold: unfoldLimit}
+	w := &walker{Walk: walk, tab: t, view: *from, timing: t.browser.profile.Timing, grace: redrawLimit, unfold: unfoldLimit}
 	w.view.Exchanges, w.view.Whole = nil, false
 	w.advanced()
 	if err := w.toEnd(ctx); err != nil {
@@ -65,14 +67,11 @@ func (t *Tab) ScrollToEnd(ctx context.Context) (moved bool, err error) {
 	return moved, err
 }
 
-// MountsWhole reports whether the page always has every turn of a thread.
-func (s *Site) MountsWhole() bool { return s.profile.Page.Thread.Whole }
-
 type walker struct {
 	Walk
 	tab    *Tab
 	view   Snapshot
-	timing Timing
+	timing site.Timing
 
 	grace, unfold time.Duration
 
@@ -110,7 +109,7 @@ func (w *walker) anchor() map[string]any {
 
 func (w *walker) read(ctx context.Context) (seen window, err error) {
 	err = w.tab.act(ctx, "readEarlier", map[string]any{"anchor": w.anchor(), "full": w.Full}, &seen)
-	if err == nil && (seen.Document != w.view.Document || w.tab.browser.site.Route(seen.URL) != w.view.Route) {
+	if err == nil && (seen.Document != w.view.Document || w.tab.browser.profile.Route(seen.URL) != w.view.Route) {
 		err = fmt.Errorf("%w: the tab left the conversation", ErrChanged)
 	}
 	return seen, err
@@ -140,7 +139,7 @@ func (w *walker) take(ctx context.Context, earlier []Exchange) (done bool, err e
 		w.unfold = redrawLimit // this page does not unfold
 	}
 	w.view.Exchanges = append(earlier, w.view.Exchanges...)
-	w.view.Whole = w.tab.browser.site.MountsWhole()
+	w.view.Whole = w.tab.browser.profile.MountsWhole()
 	w.advanced()
 	if w.view.Whole || slices.ContainsFunc(earlier, func(ex Exchange) bool { return w.Until(&ex) }) {
 		return true, nil

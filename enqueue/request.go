@@ -11,6 +11,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"cbq/browser/site"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 )
@@ -212,14 +213,9 @@ func target(name string) (ledger.Target, error) {
 	if err != nil {
 		return ledger.Target{}, refusef("the conversation %q is not a well-formed URL", name)
 	}
-	route := u.Path
-	if strings.HasPrefix(u.Fragment, "/") {
-		route = u.Fragment
-	}
-	segments := strings.FieldsFunc(route, func(r rune) bool { return r == '/' })
-	if n := len(segments); n < 2 || segments[n-2] == "share" || segments[n-2] == "g" || segments[n-1] == "project" || strings.Contains(segments[n-1], ":") {
+	id := site.ConversationID(u)
+	if id == "" {
 		return ledger.Target{}, refusef("%s is not the address of a conversation, which ends in its id, as in https://chatgpt.com/c/ID", name)
 	}
-	id := segments[len(segments)-1]
 	return ledger.Target{Name: id, ID: id, URL: name}, nil
 }

@@ -54,7 +54,7 @@ func (l *lane) serveWithLease(parent context.Context) error {
 	s := &laneSession{lane: l, Session: run.Session{
 		Access:  &tab.Access{Connection: &l.connection, Lane: l.spec.Name, Ledger: l.Ledger.Fenced(leases.Held), Leases: leases, Log: l.Log},
 		Options: run.Options{SkipFailed: l.SkipFailed, AutoRecover: l.AutoRecover, AllowDowngrade: l.AllowDowngrade},
-		Timing:  l.Site.Timing(), Transcripts: transcripts,
+		Timing:  l.Site.Timing, Transcripts: transcripts,
 	}}
 	s.ServeControlJobs, s.Ended = s.serveControlJobs, s.takeTask
 	defer s.leave()

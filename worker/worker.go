@@ -10,7 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
 	"cbq/internal/redisconn"
@@ -25,7 +25,7 @@ const DefaultLeaseTTL = 6 * time.Second
 // Config is what every lane of a worker has in common.
 type Config struct {
 	Ledger         *ledger.Ledger
-	Site           *browser.Site
+	Site           *site.Profile
 	Log            *slog.Logger
 	LeaseTTL       time.Duration // 0 means DefaultLeaseTTL
 	ConnectTimeout time.Duration // for each attempt to reach a browser; 0 means a minute

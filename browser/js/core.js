@@ -1,4 +1,5 @@
-// The files of this folder run in the page as one function, this file first. Each adds its entry
+// The files of the folders beside this one run in the page as one function, after this file: read/ takes a snapshot,
+// send/ types and commits, work/ works the other controls, and report/ describes the page to a person. Each adds its entry
 // points to `api`, which only cbq's own DevTools session can reach. None may wait on a frame or a
 // timer: a background tab gets about one a second.
 

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/launch"
 	"cbq/internal/ledger"
 	"cbq/tasks"
@@ -44,15 +45,15 @@ func (o *browserOptions) connectTimeout() time.Duration {
 }
 
 // site checks the options, and loads the profile that they name.
-func (o *browserOptions) site() (*browser.Site, error) {
-	site, err := browser.LoadSite(o.profile, o.webURL)
+func (o *browserOptions) site() (*site.Profile, error) {
+	profile, err := site.Load(o.profile, o.webURL)
 	if err == nil && o.cdp != "" {
 		_, err = browser.ParseEndpoint(o.cdp)
 	}
 	if err != nil {
 		return nil, &exitError{exitUsage, err}
 	}
-	return site, nil
+	return profile, nil
 }
 
 // setup is the options as a worker records them for its lane.
@@ -67,7 +68,7 @@ func (o *browserOptions) setup() ledger.Setup {
 
 // setupFor says how a command is to reach a lane's browser: by its own options, and otherwise as the lane's
 // latest worker did. It never guesses that the default browser is the lane's.
-func (a *app) setupFor(ctx context.Context, o *browserOptions, lane string) (ledger.Setup, *browser.Site, error) {
+func (a *app) setupFor(ctx context.Context, o *browserOptions, lane string) (ledger.Setup, *site.Profile, error) {
 	setup := o.setup()
 	var last ledger.Setup
 	if a.ledger != nil {
@@ -83,19 +84,19 @@ func (a *app) setupFor(ctx context.Context, o *browserOptions, lane string) (led
 	case o.cdp == "" && (last.Host != "" || lane != tasks.DefaultLane):
 		return setup, nil, usagef("this machine does not know the browser of lane %q: name it with --cdp", lane)
 	}
-	site, err := (&browserOptions{cdp: setup.CDP, webURL: setup.WebURL, profile: setup.Site}).site()
-	return setup, site, err
+	profile, err := (&browserOptions{cdp: setup.CDP, webURL: setup.WebURL, profile: setup.Site}).site()
+	return setup, profile, err
 }
 
 // watchBrowser connects to a lane's browser with no fence, so that it can only read.
 func (a *app) watchBrowser(ctx context.Context, o *browserOptions, lane string) (*browser.Browser, error) {
-	setup, site, err := a.setupFor(ctx, o, cmp.Or(lane, tasks.DefaultLane))
+	setup, profile, err := a.setupFor(ctx, o, cmp.Or(lane, tasks.DefaultLane))
 	if err != nil {
 		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, o.connectTimeout())
 	defer cancel()
-	return browser.Connect(ctx, setup.CDP, site)
+	return browser.Connect(ctx, setup.CDP, profile)
 }
 
 var errNoneOpen = usagef("no tab of the browser has a conversation open")
@@ -159,7 +160,7 @@ port of --cdp, keeps one profile for each port in the data directory, and stays 
 }
 
 func (a *app) openBrowser(ctx context.Context, o *browserOptions, headless, foreground bool) error {
-	site, err := o.site()
+	profile, err := o.site()
 	if err != nil {
 		return err
 	}
@@ -175,7 +176,7 @@ func (a *app) openBrowser(ctx context.Context, o *browserOptions, headless, fore
 	}{CDP: endpoint.String()}
 
 	options := launch.Options{
-		ProfileDir: filepath.Join(a.dataDir, "browser", endpoint.Port()), Port: port, URL: site.Address("", ""), Headless: headless, Detach: !foreground,
+		ProfileDir: filepath.Join(a.dataDir, "browser", endpoint.Port()), Port: port, URL: profile.Address("", ""), Headless: headless, Detach: !foreground,
 	}
 	started, err := launch.Start(ctx, options)
 	if inUse(err) && browser.Ping(ctx, report.CDP) == nil {

@@ -106,7 +106,7 @@ func (p *pageReader) latest(ctx context.Context) (worker.Reading, error) {
 	case !reading.OnPage():
 		return reading, nil
 	}
-	reading.Answer, err = p.site.Markdown(reading.Status.Snapshot.Last())
+	reading.Answer, err = reading.Status.Snapshot.Last().Markdown(p.site)
 	switch {
 	case err == nil || reading.Proof == "":
 		return reading, nil

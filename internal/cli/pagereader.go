@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/enqueue"
 	"cbq/internal/ledger"
 	"cbq/tasks"
@@ -17,7 +18,7 @@ import (
 type pageReader struct {
 	*app
 	options pageOptions // with the lane filled in
-	site    *browser.Site
+	site    *site.Profile
 	browser *browser.Browser // the caller closes it
 }
 

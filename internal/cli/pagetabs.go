@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cbq/browser"
+	"cbq/browser/site"
 )
 
 // tabReport is one row of "page tabs".
@@ -81,7 +82,7 @@ func (a *app) pageTabs(ctx context.Context, o *pageOptions, all bool) ([]tabRepo
 	for i, tab := range tabs {
 		c, _ := a.knownConversation(ctx, tab.Route.ID) // it only adds the alias
 		reports[i] = tabReport{
-			ID: tab.ID, URL: browser.ShownURL(tab.URL, tab.Route), Title: tab.Title, OnSite: tab.Route.Place.OnSite(), ConversationID: tab.Route.ID, Alias: c.Alias,
+			ID: tab.ID, URL: site.ShownURL(tab.URL, tab.Route), Title: tab.Title, OnSite: tab.Route.Place.OnSite(), ConversationID: tab.Route.ID, Alias: c.Alias,
 		}
 		if head != nil && head.Attempt.Tab == tab.ID {
 			reports[i].JobID = head.ID

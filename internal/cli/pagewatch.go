@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/tasks"
 	"cbq/worker"
 )
@@ -165,7 +166,7 @@ func (w *watcher) look(ctx context.Context) (status *browser.Status, err error) 
 // the status by that. It reports whether the answer has ended.
 func (w *watcher) check(ctx context.Context, status *browser.Status) (over bool) {
 	if ex := status.Snapshot.Last(); ex.Turn.Digest+ex.Signature != w.checked {
-		w.checked, w.phase, w.checkGap, w.nextCheck = ex.Turn.Digest+ex.Signature, tasks.PhaseGenerating, w.site.Timing().LookAgain, time.Now()
+		w.checked, w.phase, w.checkGap, w.nextCheck = ex.Turn.Digest+ex.Signature, tasks.PhaseGenerating, w.site.Timing.LookAgain, time.Now()
 	}
 	if w.phase == tasks.PhaseGenerating && !time.Now().Before(w.nextCheck) {
 		if reading, err := w.latestAfresh(ctx, status.URL); err != nil {
@@ -205,7 +206,7 @@ func (w *watcher) weigh(status *browser.Status) (over bool, wait time.Duration) 
 		return false, time.Second
 	}
 	follows := len(view.Exchanges) > 1 && view.Exchanges[0].Turn.Is(w.previous)
-	if follows || status.Latest.Phase == tasks.PhaseGenerating || view.Route.Place == browser.Provisional {
+	if follows || status.Latest.Phase == tasks.PhaseGenerating || view.Route.Place == site.Provisional {
 		w.awaited = ex.Turn
 	}
 	w.previous = ex.Turn
@@ -215,7 +216,7 @@ func (w *watcher) weigh(status *browser.Status) (over bool, wait time.Duration) 
 	case !ex.Turn.Is(w.awaited), phase != tasks.PhaseFinished && phase != tasks.PhaseInterrupted && phase != tasks.PhaseError:
 		return false, time.Second
 	}
-	if wait = w.site.Timing().Steady - stood; wait > 0 {
+	if wait = w.site.Timing.Steady - stood; wait > 0 {
 		return false, wait
 	}
 	return true, time.Second

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/tasks"
 )
 
@@ -15,17 +16,17 @@ import (
 const connectLimit = 10 * time.Second
 
 // Browser checks a browser, its tab on the site, the sign-in and the site profile.
-func (r *Report) Browser(ctx context.Context, endpoint string, site *browser.Site) {
+func (r *Report) Browser(ctx context.Context, endpoint string, profile *site.Profile) {
 	limited, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
-	b, err := browser.Connect(limited, endpoint, site)
+	b, err := browser.Connect(limited, endpoint, profile)
 	if err != nil {
 		r.Add("browser", Fail, "Run: cbq browser --cdp "+endpoint, "No browser answers at %s.", endpoint)
 		return
 	}
 	defer b.Close()
 	r.Add("browser", OK, "", "A browser answers at %s.", endpoint)
-	if err := r.tabs(ctx, b, site); err != nil {
+	if err := r.tabs(ctx, b, profile); err != nil {
 		r.Add("tab", Fail, "Answer any message box in the tab, or reload it, and run the doctor again.", "The tab cannot be read: %s", brief(err))
 	}
 }
@@ -38,22 +39,22 @@ func brief(err error) string {
 	return err.Error()
 }
 
-func (r *Report) tabs(ctx context.Context, b *browser.Browser, site *browser.Site) error {
+func (r *Report) tabs(ctx context.Context, b *browser.Browser, profile *site.Profile) error {
 	tabs, err := b.Tabs(ctx)
 	if err != nil {
 		return err
 	}
 	// A conversation shows the most, and a sign-in page says more than none.
-	worth := []browser.Place{browser.Away, browser.Blank, browser.SignIn, browser.Elsewhere, browser.NewChat, browser.Provisional, browser.Conversation}
+	worth := []site.Place{site.Away, site.Blank, site.SignIn, site.Elsewhere, site.NewChat, site.Provisional, site.Conversation}
 	best := slices.MaxFunc(append(tabs, browser.TabInfo{}), func(a, b browser.TabInfo) int {
 		return slices.Index(worth, a.Route.Place) - slices.Index(worth, b.Route.Place)
 	})
-	open := "Open " + site.Address("", "") + " in that browser, or correct --web-url, and run the doctor again."
+	open := "Open " + profile.Address("", "") + " in that browser, or correct --web-url, and run the doctor again."
 	switch best.Route.Place {
-	case browser.Away, browser.Blank:
+	case site.Away, site.Blank:
 		r.Add("tab", Warn, open, "No tab shows the app. A worker would open one, but the sign-in and the controls cannot be checked.")
 		return nil
-	case browser.SignIn:
+	case site.SignIn:
 		r.Add("sign-in", Fail, "Sign in, in the browser.", "The tab is on the sign-in page.")
 		return nil
 	default:
@@ -62,7 +63,7 @@ func (r *Report) tabs(ctx context.Context, b *browser.Browser, site *browser.Sit
 	if err != nil {
 		return err
 	}
-	view, errLook := drawn(ctx, tab, site.Timing().Load)
+	view, errLook := drawn(ctx, tab, profile.Timing.Load)
 	if errLook == nil && !view.Route.Place.OnSite() {
 		r.Add("tab", Fail, open, "The tab could not load the app.")
 		return nil
@@ -79,7 +80,7 @@ func (r *Report) tabs(ctx context.Context, b *browser.Browser, site *browser.Sit
 		return nil
 	}
 	outline, errOutline := tab.Outline(ctx)
-	rules, errRules := site.PageRules()
+	rules, errRules := profile.PageRules()
 	r.files[r.lane+"/page.html.txt"], r.files[r.lane+"/profile.json"] = []byte(outline), rules
 	return cmp.Or(errOutline, errRules)
 }
@@ -116,7 +117,7 @@ func (r *Report) judge(view *browser.Snapshot, errLook error, probes []browser.P
 		// A selector that finds too much also finds things that are covered.
 		r.profile(view, slices.DeleteFunc(probes, func(p browser.Probe) bool { return p.Matches < 2 || !expect(p, view, nil).once }))
 		r.blocker(view.Blocker)
-	case view.Route.Place == browser.Elsewhere:
+	case view.Route.Place == site.Elsewhere:
 		r.Add("tab", Warn, open+" If it is a chat, correct the profile's routes.", "The tab is on the site, but its address is not that of a chat.")
 	default:
 		if view.Composers > 0 {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"cbq/browser"
+	"cbq/browser/site"
 )
 
 func amend(part string) string {
@@ -51,7 +52,7 @@ func expect(probe browser.Probe, view *browser.Snapshot, found map[string]int) e
 		}
 		return Unseen
 	}
-	thread := view.Route.Place == browser.Conversation
+	thread := view.Route.Place == site.Conversation
 	// The one answer of a thread may be missing, or an error, with nothing wrong in the profile.
 	answered := thread && found["thread.turn"] > 0 && !view.Generating && (view.Last() == nil || view.Last().Error == "")
 	switch probe.Part {

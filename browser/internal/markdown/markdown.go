@@ -22,24 +22,24 @@ var ErrDiagram = errors.New("the page shows a diagram without its source")
 // Rules are CSS selector lists that describe a site's markup. Any may be empty.
 type Rules struct {
 	// Drop matches what is no part of an answer, besides buttons, icons and hidden text.
-	Drop string `toml:"drop"`
+	Drop string `json:"drop"`
 	// Keep matches what is part of an answer although it would be dropped, such as a file's button.
-	Keep string `toml:"keep"`
+	Keep string `json:"keep"`
 	// CodeBlock matches a code block together with its header. A pre element always is one.
-	CodeBlock string `toml:"code_block"`
+	CodeBlock string `json:"code_block"`
 	// CodeBody matches the code within a block. The default is its code element.
-	CodeBody string `toml:"code_body"`
+	CodeBody string `json:"code_body"`
 	// CodeLine matches each line, where a body has an element for each.
-	CodeLine string `toml:"code_line"`
+	CodeLine string `json:"code_line"`
 	// CodeHeader matches the part of a block that names its language. If it is empty, only
 	// attributes name a language.
-	CodeHeader string `toml:"code_header"`
+	CodeHeader string `json:"code_header"`
 	// CodeGap matches what stands in for lines that are not drawn.
-	CodeGap string `toml:"code_gap"`
+	CodeGap string `json:"code_gap"`
 	// Diagram matches a drawn Mermaid diagram, together with its source where the page has that.
-	Diagram string `toml:"diagram"`
+	Diagram string `json:"diagram"`
 	// Citation matches a citation's link, or an element around it.
-	Citation string `toml:"citation"`
+	Citation string `json:"citation"`
 }
 
 // Document is an answer, with its code blocks and links in reading order.

@@ -3,16 +3,18 @@ package stream
 import (
 	"bytes"
 	"encoding/json"
+
+	"cbq/browser/internal/tree"
 )
 
 const doneMarker = "[DONE]"
 
-// eventParser splits server-sent events out of bytes that come in any chunking.
-type eventParser struct {
-	// handle must not keep data.
-	handle func(name string, data []byte)
-	// lose is called for an event past MaxEventSize.
-	lose func()
+// Events splits server-sent events out of bytes that come in any chunking.
+type Events struct {
+	// Handle must not keep data.
+	Handle func(name string, data []byte)
+	// Lose is called for an event past MaxEventSize.
+	Lose func()
 
 	name       string
 	line, data []byte
@@ -21,7 +23,7 @@ type eventParser struct {
 	oversize   bool
 }
 
-func (p *eventParser) Write(chunk []byte) (int, error) {
+func (p *Events) Write(chunk []byte) (int, error) {
 	for rest := chunk; len(rest) > 0; {
 		if p.afterCR && rest[0] == '\n' {
 			p.afterCR, rest = false, rest[1:]
@@ -40,18 +42,18 @@ func (p *eventParser) Write(chunk []byte) (int, error) {
 	return len(chunk), nil
 }
 
-func (p *eventParser) extendLine(part []byte) {
+func (p *Events) extendLine(part []byte) {
 	p.midLine = p.midLine || len(part) > 0
 	if !p.oversize && len(p.data)+len(p.line)+len(part) > MaxEventSize {
 		p.oversize, p.line, p.data = true, nil, nil
-		p.lose()
+		p.Lose()
 	}
 	if !p.oversize {
 		p.line = append(p.line, part...)
 	}
 }
 
-func (p *eventParser) endLine() {
+func (p *Events) endLine() {
 	if !p.midLine {
 		p.endEvent()
 		return
@@ -71,16 +73,16 @@ func (p *eventParser) endLine() {
 	p.line, p.midLine = p.line[:0], false
 }
 
-func (p *eventParser) endEvent() {
+func (p *Events) endEvent() {
 	if data := bytes.TrimSpace(p.data); len(data) > 0 && string(data) != doneMarker {
-		p.handle(p.name, data)
+		p.Handle(p.name, data)
 	}
 	clear(p.data)
 	p.name, p.data, p.oversize = "", p.data[:0], false
 }
 
-// writeItem takes event text from a WebSocket, where a whole event may lack its closing blank line.
-func (p *eventParser) writeItem(item []byte) {
+// WriteItem takes event text from a WebSocket, where a whole event may lack its closing blank line.
+func (p *Events) WriteItem(item []byte) {
 	_, _ = p.Write(item)
 	if !bytes.Contains(item, []byte("data:")) {
 		return
@@ -98,3 +100,22 @@ func (p *eventParser) writeItem(item []byte) {
 		p.endEvent()
 	}
 }
+
+// ErrorText words an error that is either a string or an object. It is empty for no error.
+func ErrorText(node any) string {
+	if text, ok := tree.AsText(node); ok {
+		return text
+	}
+	if _, ok := node.(map[string]any); !ok {
+		return ""
+	}
+	for _, key := range []string{"message", "detail", "reason", "code", "type"} {
+		if text := tree.TextAt(node, key); text != "" {
+			return text
+		}
+	}
+	return UnnamedError
+}
+
+// UnnamedError stands for an error that has no words.
+const UnnamedError = "the app reported an error"

@@ -1,11 +1,15 @@
-// Package stream decodes the request that a chat page sends and the reply that it receives, and
-// reads the saved conversations that it loads.
+// Package stream says what a decoder makes of the request that a chat page sends, the reply that it receives
+// and the saved conversations that it loads. Packages chatgpt and openai are the decoders.
 //
 // It is passive: the caller hands in bytes that the page exchanged anyway. Nothing here is safe
 // for concurrent use.
 package stream
 
-import "io"
+import (
+	"io"
+	"strings"
+	"unicode"
+)
 
 // MaxEventSize is the most bytes that one event may hold. A larger one makes the reply TooLarge.
 const MaxEventSize = 16 << 20
@@ -26,17 +30,6 @@ type Format interface {
 	// ParseRecord reads a saved conversation as the page loads it. It reports false for any other
 	// body, for one past MaxRecordSize, and in a format whose app keeps none.
 	ParseRecord(body []byte) (Record, bool)
-}
-
-// Lookup returns the format named "chatgpt" or "openai".
-func Lookup(name string) (Format, bool) {
-	switch name {
-	case "chatgpt":
-		return chatGPT{}, true
-	case "openai":
-		return openAI{}, true
-	}
-	return nil, false
 }
 
 // Send is a prompt as the page sent it. What a format does not carry is empty.
@@ -159,4 +152,26 @@ type Limit struct {
 	Feature    string
 	Remaining  int
 	ResetAfter string
+}
+
+// Settle lets damage keep a turn from being Finished, and nothing else from being reported.
+func (s State) Settle(recognised bool) State {
+	s.Unknown = shortName(s.Unknown)
+	s.Damaged = s.Damaged || s.Unknown != ""
+	s.Understood = recognised && !s.Damaged
+	if s.Ended = s.Ending == Finished; s.Ended && !s.Understood {
+		s.Ending = Open
+	}
+	return s
+}
+
+// shortName makes a name from the app fit for a log.
+func shortName(name string) string {
+	const most = 40
+	return strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII || !unicode.IsPrint(r) {
+			return '?'
+		}
+		return r
+	}, name[:min(len(name), most)])
 }

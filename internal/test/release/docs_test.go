@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/cli"
 	"cbq/internal/test/testkit"
 	"cbq/tasks"
@@ -44,7 +44,7 @@ func TestProfileInTheManualLoads(t *testing.T) {
 	if err := os.WriteFile(path, []byte(example), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if site, err := browser.LoadSite(path, ""); err != nil || site.Timing().Load.Minutes() != 1 {
+	if profile, err := site.Load(path, ""); err != nil || profile.Timing.Load.Minutes() != 1 {
 		t.Errorf("the example does not take effect: %v", err)
 	}
 }

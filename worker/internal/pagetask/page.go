@@ -86,7 +86,7 @@ func latestAnswer(ctx context.Context, r *run.Run) (witness.Reading, error) {
 	switch {
 	case err != nil || !reading.OnPage() || reading.Unsure:
 	case reading.Proof == "":
-		reading.Answer, _ = r.Site.Markdown(reading.Status.Snapshot.Last()) // what cannot be read yet is left out
+		reading.Answer, _ = reading.Status.Snapshot.Last().Markdown(r.Site) // what cannot be read yet is left out
 	default:
 		reading.Answer, err = r.Tabs.Active.WholeMarkdown(ctx, reading.Status.Snapshot.Last())
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/run"
@@ -49,7 +50,7 @@ func Search(ctx context.Context, r *run.Run, args tasks.SearchArgs) (*tasks.Sear
 	}
 	q := browser.Query{Tail: 1}
 	view, err := r.Tabs.Await(ctx, q, r.Timing.Load, (*browser.Snapshot).Drawn)
-	if err == nil && view.Route.Place == browser.Blank && head == nil {
+	if err == nil && view.Route.Place == site.Blank && head == nil {
 		view, err = r.Tabs.Load(ctx, q, "", "")
 	}
 	s := &search{SearchReport: tasks.SearchReport{Query: args.Query, Results: []tasks.SearchResult{}}, r: r, seen: map[string]bool{}}
@@ -57,7 +58,7 @@ func Search(ctx context.Context, r *run.Run, args tasks.SearchArgs) (*tasks.Sear
 	switch {
 	case err != nil:
 		return nil, err
-	case view.Route.Place == browser.SignIn:
+	case view.Route.Place == site.SignIn:
 		return nil, tab.ErrSignIn
 	case head == nil && !view.Generating:
 		return &s.SearchReport, do()

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/run"
@@ -104,7 +105,7 @@ func Dismiss(ctx context.Context, r *run.Run, args tasks.TabArgs) (*tasks.Dismis
 	switch {
 	case err != nil:
 		return nil, err
-	case view.Route.Place == browser.SignIn:
+	case view.Route.Place == site.SignIn:
 		return nil, tab.ErrSignIn
 	case view.Blocker == nil:
 		return &tasks.DismissReport{}, nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
 	"cbq/internal/transcript"
@@ -144,7 +145,7 @@ func makeRoom(ctx context.Context, r *run.Run, q browser.Query, tabInUse bool) e
 		return view.Blocker.Trouble() // another tab would only sidestep the notice
 	case !r.MayLoad():
 		return hold.ErrUnchanged
-	case tabInUse || view.Generating || view.Draft != "" || view.Route.Place == browser.Provisional:
+	case tabInUse || view.Generating || view.Draft != "" || view.Route.Place == site.Provisional:
 		return r.Tabs.UseScratch(ctx)
 	}
 	return nil

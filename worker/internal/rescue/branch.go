@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
 	"cbq/tasks"
@@ -116,7 +117,7 @@ func (r rescuer) awaitDestination(ctx context.Context) (ids []string, err error)
 			case tab.ID != attempt.Tab && slices.Contains(attempt.Tabs, tab.ID) || tab.ID == r.Tabs.State.ScratchTab:
 			case id != "" && id != parent && !slices.Contains(attempt.Chats, id):
 				ids = append(ids, id)
-			case tab.Route.Place == browser.Provisional && !provisional:
+			case tab.Route.Place == site.Provisional && !provisional:
 				provisional, deadline = true, time.Now().Add(r.Patience(r.Timing.Steady))
 			}
 		}

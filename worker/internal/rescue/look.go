@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 	"cbq/worker/internal/answer"
@@ -126,7 +127,7 @@ func RecoverInterrupted(ctx context.Context, r *run.Run, _ struct{}) (*tasks.Idl
 	if err != nil {
 		return nil, err
 	}
-	if id != "" && !view.Shows(id) || view.Route.Place == browser.Blank {
+	if id != "" && !view.Shows(id) || view.Route.Place == site.Blank {
 		if err := r.Tabs.UseScratch(ctx); err != nil {
 			return nil, err
 		}
@@ -137,7 +138,7 @@ func RecoverInterrupted(ctx context.Context, r *run.Run, _ struct{}) (*tasks.Idl
 	switch {
 	case view.Generating:
 		return nil, hold.New(tasks.CodeTabBusy, "The app is still writing an answer, so nothing was touched.")
-	case view.Route.Place == browser.SignIn:
+	case view.Route.Place == site.SignIn:
 		return nil, tab.ErrSignIn
 	case view.Blocker != nil:
 		return nil, view.Blocker.Trouble()

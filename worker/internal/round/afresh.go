@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
@@ -17,7 +18,7 @@ func (r *Round) settleAfresh(ctx context.Context, doubt *hold.Error) error {
 	}
 	// A tab with nothing in it, or only the browser's error page, is nobody's to lose.
 	before := r.Tabs.Snapshot
-	if before.Route.Place != browser.Blank {
+	if before.Route.Place != site.Blank {
 		if err := r.Tabs.UseScratch(ctx); err != nil {
 			return err
 		}

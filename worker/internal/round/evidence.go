@@ -96,7 +96,7 @@ func (r *Round) textOnPage(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, _ := r.Site.Markdown(&view.Exchanges[index])
+	text, _ := view.Exchanges[index].Markdown(r.Site)
 	return text, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/tasks"
 	"cbq/worker/internal/answer"
 	"cbq/worker/internal/hold"
@@ -88,7 +89,7 @@ func (f *follower) step(ctx context.Context) (time.Duration, error) {
 	}
 	if index < 0 {
 		// A page may drop its turns for a moment while it redraws.
-		if left := f.Timing.Steady - f.stood(standing{missing: true}); left > 0 && (f.shows(view) || view.Route.Place == browser.Provisional) {
+		if left := f.Timing.Steady - f.stood(standing{missing: true}); left > 0 && (f.shows(view) || view.Route.Place == site.Provisional) {
 			return left, nil
 		}
 		return 0, f.notFound(view)
@@ -166,7 +167,7 @@ func (f *follower) window(o answer.Outcome) time.Duration {
 	return windowOf(f.Timing, o.After)
 }
 
-func windowOf(timing browser.Timing, window answer.Window) time.Duration {
+func windowOf(timing site.Timing, window answer.Window) time.Duration {
 	return [...]time.Duration{
 		answer.AtOnce: 0, answer.Moment: timing.Steady / 4, answer.Steady: timing.Steady,
 		answer.Idle: timing.Idle, answer.StableID: timing.StableID, answer.Forever: math.MaxInt64,

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/run"
@@ -71,7 +72,7 @@ func (r *Round) current(view *browser.Snapshot) bool {
 func (r *Round) inPlace(view *browser.Snapshot) bool {
 	c := r.Conversation
 	if c.ID == "" {
-		return view.Route.Place == browser.NewChat && len(view.Exchanges) == 0 && r.Site.Project(view.URL) == r.Site.Project(c.URL)
+		return view.Route.Place == site.NewChat && len(view.Exchanges) == 0 && r.Site.Project(view.URL) == r.Site.Project(c.URL)
 	}
 	return view.Shows(c.ID)
 }

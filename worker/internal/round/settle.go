@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
@@ -66,7 +67,7 @@ func (r *Round) SettleHere(ctx context.Context) error {
 		r.unclicked = round.State == tasks.RoundPrepared
 	}
 	r.unclicked = r.unclicked && !r.Stream().Seen
-	if view.Route.Place == browser.SignIn {
+	if view.Route.Place == site.SignIn {
 		return tab.ErrSignIn
 	}
 	return r.awaitTurn(ctx)
@@ -92,10 +93,10 @@ func (r *Round) shows(view *browser.Snapshot) bool {
 	if id := r.Job.OpenRound().ConversationID; id != "" {
 		return view.Shows(id)
 	}
-	if view.Route.Place == browser.Conversation {
+	if view.Route.Place == site.Conversation {
 		return view.Shows(view.Route.ID)
 	}
-	return view.Route.Place >= browser.NewChat && view.Document == r.Job.Attempt.Document
+	return view.Route.Place >= site.NewChat && view.Document == r.Job.Attempt.Document
 }
 
 // awaitTurn looks for the round's turn in the run's page, and then collects the answer.
@@ -126,7 +127,7 @@ func (r *Round) awaitTurn(ctx context.Context) error {
 			return err
 		}
 		return r.follow(ctx)
-	case r.unclicked && r.shows(view) && view.Drawn() && view.Route.Place != browser.Provisional && (r.Job.Attempt.NewChat == (view.Route.ID == "")) && absent(view, r.Job.Attempt, r.Prompt):
+	case r.unclicked && r.shows(view) && view.Drawn() && view.Route.Place != site.Provisional && (r.Job.Attempt.NewChat == (view.Route.ID == "")) && absent(view, r.Job.Attempt, r.Prompt):
 		return r.abort(ctx, view)
 	}
 	return r.notFound(view)
@@ -151,7 +152,7 @@ func (r *Round) notFound(view *browser.Snapshot) (h *hold.Error) {
 		return h
 	case round.AcceptedAt != nil && round.ConversationID != "":
 		return hold.Doubt(tasks.CodeTurnMissing, "The page showed the prompt as a turn, but the conversation does not show that turn now.%s", why)
-	case round.AcceptedAt != nil && view.Route.Place == browser.Conversation && view.Drawn():
+	case round.AcceptedAt != nil && view.Route.Place == site.Conversation && view.Drawn():
 		return r.Uncertain(hold.Doubt(tasks.CodeAttributionMismatch, "The prompt started a new chat, but the conversation that the tab shows does not hold its turn.%s", why))
 	case round.AcceptedAt != nil:
 		return r.Uncertain(hold.Doubt(tasks.CodeAttributionUnverified, "The prompt started a new chat, but its page went before the chat had an id, and none of the newest chats is provably that one.%s", why))
@@ -191,7 +192,7 @@ func (r *Round) abort(ctx context.Context, view *browser.Snapshot) error {
 func (r *Round) accept(ctx context.Context, view *browser.Snapshot, index int, tier string) error {
 	round := r.Job.OpenRound()
 	seen := ledger.Sighting{Turn: ledger.Turn(view.Exchanges[index].Turn), By: tier}
-	binds := round.ConversationID == "" && view.Route.Place == browser.Conversation
+	binds := round.ConversationID == "" && view.Route.Place == site.Conversation
 	switch {
 	case binds:
 		if err := r.checkClaim(ctx, view, tier); err != nil {

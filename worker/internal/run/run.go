@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/ledger"
 	"cbq/internal/transcript"
 	"cbq/worker/internal/tab"
@@ -25,7 +26,7 @@ type Options struct {
 type Session struct {
 	*tab.Access
 	Options
-	Timing      browser.Timing
+	Timing      site.Timing
 	Transcripts *transcript.Writer
 	Changed     <-chan struct{} // receives when the lane may have changed in the ledger
 	// ServeControlJobs answers the control jobs that arrive in the middle of a run.

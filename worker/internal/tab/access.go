@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/keys"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
@@ -21,7 +22,7 @@ import (
 type Connection struct {
 	Endpoint       string
 	ConnectTimeout time.Duration
-	Site           *browser.Site
+	Site           *site.Profile
 
 	Browser *browser.Browser // nil until Connect
 	LaneTab *browser.Tab     // the tab last used for a job

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/ledger"
 )
 
@@ -31,12 +32,12 @@ type Driver struct {
 	InPassing bool
 
 	owner  Owner
-	timing browser.Timing
+	timing site.Timing
 }
 
 // Drive returns a driver that has yet to choose a tab.
 func (a *Access) Drive(owner Owner, state ledger.Lane) *Driver {
-	return &Driver{Access: a, State: state, owner: owner, timing: a.Site.Timing()}
+	return &Driver{Access: a, State: state, owner: owner, timing: a.Site.Timing}
 }
 
 // Use makes the best of the site's tabs the lane's own: the one with this id, else one that shows
@@ -55,7 +56,7 @@ func (d *Driver) Use(ctx context.Context, id, conversationID string) error {
 			tab.ID == id,
 			conversationID != "" && tab.Route.ID == conversationID,
 			d.LaneTab != nil && tab.ID == d.LaneTab.ID(),
-			tab.Route.Place >= browser.NewChat,
+			tab.Route.Place >= site.NewChat,
 		} {
 			if is {
 				return rank
@@ -64,8 +65,8 @@ func (d *Driver) Use(ctx context.Context, id, conversationID string) error {
 		return 4
 	}
 	tabs = slices.DeleteFunc(tabs, func(tab browser.TabInfo) bool {
-		blank := tab.Route.Place == browser.Blank && (id == "" || id != d.State.JobTab || tab.ID != id) && (d.LaneTab == nil || tab.ID != d.LaneTab.ID())
-		return tab.Route.Place == browser.Away || blank || tab.ID == d.State.ScratchTab
+		blank := tab.Route.Place == site.Blank && (id == "" || id != d.State.JobTab || tab.ID != id) && (d.LaneTab == nil || tab.ID != d.LaneTab.ID())
+		return tab.Route.Place == site.Away || blank || tab.ID == d.State.ScratchTab
 	})
 	slices.SortStableFunc(tabs, func(a, b browser.TabInfo) int { return rank(a) - rank(b) })
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 )
@@ -81,7 +82,7 @@ func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (
 		return view, nil
 	case d.Active.RecordRefused():
 		return nil, hold.New(tasks.CodePageLoadFailed, "The app would not load conversation %s: it has had too many requests. cbq will try again.", id)
-	case view.Route.Place == browser.SignIn:
+	case view.Route.Place == site.SignIn:
 		return nil, ErrSignIn
 	case !view.Route.Place.OnSite():
 		return nil, hold.New(tasks.CodePageLoadFailed, "The browser could not load %s. cbq will try again.", address)
@@ -89,7 +90,7 @@ func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (
 		return nil, hold.New(tasks.CodeProjectNotFound, "The app would not open %s. It may be deleted, or belong to another account.", address)
 	case view.Composers == 0:
 		return nil, hold.New(tasks.CodePageNotRecognised, "The page at %s has no composer that the site profile knows (page.composers).", address)
-	case id == "" && (view.Route.Place != browser.NewChat || len(view.Exchanges) > 0):
+	case id == "" && (view.Route.Place != site.NewChat || len(view.Exchanges) > 0):
 		return nil, hold.New(tasks.CodePageNotRecognised, "Opening %s did not give an empty new chat (routes.new).", address)
 	case id != "" && !view.Shows(id):
 		return nil, hold.New(tasks.CodeConversationNotFound, "The app would not open conversation %s. It may be deleted, or belong to another account.", id)
@@ -131,7 +132,7 @@ func (d *Driver) Clear(ctx context.Context, q browser.Query, view *browser.Snaps
 		}
 		return d.Clear(ctx, q, view)
 	}
-	if view.Route.Place == browser.SignIn {
+	if view.Route.Place == site.SignIn {
 		return nil, ErrSignIn
 	}
 	return view, nil

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 )
@@ -91,7 +92,7 @@ func (d *Driver) ReadNotes(ctx context.Context, mayLoad func() bool) error {
 	}
 	d.Snapshot = nil
 	view, err := d.Look(ctx, browser.Query{Tail: 1})
-	if err == nil && view.Route.Place == browser.Blank && mayLoad() {
+	if err == nil && view.Route.Place == site.Blank && mayLoad() {
 		if err = d.Leases.Renew(ctx); err == nil {
 			err = d.Active.Load(ctx, view, d.Site.Address("", ""))
 		}
@@ -102,7 +103,7 @@ func (d *Driver) ReadNotes(ctx context.Context, mayLoad func() bool) error {
 	switch {
 	case err != nil || view.Document != "":
 		return err
-	case view.Route.Place == browser.SignIn:
+	case view.Route.Place == site.SignIn:
 		return ErrSignIn
 	}
 	return errNoNotes

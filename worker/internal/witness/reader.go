@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 	"cbq/worker/internal/answer"
@@ -12,7 +13,7 @@ import (
 
 // Reader judges the latest answer in a tab by the rules that a job's answer meets. It changes nothing.
 type Reader struct {
-	Site   *browser.Site
+	Site   *site.Profile
 	Ledger *ledger.Ledger // nil without one
 	Lane   string
 }
@@ -111,9 +112,9 @@ func (p Reader) Latest(ctx context.Context, tab *browser.Tab, fresh bool, pause 
 		}
 		left := -still.Of(reading.Status)
 		if reading.Proof == tasks.ProofDOM && reading.Answer == "" {
-			left += p.Site.Timing().Steady
+			left += p.Site.Timing.Steady
 		} else if reading.Status.Phase == tasks.PhaseLoading {
-			left += p.Site.Timing().Load
+			left += p.Site.Timing.Load
 		}
 		if left <= 0 {
 			return reading, nil

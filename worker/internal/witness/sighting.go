@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"cbq/browser"
+	"cbq/browser/site"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 	"cbq/worker/internal/answer"
@@ -21,7 +22,7 @@ type Sighting struct {
 }
 
 // Sight reads what the page and its record say of the exchange at index.
-func Sight(site *browser.Site, view *browser.Snapshot, index int, stream browser.Stream, record browser.Recorded) Sighting {
+func Sight(profile *site.Profile, view *browser.Snapshot, index int, stream browser.Stream, record browser.Recorded) Sighting {
 	ex, last := &view.Exchanges[index], index == len(view.Exchanges)-1
 	if outdated(record, view, last) {
 		record = browser.Recorded{}
@@ -32,8 +33,8 @@ func Sight(site *browser.Site, view *browser.Snapshot, index int, stream browser
 	server := s.Server()
 	s.Evidence = answer.Evidence{
 		Stream: WordOf(stream.Reply), Record: WordOf(record.Reply), Page: PageOf(view, ex, last), Blocker: blockerOf(view.Blocker),
-		App:    answer.App{DiesWithPage: site.AnswersDieWithPage(), HidesCuts: site.HidesCuts()},
-		Notice: site.IsLimitNotice(ex.Short), StopPressed: ex.Stopped, OffPage: server.Research,
+		App:    answer.App{DiesWithPage: profile.AnswersDieWithPage(), HidesCuts: profile.HidesCuts()},
+		Notice: profile.IsLimitNotice(ex.Short), StopPressed: ex.Stopped, OffPage: server.Research,
 		Other: server.Finished && ex.Finished && !server.Research && server.Images == 0 &&
 			server.AnswerID != "" && len(ex.AnswerIDs) > 0 && !slices.Contains(ex.AnswerIDs, server.AnswerID),
 	}
@@ -118,14 +119,14 @@ func blockerOf(blocker *browser.Blocker) answer.Blocker {
 }
 
 // AsShown judges an exchange that is no round's by the page in hand, and by whatever record it has loaded.
-func AsShown(ctx context.Context, site *browser.Site, tab *browser.Tab, view *browser.Snapshot, index int) Sighting {
+func AsShown(ctx context.Context, profile *site.Profile, tab *browser.Tab, view *browser.Snapshot, index int) Sighting {
 	var record browser.Recorded
 	if id := view.Exchanges[index].Turn.MessageID; id != "" {
 		record = tab.Recorded(ctx, view.Route.ID, id)
 	}
-	s := Sight(site, view, index, browser.Stream{}, record)
+	s := Sight(profile, view, index, browser.Stream{}, record)
 	if s.Other || record.TooLarge { // the page shows another version of the answer, or is all that can be read
-		s = Sight(site, view, index, browser.Stream{}, browser.Recorded{})
+		s = Sight(profile, view, index, browser.Stream{}, browser.Recorded{})
 	}
 	s.Fresh, s.Confirmed, s.Blocker = true, true, answer.Clear
 	return s
@@ -133,13 +134,13 @@ func AsShown(ctx context.Context, site *browser.Site, tab *browser.Tab, view *br
 
 // EntryOf is the exchange at index, read with its text and HTML, as a transcript has it. recorded means
 // that its ending is the server's own word.
-func EntryOf(ctx context.Context, site *browser.Site, tab *browser.Tab, view *browser.Snapshot, index int) (entry ledger.Entry, recorded bool) {
-	s := AsShown(ctx, site, tab, view, index)
+func EntryOf(ctx context.Context, profile *site.Profile, tab *browser.Tab, view *browser.Snapshot, index int) (entry ledger.Entry, recorded bool) {
+	s := AsShown(ctx, profile, tab, view, index)
 	ex, outcome := s.Exchange, answer.Decide(s.Evidence)
 	entry = ledger.Entry{Turn: ledger.Turn(ex.Turn), AnswerID: ex.AnswerID(), Prompt: cmp.Or(s.Recorded.Prompt, ex.Prompt), Answer: s.Recorded.Text}
 	var err error
 	if s.Recorded.Length == 0 || s.Recorded.Damaged || outcome.Proof == tasks.ProofDOM {
-		entry.Answer, err = site.Markdown(ex)
+		entry.Answer, err = ex.Markdown(profile)
 	}
 	if outcome.Step == answer.Fail {
 		entry.Error = s.Failure()

@@ -1,0 +1,123 @@
+package site
+
+import (
+	"encoding/json"
+
+	"cbq/tasks"
+)
+
+// pageRules is the part of a profile that the page's script works from.
+type pageRules struct {
+	Origin    string `json:"origin"`
+	Active    string `json:"active"`
+	Chats     string `json:"chats"`
+	Dialog    string `json:"dialog"`
+	Composers map[string]struct {
+		CSS    string `json:"css"`
+		Insert string `json:"insert"`
+	} `json:"composers"`
+	Controls    map[string]control `json:"controls"`
+	Picker      pickerRules        `json:"picker"`
+	Attachments attachmentRules    `json:"attachments"`
+	Rework      reworkRules        `json:"rework"`
+	Thread      struct {
+		Turn           string   `json:"turn"`
+		UserTurn       string   `json:"user_turn"`
+		User           string   `json:"user"`
+		Assistant      string   `json:"assistant"`
+		Prompt         string   `json:"prompt"`
+		PromptNoise    string   `json:"prompt_noise"`
+		PromptMarkdown bool     `json:"prompt_markdown"`
+		Folded         string   `json:"folded"`
+		Loading        string   `json:"loading"`
+		Answer         string   `json:"answer"`
+		Finished       string   `json:"finished"`
+		Unfinished     string   `json:"unfinished"`
+		Writing        string   `json:"writing"`
+		Error          string   `json:"error"`
+		ErrorControl   string   `json:"error_control"`
+		ErrorAfter     string   `json:"error_after"`
+		MessageIDs     []string `json:"message_ids"`
+		TurnMessageID  string   `json:"turn_message_id"`
+		TurnID         string   `json:"turn_id"`
+		ConversationID string   `json:"conversation_id"`
+		Whole          bool     `json:"whole"`
+	} `json:"thread"`
+	Blockers map[string]struct {
+		Code   tasks.Code `json:"code"`
+		What   string     `json:"what"`
+		CSS    string     `json:"css"`
+		Text   string     `json:"text"`
+		Title  string     `json:"title"`
+		Close  control    `json:"close,omitempty"`
+		Escape bool       `json:"escape"`
+	} `json:"blockers"`
+	Status    statusRules   `json:"status"`
+	Artifacts artifactRules `json:"artifacts"`
+	Search    searchRules   `json:"search"`
+}
+
+// control lists the ways to find one control.
+type control []struct {
+	CSS   string `json:"css"`
+	Label string `json:"label"`
+}
+
+type pickerRules struct {
+	Opener       control `json:"opener"`
+	ModelRow     string  `json:"model_row"`
+	ViewToggle   string  `json:"view_toggle"`
+	EffortFlyout string  `json:"effort_flyout"`
+	ProFlyout    string  `json:"pro_flyout"`
+	Slider       string  `json:"slider"`
+	Tick         string  `json:"tick"`
+	Locked       string  `json:"locked"`
+}
+
+type attachmentRules struct {
+	Input      string  `json:"input"`
+	Chip       string  `json:"chip"`
+	Name       string  `json:"name"`
+	Uploading  string  `json:"uploading"`
+	Remove     control `json:"remove"`
+	Expand     control `json:"expand"`
+	Pasted     string  `json:"pasted"`
+	PasteLimit uint    `json:"paste_limit"`
+	Alert      string  `json:"alert"`
+}
+
+type reworkRules struct {
+	Editor      string             `json:"editor"`
+	Viewer      string             `json:"viewer"`
+	Version     string             `json:"version"`
+	Divider     string             `json:"divider"`
+	DividerText string             `json:"divider_text"`
+	Controls    map[string]control `json:"controls"`
+}
+
+type statusRules struct {
+	Progress   string `json:"progress"`
+	Attachment string `json:"attachment"`
+	Escapable  string `json:"escapable"`
+}
+
+type artifactRules struct {
+	Image    string  `json:"image"`
+	File     string  `json:"file"`
+	Download control `json:"download"`
+}
+
+type searchRules struct {
+	Open    control `json:"open"`
+	Dialog  string  `json:"dialog"`
+	Input   string  `json:"input"`
+	Row     string  `json:"row"`
+	RowID   string  `json:"row_id"`
+	Title   string  `json:"title"`
+	Snippet string  `json:"snippet"`
+	Loading string  `json:"loading"`
+	Empty   control `json:"empty"`
+}
+
+// PageRules returns, as JSON, the part of the profile that finds things on the page.
+func (p *Profile) PageRules() ([]byte, error) { return json.MarshalIndent(p.Page, "", "  ") }
