@@ -8,6 +8,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"cbq/internal/inspect"
 	"cbq/internal/ledger"
 	"cbq/internal/redisconn"
 )
@@ -64,3 +65,6 @@ func New(ctx context.Context, rdb redis.UniversalClient) (*Client, error) {
 
 // Close releases the connection that Open made. Jobs go on.
 func (c *Client) Close() error { return c.close() }
+
+// View is for cbq's own front ends, and may change in any release.
+func (c *Client) View() inspect.View { return c.ledger }

@@ -1,6 +1,7 @@
 package enqueue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -28,7 +29,12 @@ func (c *Client) ForgetJob(ctx context.Context, id string) (Removal, error) {
 	if id == "" {
 		return Removal{}, refusef("name the job to forget")
 	}
-	return c.forget(ctx, ledger.Selection{Job: id})
+	removed, err := c.forget(ctx, ledger.Selection{Job: id})
+	if errors.Is(err, ErrNotFound) {
+		// A run that was cut short may have removed the name, and not yet every trace.
+		err = cmp.Or(c.ledger.FinishRemoval(ctx), err)
+	}
+	return removed, err
 }
 
 // ForgetConversation removes the conversation with an alias, an id or a URL, and all its jobs.

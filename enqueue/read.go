@@ -112,38 +112,11 @@ func (c *Client) ReadFile(ctx context.Context, file tasks.File, w io.Writer) err
 	return c.ledger.Get(ctx, file, w)
 }
 
-// Lane is how a lane stands.
-type Lane struct {
-	Name   string     `json:"name"`
-	Worker string     `json:"worker"` // who serves it; empty if nobody does
-	Paused bool       `json:"paused"`
-	Head   *tasks.Job `json:"head"` // the job that it must deal with next, without prompt and answer
-}
-
-// Lane reads one lane. A lane that has never been used is empty.
-func (c *Client) Lane(ctx context.Context, name string) (Lane, error) {
-	lane := Lane{Name: name}
-	state, err := c.ledger.Lane(ctx, name)
+// Conversation reads the conversation with an alias, an id or a URL.
+func (c *Client) Conversation(ctx context.Context, name string) (tasks.Conversation, error) {
+	found, err := c.conversation(ctx, name)
 	if err != nil {
-		return lane, err
+		return tasks.Conversation{}, err
 	}
-	head, err := c.ledger.Head(ctx, name)
-	if err != nil {
-		return lane, err
-	}
-	if lane.Paused = state.Paused; head != nil {
-		lane.Head = &head.Job
-	}
-	lane.Worker, err = c.ledger.Worker(ctx, name)
-	return lane, err
-}
-
-// Lanes reads every lane that has had a job or a worker.
-func (c *Client) Lanes(ctx context.Context) ([]Lane, error) {
-	names, err := c.ledger.Lanes(ctx)
-	lanes := make([]Lane, len(names))
-	for i := 0; i < len(names) && err == nil; i++ {
-		lanes[i], err = c.Lane(ctx, names[i])
-	}
-	return lanes, err
+	return found.Conversation, nil
 }

@@ -3,6 +3,7 @@ package enqueue
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"cbq/internal/ledger"
 	"cbq/tasks"
@@ -47,4 +48,30 @@ func (c *Client) Submit(ctx context.Context, task Task) (tasks.Job, error) {
 		return tasks.Job{}, err
 	}
 	return c.add(ctx, spec)
+}
+
+// Call says where an action is done, and how it is waited for.
+type Call struct {
+	Lane, Conversation string // as in a Task
+	// Deadline ends the wait, but not the task.
+	Deadline time.Time
+	// Attend, if set, is given the task once it is queued. What it returns is called when the wait ends.
+	Attend func(task tasks.Job) (stop func())
+}
+
+// Do has a lane's worker carry out an action ahead of the lane's jobs, and returns the result with the task as
+// it stands. Its errors are those of Submit and Wait.
+func Do[Args, Result any](ctx context.Context, c *Client, action tasks.Action[Args, Result], args Args, call Call) (result Result, task tasks.Job, err error) {
+	task, err = c.Submit(ctx, Task{Kind: action.Kind, Action: action.Name, Args: args, Lane: call.Lane, Conversation: call.Conversation})
+	if err != nil {
+		return result, task, err
+	}
+	if call.Attend != nil {
+		defer call.Attend(task)()
+	}
+	done, err := c.Wait(ctx, task.ID, WaitOptions{Deadline: call.Deadline})
+	if done.ID = task.ID; err == nil { // a wait that never read the job gives no id
+		err = json.Unmarshal(done.Result, &result)
+	}
+	return result, done, err
 }

@@ -74,14 +74,46 @@ func (c *Client) ResolveSent(ctx context.Context, id, conversation string) error
 
 // ResolveNotSent asks the lane's worker to look once more for the job's turn and, if there is none, to
 // take a person's word that the prompt was not sent. The job then runs again. It returns the task that
-// does so, whose result says whether the word was "believed".
+// does so, whose result is a tasks.Verdict.
 func (c *Client) ResolveNotSent(ctx context.Context, id string) (tasks.Job, error) {
 	job, err := c.ledger.Resolvable(ctx, id)
 	if err != nil {
 		return tasks.Job{}, err
 	}
-	return c.Submit(ctx, Task{Kind: tasks.KindRecovery, Action: "resolve-not-sent", Lane: job.Lane, Args: map[string]string{"job": id}})
+	return c.Submit(ctx, Task{Kind: tasks.ResolveNotSent.Kind, Action: tasks.ResolveNotSent.Name, Lane: job.Lane, Args: tasks.JobArgs{Job: id}})
 }
 
 // Abandon gives up a job whose round is in doubt, and frees its lane.
 func (c *Client) Abandon(ctx context.Context, id string) error { return c.ledger.Abandon(ctx, id) }
+
+// Park sets aside a job whose prompt has not reached the page. Later jobs of its conversation wait for it,
+// and all others go past.
+func (c *Client) Park(ctx context.Context, id string) error { return c.ledger.Park(ctx, id) }
+
+// Unpark puts a parked job back in its place.
+func (c *Client) Unpark(ctx context.Context, id string) error { return c.ledger.Unpark(ctx, id) }
+
+// Approve releases a job that was enqueued with NeedsApproval.
+func (c *Client) Approve(ctx context.Context, id string) error { return c.ledger.Approve(ctx, id) }
+
+// ApproveText is Approve for the text that was read: it is refused unless the job's PromptSHA256 is still this one.
+func (c *Client) ApproveText(ctx context.Context, id, promptSHA256 string) error {
+	job, err := c.ledger.Peek(ctx, id)
+	if err != nil {
+		return err
+	}
+	if job.PromptSHA256 != promptSHA256 {
+		return refusef("the prompt of job %s is not the text with that hash, so it was not approved. Read it again: cbq job %[1]s", id)
+	}
+	return c.ledger.Approve(ledger.IfUnchanged(ctx, id, job.UpdatedAt), id)
+}
+
+// Amend replaces the prompt of a job that has never been sent. The job keeps its place, its status, and the
+// old text in its Amendments.
+func (c *Client) Amend(ctx context.Context, id, prompt string) error {
+	prompt, err := cleanPrompt(prompt)
+	if err != nil {
+		return err
+	}
+	return c.ledger.Amend(ctx, id, prompt)
+}

@@ -1,10 +1,9 @@
-// Package cli is cbq's command line.
+// Package cli is cbq's command line. Each command, with its flags, is in the folder of its group in the help.
 package cli
 
 import (
 	"context"
 	"errors"
-	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -12,48 +11,35 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"cbq/enqueue"
-	"cbq/internal/ledger"
+	"cbq/internal/cli/app"
+	"cbq/internal/cli/cbjs"
+	"cbq/internal/cli/page"
+	"cbq/internal/cli/prompt"
+	"cbq/internal/cli/queue"
+	"cbq/internal/cli/rescue"
+	"cbq/internal/cli/service"
 )
-
-// app is what every command is handed. Nothing in it is opened until a command asks.
-type app struct {
-	in       io.Reader
-	out, err io.Writer
-	// Which of the three streams is a terminal.
-	inTTY, outTTY, errTTY bool
-
-	redisURL, dataDir, configFile string
-	outputDir                     string
-	json                          bool
-
-	artifacts artifactOptions
-	original  originalHabits
-
-	ledger *ledger.Ledger
-	client *enqueue.Client
-}
 
 // Main runs a command line and returns its exit code.
 func Main(args []string) int {
 	isTTY := func(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-	a := &app{in: os.Stdin, out: os.Stdout, err: os.Stderr, inTTY: isTTY(os.Stdin), outTTY: isTTY(os.Stdout), errTTY: isTTY(os.Stderr)}
+	a := &app.App{In: os.Stdin, Out: os.Stdout, Err: os.Stderr, InTTY: isTTY(os.Stdin), OutTTY: isTTY(os.Stdout)}
 
 	// The first signal ends the command in good order, and a second ends the process.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	return a.execute(ctx, args)
+	return execute(ctx, a, args)
 }
 
 // Commands returns the tree of commands, for describing them.
-func Commands() *cobra.Command { return (&app{}).root() }
+func Commands() *cobra.Command { return newRoot(&app.App{}) }
 
-func (a *app) execute(ctx context.Context, args []string) int {
-	root := a.root()
-	args, err := a.translate(root, args)
+func execute(ctx context.Context, a *app.App, args []string) int {
+	root := newRoot(a)
+	args, err := cbjs.Translate(a, root, args)
 	if err != nil {
-		return a.exit(ctx, err)
+		return a.Exit(ctx, err)
 	}
 	root.SetArgs(args)
 	started := false
@@ -62,16 +48,16 @@ func (a *app) execute(ctx context.Context, args []string) int {
 			return err
 		}
 		started = true
-		return a.applySettings(cmd)
+		return a.ApplySettings(cmd)
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		err = usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
+		err = app.Usagef("%w\nRun '%s --help' for usage.", err, cmd.CommandPath())
 	}
-	return a.exit(ctx, err)
+	return a.Exit(ctx, err)
 }
 
-func (a *app) root() *cobra.Command {
+func newRoot(a *app.App) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "cbq",
 		Short: "A durable queue in front of a chat web app that is open in your own browser",
@@ -83,85 +69,25 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetIn(a.in)
-	root.SetOut(a.out)
-	root.SetErr(a.err)
+	root.SetIn(a.In)
+	root.SetOut(a.Out)
+	root.SetErr(a.Err)
 
-	flags := root.PersistentFlags()
-	flags.StringVar(&a.redisURL, "redis", "", "`URL` of Redis; without it cbq runs a private one")
-	flags.StringVar(&a.dataDir, "data-dir", defaultDataDir(), "`folder` for the private Redis, the browser profile and evidence")
-	flags.StringVar(&a.configFile, "config", "", "settings `file` (default "+defaultConfigFile()+")")
-	flags.BoolVar(&a.json, "json", false, "print JSON: one object, or one on each line for a list")
-	setting(flags, "redis", "CBQ_REDIS_URL")
-	setting(flags, "data-dir", "CBQ_DATA_DIR")
-	a.registerTranscriptDir(flags)
+	a.Register(root.PersistentFlags())
 
-	group := func(title string, commands ...*cobra.Command) {
+	group := func(title string, commands []*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, cmd := range commands {
 			cmd.GroupID = title
 			root.AddCommand(cmd)
 		}
 	}
-	group("Send prompts",
-		a.enqueueCommand(),
-		a.askCommand(),
-		a.chatCommand(),
-		a.waitCommand(),
-		a.resultCommand(),
-		a.resultsCommand(),
-		a.mcpCommand(),
-	)
-	group("Look at the queue",
-		a.jobsCommand(),
-		a.jobCommand(),
-		a.batchesCommand(),
-		a.searchCommand(),
-		a.conversationsCommand(),
-		a.journalCommand(),
-	)
-	group("Deal with holds",
-		a.retryCommand(),
-		a.skipCommand(),
-		a.skipFailedCommand(),
-		a.cancelCommand(),
-		a.resolveCommand(),
-		a.recoverCommand(),
-	)
-	group("Steer the queue",
-		a.approveCommand(),
-		a.amendCommand(),
-		a.parkCommand(),
-		a.unparkCommand(),
-		a.pauseCommand(),
-		a.resumeCommand(),
-	)
-	group("Use the page",
-		a.pageCommand(),
-		a.syncCommand(),
-		a.exportCommand(),
-	)
-	group("Run cbq",
-		a.startCommand(),
-		a.stopCommand(),
-		a.statusCommand(),
-		a.doctorCommand(),
-		a.workerCommand(),
-		a.dashboardCommand(),
-		a.browserCommand(),
-		a.forgetCommand(),
-		a.pruneCommand(),
-		a.demoCommand(),
-		a.versionCommand(),
-	)
-	root.AddCommand(a.daemonCommand())
-	a.addCompletion(root)
+	group("Send prompts", prompt.Commands(a))
+	group("Look at the queue", queue.Listings(a))
+	group("Deal with holds", rescue.Commands(a))
+	group("Steer the queue", queue.Controls(a))
+	group("Use the page", page.Commands(a))
+	group("Run cbq", service.Commands(a))
+	addCompletion(a, root)
 	return root
-}
-
-// parent is a command that only holds others. Unlike cobra's default it refuses an unknown one.
-func parent(use, short string, children ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(children...)
-	return cmd
 }

@@ -8,7 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cbq/internal/ledger"
+	"cbq/enqueue"
+	"cbq/internal/cli/app"
 	"cbq/tasks"
 )
 
@@ -20,17 +21,17 @@ const (
 )
 
 // candidates lists what could be typed for a command, each perhaps with a description after a tab.
-type candidates func(context.Context, *cobra.Command) ([]string, error)
+type candidates func(context.Context, *app.App, *cobra.Command) ([]string, error)
 
 // addCompletion gives the tree of commands its completions, by the names of their flags and arguments.
-func (a *app) addCompletion(root *cobra.Command) {
+func addCompletion(a *app.App, root *cobra.Command) {
 	root.InitDefaultCompletionCmd()
 	var statuses []string
 	for _, status := range tasks.Statuses() {
 		statuses = append(statuses, string(status))
 	}
 	byFlag := map[string]cobra.CompletionFunc{
-		"lane": a.complete(a.laneNames), "conversation": a.complete(a.aliases), "job": a.complete(a.jobIDs),
+		"lane": completion(a, laneNames), "conversation": completion(a, aliases), "job": completion(a, jobIDs),
 		"status": cobra.FixedCompletions(statuses, cobra.ShellCompDirectiveNoFileComp),
 	}
 	for rest := []*cobra.Command{root}; len(rest) > 0; rest = append(rest[1:], rest[0].Commands()...) {
@@ -42,23 +43,23 @@ func (a *app) addCompletion(root *cobra.Command) {
 		}
 		switch _, args, _ := strings.Cut(cmd.Use, " "); {
 		case cmd.Name() == "completion":
-			cmd.RunE = parent("", "").RunE // so that an unknown shell is refused
+			cmd.RunE = app.Parent("", "").RunE // so that an unknown shell is refused
 		case strings.HasPrefix(args, "ID"):
-			cmd.ValidArgsFunction = a.complete(a.jobIDs)
+			cmd.ValidArgsFunction = completion(a, jobIDs)
 		case strings.HasPrefix(strings.TrimPrefix(args, "["), "CONVERSATION"):
-			cmd.ValidArgsFunction = a.complete(a.aliases)
+			cmd.ValidArgsFunction = completion(a, aliases)
 		}
 	}
 }
 
-// complete offers nothing when it cannot read the ledger.
-func (a *app) complete(list candidates) cobra.CompletionFunc {
+// completion offers nothing when it cannot read the ledger.
+func completion(a *app.App, list candidates) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, given []string, typed string) ([]string, cobra.ShellCompDirective) {
 		ctx, cancel := context.WithTimeout(cmd.Context(), completionLimit)
 		defer cancel()
 		var found []string
-		if a.applySettings(cmd) == nil && a.connectExisting(ctx) == nil {
-			found, _ = list(ctx, cmd)
+		if a.ApplySettings(cmd) == nil && a.ConnectExisting(ctx) == nil {
+			found, _ = list(ctx, a, cmd)
 		}
 		return slices.DeleteFunc(found, func(candidate string) bool {
 			word, _, _ := strings.Cut(candidate, "\t")
@@ -67,18 +68,18 @@ func (a *app) complete(list candidates) cobra.CompletionFunc {
 	}
 }
 
-func (a *app) laneNames(ctx context.Context, _ *cobra.Command) ([]string, error) {
-	return a.ledger.Lanes(ctx)
+func laneNames(ctx context.Context, a *app.App, _ *cobra.Command) ([]string, error) {
+	return a.View.Lanes(ctx)
 }
 
-func (a *app) aliases(ctx context.Context, _ *cobra.Command) ([]string, error) {
-	return a.ledger.NewestAliases(ctx, completionReach)
+func aliases(ctx context.Context, a *app.App, _ *cobra.Command) ([]string, error) {
+	return a.View.NewestAliases(ctx, completionReach)
 }
 
 // jobIDs lists the newest jobs; for a verb, those that it may act on.
-func (a *app) jobIDs(ctx context.Context, cmd *cobra.Command) (ids []string, err error) {
+func jobIDs(ctx context.Context, a *app.App, cmd *cobra.Command) (ids []string, err error) {
 	allowed := slices.DeleteFunc(tasks.Statuses(), func(s tasks.Status) bool { return !tasks.Verb(cmd.Name()).Allows(s) })
-	for job, err := range a.ledger.Jobs(ctx, ledger.Filter{Statuses: allowed, Newest: true}) {
+	for job, err := range a.Client.Jobs(ctx, enqueue.Filter{Statuses: allowed, NewestFirst: true}) {
 		if err != nil || len(ids) == completionReach {
 			return ids, err
 		}

@@ -161,7 +161,7 @@ func TestCommandsFlagsAndExitCodes(t *testing.T) {
 			}
 		})
 	}
-	for _, code := range regexp.MustCompile(`\texit([A-Z]\w+) += (\d+)`).FindAllStringSubmatch(source(t, "internal/cli/exit.go"), -1) {
+	for _, code := range regexp.MustCompile(`\tExit([A-Z]\w+) += (\d+)`).FindAllStringSubmatch(source(t, "internal/cli/app/exit.go"), -1) {
 		lines = append(lines, "exit "+code[2]+" "+code[1])
 	}
 	pin(t, "commands", lines)

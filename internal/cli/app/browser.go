@@ -1,0 +1,139 @@
+package app
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"cbq/browser"
+	"cbq/browser/site"
+	"cbq/internal/ledger"
+	"cbq/tasks"
+)
+
+const defaultCDP = "http://127.0.0.1:9222"
+
+// BrowserOptions say which browser to use, and which app is in it.
+type BrowserOptions struct {
+	CDP, WebURL, Profile string
+	connectMS            uint
+}
+
+// Register adds the options as flags.
+func (o *BrowserOptions) Register(flags *pflag.FlagSet) {
+	flags.StringVar(&o.CDP, "cdp", "", "the browser's DevTools `URL` (default "+defaultCDP+")")
+	flags.StringVar(&o.WebURL, "web-url", "", "the chat app's `URL` (default: the site profile's)")
+	flags.StringVar(&o.Profile, "site", "", "the site profile: chatgpt (the default), llamacpp, streamlit or a `file`")
+	flags.UintVar(&o.connectMS, "cdp-connect-timeout-ms", 60000, "`milliseconds` for each attempt to reach the browser")
+	Setting(flags, "cdp", "CHATBOT_CDP_URL")
+	Setting(flags, "web-url", "CHATBOT_WEB_URL")
+	Setting(flags, "site", "CBQ_SITE")
+	Setting(flags, "cdp-connect-timeout-ms", "CHATBOT_CDP_CONNECT_TIMEOUT_MS")
+}
+
+// ConnectTimeout bounds one attempt to reach the browser.
+func (o *BrowserOptions) ConnectTimeout() time.Duration {
+	return cmp.Or(time.Duration(o.connectMS)*time.Millisecond, time.Minute)
+}
+
+// Site checks the options, and loads the profile that they name.
+func (o *BrowserOptions) Site() (*site.Profile, error) {
+	profile, err := site.Load(o.Profile, o.WebURL)
+	if err == nil && o.CDP != "" {
+		_, err = browser.ParseEndpoint(o.CDP)
+	}
+	if err != nil {
+		return nil, &ExitError{Code: ExitUsage, Cause: err}
+	}
+	return profile, nil
+}
+
+// Setup is the options as a worker records them for its lane.
+func (o *BrowserOptions) Setup() ledger.Setup {
+	host, _ := os.Hostname()
+	setup := ledger.Setup{Host: host, CDP: cmp.Or(o.CDP, defaultCDP), WebURL: o.WebURL, Site: o.Profile}
+	if info, err := os.Stat(o.Profile); err == nil && !info.IsDir() {
+		setup.Site, _ = filepath.Abs(o.Profile)
+	}
+	return setup
+}
+
+// SetupFor says how a command is to reach a lane's browser: by its own options, and otherwise as the lane's
+// latest worker did. It never guesses that the default browser is the lane's.
+func (a *App) SetupFor(ctx context.Context, o *BrowserOptions, lane string) (ledger.Setup, *site.Profile, error) {
+	setup := o.Setup()
+	var last ledger.Setup
+	if a.Client != nil {
+		state, err := a.View.Lane(ctx, lane)
+		if err != nil {
+			return setup, nil, err
+		}
+		last = state.Setup
+	}
+	switch {
+	case last.Host == setup.Host:
+		setup.CDP, setup.WebURL, setup.Site = cmp.Or(o.CDP, last.CDP), cmp.Or(setup.WebURL, last.WebURL), cmp.Or(setup.Site, last.Site)
+	case o.CDP == "" && (last.Host != "" || lane != tasks.DefaultLane):
+		return setup, nil, Usagef("this machine does not know the browser of lane %q: name it with --cdp", lane)
+	}
+	profile, err := (&BrowserOptions{CDP: setup.CDP, WebURL: setup.WebURL, Profile: setup.Site}).Site()
+	return setup, profile, err
+}
+
+// WatchBrowser connects to a lane's browser with no fence, so that it can only read.
+func (a *App) WatchBrowser(ctx context.Context, o *BrowserOptions, lane string) (*browser.Browser, error) {
+	setup, profile, err := a.SetupFor(ctx, o, cmp.Or(lane, tasks.DefaultLane))
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, o.ConnectTimeout())
+	defer cancel()
+	return browser.Connect(ctx, setup.CDP, profile)
+}
+
+// ErrNoneOpen means that there is no "current" conversation.
+var ErrNoneOpen = Usagef("no tab of the browser has a conversation open")
+
+// OpenThread is the address of the conversation that is open, or empty if none is.
+func (a *App) OpenThread(ctx context.Context, o *BrowserOptions, lane string) (string, error) {
+	address, err := a.ResolveCurrent(ctx, o, lane, "current")
+	if errors.Is(err, ErrNoneOpen) {
+		return "", nil
+	}
+	return address, err
+}
+
+// ResolveCurrent turns the conversation "current" into the address of the one that is open.
+func (a *App) ResolveCurrent(ctx context.Context, o *BrowserOptions, lane, conversation string) (string, error) {
+	if conversation != "current" {
+		return conversation, nil
+	}
+	b, err := a.WatchBrowser(ctx, o, lane)
+	if err != nil {
+		return "", err
+	}
+	defer b.Close()
+	tabs, err := b.Tabs(ctx)
+	if err != nil {
+		return "", err
+	}
+	var open *browser.TabInfo
+	for _, tab := range tabs {
+		switch {
+		case tab.Route.ID == "":
+		case open != nil && open.Route.ID != tab.Route.ID:
+			return "", Usagef("more than one conversation is open (%s and %s): name one", open.Route.ID, tab.Route.ID)
+		default:
+			open = &tab
+		}
+	}
+	if open == nil {
+		return "", ErrNoneOpen
+	}
+	return open.URL, nil
+}

@@ -1,0 +1,125 @@
+package app
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"time"
+
+	"github.com/BurntSushi/toml"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"cbq/enqueue"
+)
+
+const settingAnnotation = "cbq-setting"
+
+// Setting lets a flag that is not given come from an environment variable, and failing that from the
+// settings file, under the flag's own name.
+func Setting(flags *pflag.FlagSet, name, variable string) {
+	flag := flags.Lookup(name)
+	flag.Usage += " [$" + variable + "]"
+	flag.Annotations = map[string][]string{settingAnnotation: {variable}}
+}
+
+// ApplySettings fills in the settings that the command line left out.
+func (a *App) ApplySettings(cmd *cobra.Command) error {
+	file, path, err := a.readSettings(cmd.Root())
+	if err != nil {
+		return err
+	}
+	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
+		variable := flag.Annotations[settingAnnotation]
+		if variable == nil || flag.Changed {
+			return
+		}
+		values, source := []any{os.Getenv(variable[0])}, variable[0]
+		if stored, ok := file[flag.Name]; values[0] == "" && ok {
+			values, source = []any{stored}, path
+		}
+		if list, ok := values[0].([]any); ok {
+			if _, repeats := flag.Value.(pflag.SliceValue); !repeats {
+				err = Usagef("%s: %s takes one value, not a list", source, flag.Name)
+				return
+			}
+			values = list
+		}
+		for _, value := range values {
+			if value == "" {
+				continue
+			}
+			if bad := cmd.Flags().Set(flag.Name, fmt.Sprint(value)); bad != nil {
+				err = Usagef("%s: %w", source, bad)
+			}
+		}
+	})
+	return err
+}
+
+func (a *App) readSettings(root *cobra.Command) (map[string]any, string, error) {
+	named := cmp.Or(a.configFile, os.Getenv("CBQ_CONFIG"))
+	path := cmp.Or(named, defaultConfigFile())
+	var file map[string]any
+	if _, err := toml.DecodeFile(path, &file); err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
+		return nil, path, Usagef("settings file %s: %w", path, err)
+	}
+	for name := range file {
+		if !isSetting(root, name) {
+			return nil, path, Usagef("settings file %s: there is no setting %q; settings have the names of their flags", path, name)
+		}
+	}
+	return file, path, nil
+}
+
+func isSetting(cmd *cobra.Command, name string) bool {
+	if flag := cmd.Flag(name); flag != nil && flag.Annotations[settingAnnotation] != nil {
+		return true
+	}
+	for _, child := range cmd.Commands() {
+		if isSetting(child, name) {
+			return true
+		}
+	}
+	return false
+}
+
+func defaultConfigFile() string {
+	dir, _ := os.UserConfigDir() // without a home it is relative, and absent
+	return filepath.Join(dir, "cbq", "config.toml")
+}
+
+func defaultDataDir() string {
+	if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+		return filepath.Dir(defaultConfigFile())
+	}
+	home, _ := os.UserHomeDir()
+	return filepath.Join(cmp.Or(os.Getenv("XDG_DATA_HOME"), filepath.Join(home, ".local", "share")), "cbq")
+}
+
+// RegisterHoldGrace adds --hold-grace, which workers and waits share.
+func RegisterHoldGrace(flags *pflag.FlagSet, grace *time.Duration) {
+	flags.DurationVar(grace, "hold-grace", enqueue.DefaultHoldGrace, "how long a failure, or a hold that may need a person, must stand to end a wait")
+	Setting(flags, "hold-grace", "CBQ_HOLD_GRACE")
+}
+
+// Parent is a command that only holds others. Unlike cobra's default it refuses an unknown one.
+func Parent(use, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
+	cmd.AddCommand(children...)
+	return cmd
+}
+
+// RefuseEmpty keeps an unset shell variable from standing for a flag's default.
+func RefuseEmpty(cmd *cobra.Command, names ...string) error {
+	for _, name := range names {
+		if cmd.Flags().Changed(name) && cmd.Flag(name).Value.String() == "" {
+			return Usagef("--%s is empty", name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,141 @@
+package prompt
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"cbq/enqueue"
+	"cbq/internal/cli/app"
+	"cbq/internal/cli/outcome"
+	"cbq/tasks"
+)
+
+func enqueueCommand(a *app.App) *cobra.Command {
+	var o promptOptions
+	var wait bool
+	var kind string
+	var rows batchOptions
+	cmd := &cobra.Command{
+		Use:   "enqueue [PROMPT] [-]",
+		Short: "Queue a prompt and print its job id, or with --wait its answer",
+		Long:  fmt.Sprintf("Queue a prompt, given as the argument or on standard input, of at most %d MiB; or with --file a batch of them.\nWith both a prompt and -, they are joined. Without -, standard input is left alone, so that enqueue can run in a read loop.", enqueue.MaxPromptBytes>>20),
+		Example: `  cbq enqueue --new-conversation --alias report "Outline a report on tides"
+  cbq enqueue --conversation report --wait "Write the first section"
+  cbq enqueue --key row-17 < prompt.txt
+  git diff | cbq enqueue "Review this" -
+  cbq enqueue --file questions.csv --wait > answers.jsonl`,
+		Args: promptArgs,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("wait-timeout") && !wait {
+				return app.Usagef("--wait-timeout needs --wait")
+			}
+			if a.Artifacts.Show && !wait {
+				return app.Usagef("--show-artifacts needs --wait")
+			}
+			switch isBatch, err := rows.wanted(cmd); {
+			case err != nil:
+				return err
+			case isBatch && len(args) > 0:
+				return app.Usagef("--file takes its prompts from the file; to build them from its columns, use --template")
+			case isBatch:
+				return enqueueBatch(a, cmd, &rows, &o, wait)
+			}
+			job, err := submitKind(a, cmd, kind, &o, args)
+			if errors.Is(err, enqueue.ErrPruned) && !wait {
+				a.Notef("warning: %v", err)
+				return outcome.PrintAdded(a, job)
+			}
+			if err != nil {
+				return err
+			}
+			outcome.WarnIfUnserved(cmd.Context(), a, job)
+			if wait {
+				return waitAndPrint(cmd.Context(), a, &o.wait, job.ID)
+			}
+			return outcome.PrintAdded(a, job)
+		},
+	}
+	o.register(cmd)
+	a.Artifacts.Register(cmd.Flags())
+	cmd.Flags().BoolVar(&o.request.NeedsApproval, "needs-approval", false, "set the job aside until cbq approve, or the dashboard, releases it")
+	cmd.Flags().StringVar(&kind, "kind", string(tasks.KindPrompt), "what to queue: a prompt, or a sync or recovery of --conversation")
+	cmd.Flags().StringVar(&o.request.Pool, "pool", "", "leave a new conversation to the first lane of this `pool` that comes free")
+	registerDelay(cmd.Flags(), &o.request.NotBefore)
+	cmd.MarkFlagsMutuallyExclusive("at", "after")
+	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "wait for the answer and print it")
+	rows.register(cmd)
+	return cmd
+}
+
+// submitPrompt checks all that it can before it opens, or creates, a ledger.
+func submitPrompt(a *app.App, cmd *cobra.Command, o *promptOptions, args []string) (job tasks.Job, err error) {
+	ctx, request := cmd.Context(), o.request
+	if err := app.RefuseEmpty(cmd, "conversation", "alias", "key", "lane", "model", "project", "pool"); err != nil {
+		return job, err
+	}
+	if request.Prompt, err = composePrompt(ctx, a, args, o.piped); err != nil {
+		return job, err
+	}
+	request.CollectArtifacts = a.Artifacts.Wanted()
+	if err := request.Check(); err != nil {
+		return job, err
+	}
+	if err := a.Connect(ctx); err != nil {
+		return job, err
+	}
+	if a.Habits.OpenThread {
+		request.Conversation, err = a.OpenThread(ctx, &o.browser, request.Lane)
+	} else {
+		request.Conversation, err = a.ResolveCurrent(ctx, &o.browser, request.Lane, request.Conversation)
+	}
+	if err != nil {
+		return job, err
+	}
+	job, err = a.Client.Enqueue(ctx, request)
+	return job, outcome.ExplainUnknown(a, job, err)
+}
+
+// submitKind queues what "enqueue --kind" names.
+func submitKind(a *app.App, cmd *cobra.Command, kind string, o *promptOptions, args []string) (tasks.Job, error) {
+	switch tasks.Kind(kind) {
+	case tasks.KindPrompt:
+		return submitPrompt(a, cmd, o, args)
+	case tasks.KindSync:
+		return submitInOrder(a, cmd, enqueue.Task{Kind: tasks.Sync.Kind, Action: tasks.Sync.Name}, o, args)
+	case tasks.KindRecovery:
+		return submitInOrder(a, cmd, enqueue.Task{Kind: tasks.KindRecovery}, o, args)
+	default:
+		return tasks.Job{}, app.Usagef("--kind is %q; use prompt, sync or recovery", kind)
+	}
+}
+
+// submitInOrder queues a task about a conversation behind the lane's jobs.
+func submitInOrder(a *app.App, cmd *cobra.Command, task enqueue.Task, o *promptOptions, args []string) (job tasks.Job, err error) {
+	ctx := cmd.Context()
+	if err := app.RefuseEmpty(cmd, "key", "lane"); err != nil {
+		return job, err
+	}
+	if len(args) > 0 || o.request.Conversation == "" {
+		return job, app.Usagef("--kind %s takes --conversation, and no prompt", task.Kind)
+	}
+	for _, name := range []string{"alias", "timeout", "model", "strict-model", "attach", "project", "new-tab", "download-artifacts", "show-artifacts", "file", "at", "after", "pool", "auto-recover", "allow-downgrade", "needs-approval"} {
+		if cmd.Flags().Changed(name) {
+			return job, app.Usagef("--%s is for prompts, not for --kind %s", name, task.Kind)
+		}
+	}
+	if err := a.Connect(ctx); err != nil {
+		return job, err
+	}
+	task.InOrder, task.Lane, task.Key = true, o.request.Lane, o.request.Key
+	if task.Conversation, err = a.ResolveCurrent(ctx, &o.browser, task.Lane, o.request.Conversation); err != nil {
+		return job, err
+	}
+	if task.Kind == tasks.KindRecovery {
+		job, err = a.Client.Recover(ctx, enqueue.Recovery{Conversation: task.Conversation, Lane: task.Lane, Key: task.Key, InOrder: true})
+	} else {
+		job, err = a.Client.Submit(ctx, task)
+	}
+	return job, outcome.ExplainUnknown(a, job, err)
+}

@@ -1,0 +1,226 @@
+package prompt
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cbq/enqueue"
+	"cbq/internal/batch"
+	"cbq/internal/cli/app"
+	"cbq/internal/cli/outcome"
+	"cbq/internal/cli/queue"
+	"cbq/internal/inspect"
+	"cbq/internal/shellword"
+	"cbq/tasks"
+)
+
+// batchView is a batch, or with a limit its first rows.
+type batchView struct {
+	name  string
+	limit int
+}
+
+// atMost ends a list after limit items, unless that is 0.
+func atMost[T any](limit int, items iter.Seq2[T, error]) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		n := 0
+		for item, err := range items {
+			if n++; !yield(item, err) || n == limit {
+				return
+			}
+		}
+	}
+}
+
+func resultsCommand(a *app.App) *cobra.Command {
+	var name, format string
+	var wait bool
+	var o outcome.WaitOptions
+	cmd := &cobra.Command{
+		Use:   "results --batch NAME",
+		Short: "Print a batch's rows, in the order of its input, with their answers so far",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			ctx := cmd.Context()
+			if format = strings.ToLower(format); format == "json" {
+				format = "jsonl"
+			}
+			if !slices.Contains(batch.Formats, format) || a.JSON && strings.HasSuffix(format, "sv") {
+				return app.Usagef("--format takes one of %q, and --json means the first", batch.Formats)
+			}
+			if name, err = queue.FindBatch(ctx, a, name); err != nil {
+				return err
+			}
+			if wait {
+				return finishBatch(ctx, a, &o, batchView{name: name}, format)
+			}
+			p, err := surveyBatch(ctx, a, batchView{name: name})
+			if err != nil {
+				return err
+			}
+			if p.Counts[tasks.StatusDone] < p.Rows {
+				a.Notef("%s", p)
+			}
+			if err := writeResults(ctx, a, batchView{name: name}, format); err != nil {
+				return err
+			}
+			return app.Gravest(lacking(a, p))
+		},
+	}
+	cmd.Flags().StringVar(&name, "batch", "", "the batch's `name`, or its file's")
+	cmd.Flags().StringVar(&format, "format", "jsonl", strings.Join(batch.Formats, ", "))
+	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "first wait for the batch to end")
+	o.Register(cmd.Flags())
+	_ = cmd.MarkFlagRequired("batch") // it exists
+	return cmd
+}
+
+func writeResults(ctx context.Context, a *app.App, view batchView, format string) error {
+	results := atMost(view.limit, a.Client.Results(ctx, view.name))
+	if a.OutTTY { // a character must not be cut in two on its way to being made harmless
+		var whole strings.Builder
+		err := batch.Write(&whole, format, results)
+		return errors.Join(err, a.Write(whole.String()))
+	}
+	return batch.Write(a.Out, format, results)
+}
+
+// progressRest spaces out the lines of progress.
+const progressRest = 5 * time.Second
+
+// batchProgress is how a batch stands, row by row.
+type batchProgress struct {
+	inspect.BatchProgress           // its counts, and whether it is incomplete
+	open                  []openRow // the rows that have not ended, in order
+}
+
+type openRow struct {
+	job    string
+	status tasks.Status
+}
+
+func surveyBatch(ctx context.Context, a *app.App, view batchView) (*batchProgress, error) {
+	batch, err := a.View.Batch(ctx, view.name)
+	if err != nil {
+		return nil, err
+	}
+	p := &batchProgress{BatchProgress: inspect.BatchProgress{Counts: map[tasks.Status]int64{}, Incomplete: batch.Incomplete}}
+	for row, err := range atMost(view.limit, a.View.Rows(ctx, view.name)) {
+		if err != nil {
+			return nil, err
+		}
+		if p.Rows++; row.Record == nil {
+			p.Pruned++
+			continue
+		}
+		if p.Counts[row.Record.Status]++; !row.Record.Status.Ended() {
+			p.open = append(p.open, openRow{row.Job, row.Record.Status})
+		}
+	}
+	return p, nil
+}
+
+// lacking is the exit code of results that are not those of the whole file.
+func lacking(a *app.App, p *batchProgress) int {
+	if p.Incomplete {
+		a.Notef("These are not all the file's rows: the command that queues them has not come to the end. Unless it still runs, run it again.")
+	}
+	if p.Incomplete || p.Pruned > 0 {
+		return app.ExitEnded
+	}
+	return 0
+}
+
+// finishBatch waits until no row can get further without a person, and prints the results.
+func finishBatch(ctx context.Context, a *app.App, o *outcome.WaitOptions, view batchView, format string) error {
+	opts := outcome.Waiting(a, o)
+	told := map[string]bool{}
+	tell := opts.OnChange
+	opts.OnChange = func(job tasks.Job) { // every row behind a hold hears of it
+		if hold := job.ID + job.Message; job.Status.Holds() && !told[hold] {
+			told[hold] = true
+			tell(job)
+		}
+	}
+	var p *batchProgress
+	run, err := a.View.Batch(ctx, view.name)
+	if err != nil {
+		return err
+	}
+	var stuck []*enqueue.NotDoneError
+	// A hold may clear while later rows are waited for, so go round until a round ends no row.
+	for left := -1; ; left = len(p.open) {
+		var err error
+		if p, err = surveyBatch(ctx, a, view); err == nil && (len(p.open) == left || len(p.open) == 0) {
+			break
+		} else if err == nil {
+			stuck, err = awaitRows(ctx, a, p, opts)
+		}
+		if err != nil {
+			if ctx.Err() != nil {
+				a.Notef("The batch goes on: cbq results --batch %s --wait", shellword.Quote(view.name))
+			}
+			return err
+		}
+	}
+	a.Notef("%s", p)
+	codes := []int{lacking(a, p)}
+	if now, err := a.View.Batch(ctx, view.name); err != nil {
+		return err
+	} else if now.File != run.File && now.Content != run.Content {
+		return app.Usagef("batch %q has meanwhile been given to %s, so its results are not this command's", view.name, now.File)
+	} else if now.Content != run.Content {
+		a.Notef("note: the batch has meanwhile been run with other rows, and these are their results.")
+	}
+	if p.Counts[tasks.StatusSkipped]+p.Counts[tasks.StatusCancelled] > 0 {
+		codes = append(codes, app.ExitEnded)
+	}
+	for _, notDone := range stuck {
+		if len(p.open) > 0 {
+			a.Report(notDone)
+			codes = append(codes, app.CodeOf(notDone))
+		}
+	}
+	if err := writeResults(ctx, a, view, format); err != nil {
+		return err
+	}
+	return app.Gravest(codes...)
+}
+
+// awaitRows waits for each open row in turn. It returns one row for each thing that rows are stuck on.
+func awaitRows(ctx context.Context, a *app.App, p *batchProgress, opts enqueue.WaitOptions) (stuck []*enqueue.NotDoneError, err error) {
+	a.Notef("%s", p)
+	began, said, done := time.Now(), time.Now(), 0
+	for i, row := range p.open {
+		job, err := a.Client.Wait(ctx, row.job, opts)
+		notDone, _ := errors.AsType[*enqueue.NotDoneError](err)
+		switch {
+		case errors.Is(err, enqueue.ErrNotFound): // pruned meanwhile
+			continue
+		case err != nil && notDone == nil:
+			return nil, err
+		case err == nil:
+			done++
+			if _, err := outcome.DeliverArtifacts(ctx, a, job); err != nil {
+				a.Report(err)
+			}
+		case notDone.Cause == nil:
+			return append(stuck, notDone), nil
+		case !job.Status.Ended() && !slices.ContainsFunc(stuck, func(e *enqueue.NotDoneError) bool { return e.Cause.ID == notDone.Cause.ID }):
+			stuck = append(stuck, notDone)
+		}
+		p.Counts[row.status]--
+		p.Counts[job.Status]++
+		if left := len(p.open) - i - 1; err == nil && left > 0 && (done == 1 || time.Since(said) > progressRest) {
+			said = time.Now()
+			a.Notef("%s; about %s left", p, (time.Since(began) / time.Duration(done) * time.Duration(left)).Round(time.Second))
+		}
+	}
+	return stuck, nil
+}

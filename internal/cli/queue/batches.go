@@ -1,0 +1,145 @@
+package queue
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cbq/internal/cli/app"
+	"cbq/internal/inspect"
+	"cbq/internal/shellword"
+	"cbq/tasks"
+)
+
+func batchesCommand(a *app.App) *cobra.Command {
+	return &cobra.Command{
+		Use:   "batches [NAME...]",
+		Short: "Show each batch's progress, its failures and the time that it still needs",
+		RunE: func(cmd *cobra.Command, names []string) error {
+			ctx := cmd.Context()
+			if len(names) == 0 {
+				return a.List(ctx, func() error { return printAllBatches(ctx, a) })
+			}
+			for _, name := range names {
+				name, err := FindBatch(ctx, a, name)
+				if err != nil {
+					return err
+				}
+				p, err := a.View.BatchProgress(ctx, name)
+				if err == nil {
+					err = printBatch(a, p)
+				}
+				if err != nil {
+					return err
+				}
+			}
+			return nil
+		},
+	}
+}
+
+func printAllBatches(ctx context.Context, a *app.App) error {
+	all, err := a.View.Batches(ctx)
+	if err == nil && len(all) == 0 {
+		a.Notef("There is no batch. To make one: cbq enqueue --file FILE")
+	}
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = printBatch(a, all[i])
+	}
+	return err
+}
+
+func printBatch(a *app.App, p *inspect.BatchProgress) error {
+	if a.JSON {
+		return a.WriteJSON(p)
+	}
+	lines := []string{p.Name + ": " + batchSummary(p)}
+	if p.File != "" {
+		lines = append(lines, "file: "+p.File)
+	}
+	for _, f := range p.Failures {
+		lines = append(lines, fmt.Sprintf("job %s, %s: %s", f.JobID, f.Code, strings.Join(strings.Fields(f.Message), " ")), "  next: "+f.Next)
+	}
+	if more := p.Counts[tasks.StatusFailed] + p.Counts[tasks.StatusNeedsRecovery] - int64(len(p.Failures)); more > 0 {
+		lines = append(lines, fmt.Sprintf("and %d more: cbq results --batch %s", more, shellword.Quote(p.Name)))
+	}
+	return a.Printf("%s\n", strings.Join(lines, "\n  "))
+}
+
+// batchSummary is how a batch stands, in one line without its name.
+func batchSummary(p *inspect.BatchProgress) string {
+	switch {
+	case p.Incomplete:
+		return p.String() + "; not all rows are queued: unless its cbq enqueue still runs, run that again"
+	case p.Finished:
+		return p.String() + "; finished"
+	case p.SecondsLeft != nil:
+		return p.String() + "; about " + app.ShortSpan(time.Duration(*p.SecondsLeft)*time.Second) + " left"
+	}
+	return p.String()
+}
+
+// BatchNameOf is the name that a file's batch has by default.
+func BatchNameOf(path string) string {
+	name := filepath.Base(path)
+	return cmp.Or(strings.TrimSuffix(name, filepath.Ext(name)), name)
+}
+
+// RealPath is the one name of a regular file, or "" for anything else.
+func RealPath(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	path, err := filepath.Abs(path)
+	if err == nil {
+		path, _ = filepath.EvalSymlinks(path) // a file that has been deleted has no name
+	}
+	return path
+}
+
+// BatchOfFile returns the batch that remembers a file, or "". Of several it is the one named for the file.
+func BatchOfFile(ctx context.Context, a *app.App, path string) (string, error) {
+	names, err := a.Client.BatchesOf(ctx, RealPath(path))
+	switch {
+	case err != nil || len(names) == 0:
+		return "", err
+	case slices.Contains(names, BatchNameOf(path)):
+		return BatchNameOf(path), nil
+	case len(names) > 1:
+		return "", app.Usagef("%s has been run as the batches %q; name one with --batch", path, names)
+	}
+	return names[0], nil
+}
+
+// FindBatch takes a batch's name, or its file.
+func FindBatch(ctx context.Context, a *app.App, name string) (string, error) {
+	if err := a.ConnectExisting(ctx); err != nil {
+		return "", err
+	}
+	names, err := a.View.BatchNames(ctx)
+	if err != nil || slices.Contains(names, name) {
+		return name, err
+	}
+	if found, err := BatchOfFile(ctx, a, name); found != "" || err != nil {
+		return found, err
+	}
+	if !slices.Contains(names, BatchNameOf(name)) {
+		return "", app.Usagef("no batch is called %q; the batches are %q", name, names)
+	}
+	batch, err := a.View.Batch(ctx, BatchNameOf(name))
+	if err != nil {
+		return "", err
+	}
+	// A path that leads to no file may still be meant for another folder's.
+	if filepath.IsAbs(batch.File) && (RealPath(name) != "" || !strings.HasSuffix(batch.File, string(filepath.Separator)+filepath.Clean(name)) && batch.File != name) {
+		return "", app.Usagef("no batch was read from %s. Batch %q is the file %s; for that one give --batch %s", name, BatchNameOf(name), batch.File, shellword.Quote(BatchNameOf(name)))
+	}
+	return BatchNameOf(name), nil
+}

@@ -1,0 +1,52 @@
+// Package queue has the commands that look at the queue and steer it.
+package queue
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"cbq/enqueue"
+	"cbq/internal/cli/app"
+	"cbq/internal/cli/outcome"
+)
+
+// Listings are the commands that look at the queue.
+func Listings(a *app.App) []*cobra.Command {
+	return []*cobra.Command{
+		jobsCommand(a), jobCommand(a), batchesCommand(a), searchCommand(a), conversationsCommand(a), journalCommand(a),
+	}
+}
+
+// Controls are the commands that steer the queue.
+func Controls(a *app.App) []*cobra.Command {
+	return []*cobra.Command{
+		approveCommand(a), amendCommand(a), parkCommand(a), unparkCommand(a), pauseCommand(a), resumeCommand(a),
+	}
+}
+
+// VerbCommand applies one of the client's verbs to each job that it is given.
+func VerbCommand(a *app.App, name, short string, verb func(*enqueue.Client, context.Context, string) error) *cobra.Command {
+	return &cobra.Command{
+		Use:   name + " ID...",
+		Short: short,
+		Args:  cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, ids []string) error {
+			ctx := cmd.Context()
+			if err := a.RequireJobs(ctx, ids); err != nil {
+				return err
+			}
+			return ApplyVerb(ctx, a, ids, verb)
+		},
+	}
+}
+
+// ApplyVerb acts on each job, and prints its new status.
+func ApplyVerb(ctx context.Context, a *app.App, ids []string, verb func(*enqueue.Client, context.Context, string) error) error {
+	return a.EachJob(ctx, ids, func(id string) error {
+		if err := verb(a.Client, ctx, id); err != nil {
+			return err
+		}
+		return outcome.PrintStatus(ctx, a, id)
+	})
+}

@@ -1,0 +1,78 @@
+package rescue
+
+import (
+	"context"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"cbq/enqueue"
+	"cbq/internal/cli/app"
+	"cbq/internal/cli/queue"
+	"cbq/tasks"
+)
+
+// withBatch lets a verb's command take a whole batch in place of ids.
+func withBatch(a *app.App, cmd *cobra.Command, verb tasks.Verb, act func(*enqueue.Client, context.Context, string) error) *cobra.Command {
+	var name string
+	cmd.Use = string(verb) + " ID... | --batch NAME"
+	cmd.Flags().StringVar(&name, "batch", "", "every row of the batch with this `name` to which it applies")
+	needIDs, onIDs := cmd.Args, cmd.RunE
+	cmd.Args = func(cmd *cobra.Command, ids []string) error {
+		if cmd.Flags().Changed("batch") {
+			return cobra.NoArgs(cmd, ids)
+		}
+		return needIDs(cmd, ids)
+	}
+	cmd.RunE = func(cmd *cobra.Command, ids []string) (err error) {
+		if !cmd.Flags().Changed("batch") {
+			return onIDs(cmd, ids)
+		}
+		if ids, err = rowsFor(cmd.Context(), a, name, verb); err != nil {
+			return err
+		}
+		if len(ids) == 0 {
+			a.Notef("The batch has no row to %s.", verb)
+		}
+		return queue.ApplyVerb(cmd.Context(), a, ids, func(c *enqueue.Client, ctx context.Context, id string) error {
+			err := act(c, ctx, id)
+			if job, _ := a.View.Peek(ctx, id); err != nil && job != nil && !verb.Allows(job.Status) {
+				return nil // it has moved on since it was listed
+			}
+			return err
+		})
+	}
+	return cmd
+}
+
+// rowsFor lists a batch's jobs for a verb. Conversations are withdrawn from their end, and retried from their start.
+func rowsFor(ctx context.Context, a *app.App, name string, verb tasks.Verb) (ids []string, err error) {
+	if name, err = queue.FindBatch(ctx, a, name); err != nil {
+		return nil, err
+	}
+	rows := a.View.Rows
+	if verb == tasks.VerbCancel {
+		rows = a.View.RowsAndLeftovers
+	}
+	for row, err := range rows(ctx, name) {
+		job, overtaken := row.Record, false
+		if err == nil && verb == tasks.VerbRetry && job != nil && verb.Allows(job.Status) {
+			overtaken, err = a.View.Overtaken(ctx, job)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case job == nil || !verb.Allows(job.Status), verb == tasks.VerbRetry && job.Status == tasks.StatusWaiting:
+		case verb == tasks.VerbRetry && job.Code == tasks.CodeAbandoned:
+			a.Notef("Job %s is left out, since its prompt may have been sent. To send it anyway: cbq retry %[1]s", job.ID)
+		case overtaken:
+			a.Notef("Job %s is left out, since later steps of its conversation have been sent. To send it after them: cbq retry %[1]s", job.ID)
+		default:
+			ids = append(ids, job.ID)
+		}
+	}
+	if verb == tasks.VerbCancel {
+		slices.Reverse(ids)
+	}
+	return ids, nil
+}

@@ -1,0 +1,194 @@
+package service
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cbq/enqueue"
+	"cbq/internal/cli/app"
+	"cbq/internal/cli/outcome"
+	"cbq/internal/launch"
+	"cbq/internal/privateredis"
+	"cbq/internal/standin"
+	"cbq/internal/web"
+	"cbq/tasks"
+	"cbq/worker"
+)
+
+// demoJobs are run to their end, each with its canned answer.
+var demoJobs = []struct {
+	enqueue.Request
+	answer string
+}{
+	{enqueue.Request{Alias: "tides", Prompt: "Explain in a few lines why there are two tides a day."},
+		"The Moon's pull **weakens with distance**, so it stretches the oceans into two bulges.\n\n" +
+			"| Side of the Earth | The pull there | The water |\n|---|---|---|\n" +
+			"| Near the Moon | Stronger than average | Is drawn ahead |\n| Far from it | Weaker than average | Is left behind |\n\n" +
+			"A coast turns through both in `24 h 50 min`."},
+	{enqueue.Request{Alias: "bread", Prompt: "List the steps of a simple bread recipe."},
+		"1. Mix flour, water, salt and yeast.\n2. Knead, and let it double.\n3. Shape it, and let it rise again.\n4. Bake at 230 °C for 35 minutes.\n\n" +
+			"*I am a stand-in, and this answer is canned.*"},
+	{enqueue.Request{Conversation: "tides", Prompt: "Now say that in one sentence."},
+		"The Moon raises a bulge on each side of the Earth, and every coast passes through both each day."},
+}
+
+// demoBacklog is left for the visitor. The page ignores the click for the first, so it holds the lane.
+var demoBacklog = []enqueue.Request{
+	{Conversation: "bread", Prompt: "How would that change without yeast?"},
+	{Alias: "haiku", Prompt: "Write a haiku about waiting in a queue."},
+	{Alias: "notice", Prompt: "Draft a notice that the harbour closes at low tide.", NeedsApproval: true},
+}
+
+// demoProfile spares the visitor most of the wait for a turn that will not appear.
+const demoProfile = "[timing]\naccept = '2s'\n"
+
+func demoReply(send standin.Send) standin.Reply {
+	for _, job := range demoJobs {
+		if job.Prompt == send.Prompt {
+			return standin.Reply{Text: job.answer, Delay: 20 * time.Millisecond}
+		}
+	}
+	// Slow enough to be watched on the dashboard.
+	return standin.Reply{Text: standin.DefaultAnswer(send.Prompt), Delay: 80 * time.Millisecond, ChunkSize: 6}
+}
+
+func demoCommand(a *app.App) *cobra.Command {
+	var headless bool
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run a few jobs through a real browser and a stand-in chat app",
+		Long: `Start a Redis, a stand-in chat app, a browser and a worker in a temporary folder, run a few jobs, and leave
+one held. On a terminal they then stay up, with the dashboard, until Ctrl-C. Your own queue is not touched.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return runDemo(cmd.Context(), a, headless || !a.OutTTY) },
+	}
+	cmd.Flags().BoolVar(&headless, "headless", false, "show no browser window")
+	return cmd
+}
+
+func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
+	a.RedisURL = ""
+	if a.DataDir, err = os.MkdirTemp("", "cbq-demo-"); err != nil {
+		return err
+	}
+	defer func() {
+		err = errors.Join(err, privateredis.Stop(context.WithoutCancel(ctx), a.DataDir), os.RemoveAll(a.DataDir))
+	}()
+	if err := a.Connect(ctx); err != nil {
+		return err
+	}
+
+	chat := standin.New(standin.Options{Layout: standin.September})
+	chat.Script(demoReply)
+	server := httptest.NewServer(chat)
+	defer server.Close()
+	defer chat.Close()
+
+	options := launch.Options{ProfileDir: filepath.Join(a.DataDir, "browser"), URL: server.URL, Headless: headless, Offline: true}
+	window, err := launch.Start(ctx, options)
+	if errors.Is(err, launch.ErrNoDisplay) {
+		options.Headless = true
+		window, err = launch.Start(ctx, options)
+	}
+	if err != nil {
+		return err
+	}
+	defer window.Close()
+
+	o := app.BrowserOptions{CDP: window.Endpoint, WebURL: server.URL, Profile: filepath.Join(a.DataDir, "site.toml")}
+	if err := os.WriteFile(o.Profile, []byte(demoProfile), 0o600); err != nil {
+		return err
+	}
+	cfg := worker.Config{Ledger: a.Ledger, Log: slog.New(slog.DiscardHandler)}
+	if cfg.Site, err = o.Site(); err != nil {
+		return err
+	}
+	lane := worker.Lane{Name: tasks.DefaultLane, Setup: o.Setup()}
+	listener, stopListening, err := listen(ctx, a, &listenOptions{address: "127.0.0.1:0"}, cfg.Log, lane)
+	if err != nil {
+		return err
+	}
+	defer stopListening()
+	serving, stop := context.WithCancel(ctx)
+	var served sync.WaitGroup
+	served.Go(func() { worker.Run(serving, cfg, lane) })
+	defer served.Wait()
+	defer stop()
+
+	a.Notef("A stand-in chat app runs at %s, in a real browser. Its answers are canned.", server.URL)
+	if err := runDemoJobs(ctx, a); err != nil {
+		return err
+	}
+	a.Notef("\n%d jobs are done, and the app's server received %d prompts.", len(demoJobs), len(chat.Sends()))
+	if err := stageDemoHold(ctx, a, chat); err != nil {
+		return err
+	}
+	if !a.OutTTY {
+		a.Notef("\nOn a terminal the demo stays up, with a dashboard on which to clear that hold.")
+		return nil
+	}
+	token, err := web.Token(a.DataDir)
+	if err != nil {
+		return err
+	}
+	link := listener.SignInURL(token)
+	a.Notef("\nClear the hold on the dashboard (Resolve, then \"The prompt is not there\"):\n  %s", link)
+	a.Notef("\nThe demo stays up until Ctrl-C. In another terminal, try:\n  export CBQ_DATA_DIR=%s\n  %s jobs\n  %[2]s dashboard\n"+
+		"  %[2]s ask --conversation tides \"And on a lake?\"    # once the hold is cleared", a.DataDir, os.Args[0])
+	if !options.Headless {
+		openLink(a, link)
+	}
+	<-ctx.Done()
+	return nil
+}
+
+// stageDemoHold makes a round uncertain, and queues jobs behind it.
+func stageDemoHold(ctx context.Context, a *app.App, chat *standin.App) error {
+	a.Notef("\nNow the page ignores a click on Send. cbq cannot know that, so it does not click again.")
+	chat.ConfigureLive(func(o *standin.Options) { o.IgnoreSend = true })
+	defer chat.ConfigureLive(func(o *standin.Options) { o.IgnoreSend = false })
+	var first string
+	for _, request := range demoBacklog {
+		job, err := a.Client.Enqueue(ctx, request)
+		if err != nil {
+			return err
+		}
+		first = cmp.Or(first, job.ID)
+	}
+	job, err := a.Client.Wait(ctx, first, enqueue.WaitOptions{Deadline: time.Now().Add(2 * time.Minute)})
+	if !job.Status.NeedsPerson() {
+		return errors.Join(errors.New("demo: the job was not held"), err)
+	}
+	outcome.NoteHold(a, job)
+	return nil
+}
+
+func runDemoJobs(ctx context.Context, a *app.App) error {
+	var queued []tasks.Job
+	for _, demo := range demoJobs {
+		job, err := a.Client.Enqueue(ctx, demo.Request)
+		if err != nil {
+			return err
+		}
+		queued = append(queued, job)
+	}
+	opts := outcome.Waiting(a, &outcome.WaitOptions{Grace: enqueue.DefaultHoldGrace, Timeout: 2 * time.Minute})
+	for _, job := range queued {
+		a.Notef("\n[%s] %s", job.Alias, job.Prompt)
+		done, err := a.Client.Wait(ctx, job.ID, opts)
+		if err := outcome.Print(ctx, a, done, err); err != nil {
+			return fmt.Errorf("demo: %w", err)
+		}
+	}
+	return nil
+}

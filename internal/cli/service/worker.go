@@ -1,0 +1,226 @@
+package service
+
+import (
+	"context"
+	"log/slog"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"cbq/browser"
+	"cbq/enqueue"
+	"cbq/internal/cli/app"
+	"cbq/internal/cli/outcome"
+	"cbq/internal/privateredis"
+	"cbq/internal/redisconn"
+	"cbq/tasks"
+	"cbq/worker"
+)
+
+type workerOptions struct {
+	browser app.BrowserOptions
+	listen  listenOptions
+	notify  notifyOptions
+	lanes   []string
+	config  worker.Config
+	verbose bool
+	sleep   bool
+	serving func(listenerURL string) // if set, hears that only the lanes are left to take
+}
+
+func (o *workerOptions) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	o.browser.Register(flags)
+	o.listen.register(flags)
+	o.notify.register(flags)
+	flags.StringArrayVar(&o.lanes, "lane", nil, "serve a lane, as `NAME=CDP` or as NAME with --cdp; repeat it for several (default \"default\")")
+	flags.BoolVar(&o.config.Drain, "drain", false, "exit once the lanes are empty or need a person")
+	flags.BoolVar(&o.config.SkipFailed, "skip-failed", false, "skip failed jobs, but hold the lane at the third in a row with one code")
+	flags.DurationVar(&o.config.LeaseTTL, "lease-ttl", worker.DefaultLeaseTTL, "how long after this worker's death another may take over")
+	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log each retry too")
+	flags.BoolVar(&o.config.AutoRecover, "auto-recover", false, "climb the recovery ladder for every turn that the model fails")
+	flags.BoolVar(&o.config.AllowDowngrade, "allow-downgrade", false, "take answers from a lesser model than the one asked for")
+	flags.BoolVar(&o.sleep, "allow-sleep", false, "let the machine go to sleep while jobs are due")
+	app.Setting(flags, "allow-sleep", "CBQ_ALLOW_SLEEP")
+	registerPolicy(flags, &o.config.Policy)
+	app.Setting(flags, "auto-recover", "CBQ_AUTO_RECOVER")
+	app.Setting(flags, "skip-failed", "CBQ_SKIP_FAILED")
+	app.Setting(flags, "lease-ttl", "CBQ_LEASE_TTL")
+	app.RegisterHoldGrace(flags, &o.config.HoldGrace)
+}
+
+func workerCommand(a *app.App) *cobra.Command {
+	var o workerOptions
+	cmd := &cobra.Command{
+		Use:   "worker",
+		Short: "Serve lanes: send their prompts one at a time, and collect the answers",
+		Long: `Serve lanes, each of which is one browser and its queue. A second worker on a lane stands by, and takes
+over if the first dies. SIGTERM or Ctrl-C hands the lanes over and leaves an answer that is being written alone.`,
+		Example: `  cbq worker
+  cbq worker --lane work=http://127.0.0.1:9222 --lane home=http://127.0.0.1:9223
+  cbq worker --drain --skip-failed`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return serve(cmd.Context(), a, &o) },
+	}
+	o.register(cmd)
+	return cmd
+}
+
+func serve(ctx context.Context, a *app.App, o *workerOptions) (err error) {
+	cfg := o.config
+	cfg.TranscriptDir, cfg.StayAwake = a.TranscriptDir(), !o.sleep
+	if cfg.Site, err = o.browser.Site(); err != nil {
+		return err
+	}
+	lanes, err := o.parseLanes()
+	if err != nil {
+		return err
+	}
+	if cfg.LeaseTTL < time.Second {
+		return app.Usagef("--lease-ttl must be at least 1s")
+	}
+	if err := o.listen.check(); err != nil {
+		return err
+	}
+	receivers, err := o.notify.receivers()
+	if err != nil {
+		return err
+	}
+	if err := a.Connect(ctx); err != nil {
+		return err
+	}
+	cfg.Ledger, cfg.Log, cfg.ConnectTimeout = a.Ledger, logger(a, o.verbose), o.browser.ConnectTimeout()
+	for _, warning := range redisconn.Warnings(ctx, a.Ledger.Redis()) {
+		cfg.Log.Warn(warning)
+	}
+	start, err := a.Ledger.JournalEnd(ctx)
+	if err != nil {
+		return err
+	}
+	if a.RedisURL == "" {
+		defer keepPrivateRedis(ctx, a, cfg.Log)()
+	}
+	listener, stopListening, err := listen(ctx, a, &o.listen, cfg.Log, lanes...)
+	if err != nil {
+		return err
+	}
+	defer stopListening()
+	stopNotices, err := o.notify.start(ctx, cfg, receivers)
+	if err != nil {
+		return err
+	}
+	defer stopNotices()
+	if o.serving != nil {
+		o.serving(listener.URL)
+	}
+	worker.Run(ctx, cfg, lanes...)
+	if !cfg.Drain {
+		return nil
+	}
+	return reportDrain(context.WithoutCancel(ctx), a, lanes, start)
+}
+
+func (o *workerOptions) parseLanes() ([]worker.Lane, error) {
+	specs := o.lanes
+	if len(specs) == 0 {
+		specs = []string{tasks.DefaultLane}
+	}
+	var lanes []worker.Lane
+	for _, spec := range specs {
+		name, cdp, named := strings.Cut(spec, "=")
+		lane := worker.Lane{Name: name, Setup: o.browser.Setup()}
+		if named {
+			lane.CDP = cdp
+		}
+		err := tasks.CheckLane(name)
+		if err == nil {
+			_, err = browser.ParseEndpoint(lane.CDP)
+		}
+		if err != nil {
+			return nil, app.Usagef("--lane takes NAME or NAME=CDP: %w", err)
+		}
+		for _, other := range lanes {
+			if other.Name == lane.Name {
+				return nil, app.Usagef("lane %q is given twice", name)
+			}
+			if other.CDP == lane.CDP {
+				return nil, app.Usagef("lanes %q and %q have the same browser, %s; each lane needs its own", other.Name, name, lane.CDP)
+			}
+		}
+		lanes = append(lanes, lane)
+	}
+	return lanes, nil
+}
+
+func logger(a *app.App, verbose bool) *slog.Logger {
+	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	if verbose {
+		options.Level = slog.LevelDebug
+	}
+	if a.JSON {
+		return slog.New(slog.NewJSONHandler(a.Err, options))
+	}
+	return slog.New(slog.NewTextHandler(a.Err, options))
+}
+
+// reportDrain gives the exit of a drain: by what is left on the lanes, and by what was skipped or
+// cancelled since the journal's cursor start.
+func reportDrain(ctx context.Context, a *app.App, lanes []worker.Lane, start string) error {
+	var codes []int
+	var names []string
+	for _, spec := range lanes {
+		names = append(names, spec.Name)
+		left := slices.DeleteFunc(tasks.Statuses(), tasks.Status.Ended)
+		for job, err := range a.Client.Jobs(ctx, enqueue.Filter{Lane: spec.Name, Statuses: left}) {
+			if err != nil {
+				return err
+			}
+			if codes = append(codes, app.CodeFor(job)); job.Status.Holds() {
+				outcome.NoteHold(a, job)
+			}
+		}
+	}
+	ended := map[string]bool{}
+	for event, err := range a.Client.Journal(ctx, start, false) {
+		if err != nil {
+			return err
+		}
+		if slices.Contains(names, event.Lane) {
+			ended[event.JobID] = event.Status == tasks.StatusSkipped || event.Status == tasks.StatusCancelled
+		}
+	}
+	for _, withoutAnswer := range ended {
+		if withoutAnswer {
+			codes = append(codes, app.ExitEnded)
+		}
+	}
+	return app.Gravest(codes...)
+}
+
+// keepPrivateRedis starts the private Redis again if it dies under a worker, until stop is called. Nobody
+// else would, overnight.
+func keepPrivateRedis(ctx context.Context, a *app.App, log *slog.Logger) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var keeper sync.WaitGroup
+	keeper.Go(func() {
+		check := time.NewTicker(2 * time.Second)
+		defer check.Stop()
+		for {
+			select {
+			case <-check.C:
+			case <-ctx.Done():
+				return
+			}
+			if _, err := privateredis.Existing(ctx, a.DataDir); err != nil && ctx.Err() == nil {
+				log.Warn("the private Redis is not running", "cause", err)
+			}
+		}
+	})
+	return func() {
+		cancel()
+		keeper.Wait()
+	}
+}
