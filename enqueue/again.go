@@ -17,9 +17,8 @@ func (c *Client) AskAgain(ctx context.Context, id string) (tasks.Job, error) {
 	return c.Job(ctx, added)
 }
 
-// newestAnswer reads a job or, if it has been asked anew, the latest of those jobs that is done.
-func (c *Client) newestAnswer(ctx context.Context, id string) (tasks.Job, error) {
-	newest, err := c.Job(ctx, id)
+// newestAnswer returns a job or, if it has been asked anew, the latest of those jobs that is done.
+func (c *Client) newestAnswer(ctx context.Context, newest tasks.Job) (_ tasks.Job, err error) {
 	for job := newest; err == nil && job.AskedAgain != ""; {
 		if job, err = c.Job(ctx, job.AskedAgain); errors.Is(err, ErrNotFound) {
 			return newest, nil

@@ -314,12 +314,10 @@ type Result struct {
 // Results lists a batch in the order of its input, with answers, and with the rows that have none yet.
 func (c *Client) Results(ctx context.Context, batch string) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
-		for row, err := range c.ledger.Rows(ctx, batch) {
-			result := Result{ID: row.ID, Input: row.Input}
-			if err == nil {
-				if result.Job, err = c.newestAnswer(ctx, row.Job); errors.Is(err, ErrNotFound) {
-					result.Job.ID, result.Pruned, err = row.Job, true, nil
-				}
+		for row, err := range c.ledger.RowsWithTexts(ctx, batch) {
+			result := Result{ID: row.ID, Input: row.Input, Job: tasks.Job{ID: row.Job}, Pruned: err == nil && row.Record == nil}
+			if row.Record != nil {
+				result.Job, err = c.newestAnswer(ctx, row.Record.Job)
 			}
 			if result.Job.OutOfOrder && result.Job.Message == "" {
 				result.Job.Message = ledger.OutOfOrderNote

@@ -64,7 +64,7 @@ func (c *Client) Wait(ctx context.Context, id string, opts WaitOptions) (tasks.J
 		next, err := w.look(ctx)
 		if !w.job.Over() && w.job.Lane != watched { // a job leaves its pool for a lane
 			watched = w.job.Lane
-			changed = c.ledger.Watch(ctx, watched)
+			changed = c.ledger.WatchFor(ctx, id, watched)
 		}
 		_, notDone := errors.AsType[*NotDoneError](err)
 		switch {

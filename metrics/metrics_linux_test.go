@@ -178,7 +178,7 @@ func TestScrapeCostsTheSameWithManyJobs(t *testing.T) {
 	for i := range many {
 		many[i] = redis.Z{Score: float64(10 + i), Member: fmt.Sprint("job", i)}
 	}
-	for _, set := range []string{keys.Jobs, keys.LaneOrder("default"), keys.LaneStatus("default", "pending"), keys.LaneStatus("default", "done")} {
+	for _, set := range []string{keys.Jobs, keys.LaneStatus("default", "pending"), keys.LaneStatus("default", "done")} {
 		f.must(f.Redis().ZAdd(f.ctx, set, many...).Err())
 	}
 	f.want(`cbq_jobs{$L,status="pending"} 50001`, `cbq_jobs{$L,status="done"} 50000`)

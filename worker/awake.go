@@ -29,7 +29,7 @@ func stayAwake(ctx context.Context, cfg Config, lanes []Lane) {
 	for _, lane := range lanes {
 		names = append(names, lane.Name)
 	}
-	changed := cfg.Ledger.Watch(ctx, names...)
+	changed := cfg.Ledger.WatchFor(ctx, "", names...)
 	// While Redis is away, nothing changes.
 	awaitDue := func(ctx context.Context, want bool) {
 		for ; ctx.Err() == nil; run.Rest(ctx, awakeRest) {

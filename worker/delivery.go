@@ -24,6 +24,7 @@ type delivery struct {
 	lane   string
 	server *asynq.Server
 	cursor int64 // how far the search for missing tasks has come
+	ended  int   // counts the runs that have ended
 
 	mu      sync.Mutex
 	paused  bool          // as asynq was last told
@@ -116,8 +117,24 @@ func (s *laneSession) takeTask(job *ledger.Record) {
 	s.delivery.recheck()
 }
 
+// topUpInterval is after how many jobs a lane that never comes to rest issues more tasks.
+const topUpInterval = 16
+
+// topUp gives tasks to the jobs that have moved up in a backlog, only the front of which has them.
+func (d *delivery) topUp(ctx context.Context) error {
+	if d == nil {
+		return nil
+	}
+	if d.ended++; d.ended%topUpInterval != 0 {
+		return nil
+	}
+	_, inHand := d.state()
+	_, err := d.ledger.Reissue(ctx, d.lane, &d.cursor, inHand)
+	return err
+}
+
 // settle leaves asynq as the lane needs it: paused if it is held, so that the backlog stays in view, and with a
-// task for every pending job.
+// task for each job at its front.
 func (d *delivery) settle(ctx context.Context, pause, upkeep bool) error {
 	if d == nil {
 		return nil

@@ -62,6 +62,9 @@ func (s *laneSession) processReady(ctx context.Context, upkeep bool) (held bool,
 		if after.Status == tasks.StatusDone {
 			s.Log.Info("done", "job", after.ID, "proof", after.Proof)
 		}
+		if err := s.delivery.topUp(ctx); err != nil {
+			return false, err
+		}
 		s.delivery.recheck()
 	}
 }

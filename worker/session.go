@@ -71,7 +71,7 @@ func (l *lane) serveWithLease(parent context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.Changed = l.Ledger.Watch(ctx, s.Lane, ledger.PoolLane(policy.Pool))
+	s.Changed = l.Ledger.WatchFor(ctx, "", s.Lane, ledger.PoolLane(policy.Pool))
 	if s.LedgerID, err = s.Ledger.ID(ctx); err != nil {
 		return err
 	}

@@ -56,7 +56,7 @@ func Transcript(key string) string { return prefix + "transcript:" + key }
 // Lane is a hash: rev, doc.
 func Lane(lane string) string { return prefix + "lane:" + lane }
 
-// LaneOrder is a sorted set of a lane's unfinished jobs.
+// LaneOrder was, in format 1, a sorted set of a lane's unfinished jobs.
 func LaneOrder(lane string) string { return prefix + "lane-order:" + lane }
 
 // LaneControl is a sorted set of a lane's unfinished control jobs.
@@ -77,7 +77,7 @@ func LaneTally(lane string) string { return prefix + "lane-tally:" + lane }
 // Failures is a sorted set of the jobs that have, or were skipped with, one code that needs a person.
 func Failures(code string) string { return prefix + "failures:" + code }
 
-// LaneChanged is the channel that hears of every step on a lane.
+// LaneChanged is the channel that hears of every step on a lane: the job's id if it only took a round further, or else "".
 func LaneChanged(lane string) string { return prefix + "changed:" + lane }
 
 // Live is the channel that carries a job's answer while it is written.

@@ -3,9 +3,9 @@
 -- ARGV[1] time to live in ms, ARGV[1 + i] the value that KEYS[i] must have
 -- Returns the values of those that are no longer ours.
 local lost = {}
-for i, key in ipairs(KEYS) do
-  if redis.call('GET', key) == ARGV[i + 1] then
-    redis.call('PEXPIRE', key, ARGV[1])
+for i, value in ipairs(redis.call('MGET', unpack(KEYS))) do
+  if value == ARGV[i + 1] then
+    redis.call('PEXPIRE', KEYS[i], ARGV[1])
   else
     lost[#lost + 1] = ARGV[i + 1]
   end

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"cbq/internal/keys"
+	"cbq/internal/ledger/blob"
+	"cbq/internal/ledger/packed"
 	"cbq/tasks"
 )
 
@@ -109,7 +111,7 @@ func (l *Ledger) planControls(ctx context.Context, p *Plan) error {
 	lanes, err := l.Lanes(ctx)
 	for i := 0; i < len(lanes) && err == nil; i++ {
 		var controls []*Record
-		controls, err = l.controls(ctx, lanes[i])
+		controls, err = l.listed(ctx, keys.LaneControl(lanes[i]), 0, -1)
 		p.Unfinished = append(p.Unfinished, slices.DeleteFunc(controls, func(r *Record) bool { return r.ConversationKey == "" || p.groups[r.ConversationKey] == nil })...)
 	}
 	return err
@@ -161,7 +163,7 @@ func (l *Ledger) Forget(ctx context.Context, p *Plan) (removed Removal, err erro
 		var now Removal
 		err = l.step(ctx, "forget", func(t *tx) (err error) {
 			now, err = t.forget(thread, g)
-			t.setField(keys.Meta, scrubField, encode(p.since))
+			t.SetField(keys.Meta, scrubField, packed.JSON(p.since))
 			return err
 		})
 		if errors.Is(err, errInUse) {
@@ -190,11 +192,11 @@ func (t *tx) forget(thread string, g *group) (removed Removal, err error) {
 		case !job.Over():
 			return removed, refuse("job %s has just become %s; run the command again", id, job.Status)
 		}
-		if err := t.removeJob(job); err != nil {
+		if err := t.removeJobs([]*Record{job}); err != nil {
 			return removed, err
 		}
 		for _, file := range job.Attachments { // a job that is done no longer owns them
-			t.dropBlob(file.SHA256)
+			blob.Drop(t.Step, file.SHA256)
 		}
 		job.markRounds(marks)
 		erasure.include(job)

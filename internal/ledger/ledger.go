@@ -1,18 +1,26 @@
 // Package ledger is the truth about jobs, rounds and conversations. It keeps them in Redis, makes every
 // move as one atomic step, and issues the asynq tasks that cue workers.
+//
+// Files are named by what they are about, and tx.go is how each of them takes a step. What knows nothing of
+// jobs has a package of its own below.
 package ledger
 
 import (
 	"context"
-	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
+	"cbq/internal/ledger/blob"
+	"cbq/internal/ledger/journal"
+	"cbq/internal/ledger/server"
+	"cbq/internal/ledger/step"
+	"cbq/internal/ledger/taskqueue"
 )
 
 // format is the version of the stored data.
@@ -21,46 +29,39 @@ const format = "2"
 // Errors that callers tell apart.
 var (
 	// ErrNotFound means that no job or conversation has that name.
-	ErrNotFound = errors.New("not found")
+	ErrNotFound = step.ErrNotFound
 	// ErrRefused means that the request does not fit the ledger's present state. Nothing was written.
-	ErrRefused = errors.New("refused")
+	ErrRefused = step.ErrRefused
 	// ErrFenced means that the writer has lost a lease. Nothing was written.
-	ErrFenced = errors.New("the lease has passed to another worker")
+	ErrFenced = step.ErrFenced
 	// ErrUnknownOutcome means that a step was sent and no reply came. It may have been taken.
-	ErrUnknownOutcome = errors.New("no reply from Redis, so the write may or may not have been made")
+	ErrUnknownOutcome = step.ErrUnknownOutcome
+	// ErrUnreplicated means that Redis has replicas and none is known to have the write. Its text says why.
+	ErrUnreplicated = server.ErrUnreplicated
 )
 
-// reasoned is one of the errors above, with a sentence for people in place of its text.
-type reasoned struct {
-	kind error
-	text string
-}
+func refuse(format string, args ...any) error { return step.Errorf(ErrRefused, format, args...) }
 
-func (e *reasoned) Error() string { return e.text }
-func (e *reasoned) Unwrap() error { return e.kind }
-
-func refuse(format string, args ...any) error {
-	return &reasoned{ErrRefused, fmt.Sprintf(format, args...)}
-}
-
-func notFound(format string, args ...any) error {
-	return &reasoned{ErrNotFound, fmt.Sprintf(format, args...)}
-}
+func notFound(format string, args ...any) error { return step.Errorf(ErrNotFound, format, args...) }
 
 // Ledger reads and writes one Redis. It is safe for concurrent use.
 type Ledger struct {
-	rdb       redis.UniversalClient
-	inspector *asynq.Inspector
-	leases    func() map[string]string
+	blob.Store
+	journal.Reader
+	server.Control
+
+	rdb    redis.UniversalClient
+	queues taskqueue.Queues
+	leases func() map[string]string
+	memory *step.Memory // only a lane's holder has one
 }
 
 // Open checks that Redis answers and holds either no ledger or one that this release can read. It
 // writes only to migrate an earlier format. The caller still owns rdb.
 func Open(ctx context.Context, rdb redis.UniversalClient) (*Ledger, error) {
 	l := &Ledger{
-		rdb:       rdb,
-		inspector: asynq.NewInspectorFromRedisClient(rdb),
-		leases:    func() map[string]string { return nil },
+		Store: blob.New(rdb), Reader: journal.NewReader(rdb), Control: server.New(rdb),
+		rdb: rdb, queues: taskqueue.New(rdb), leases: func() map[string]string { return nil },
 	}
 	stored, err := rdb.HGet(ctx, keys.Meta, "format").Result()
 	switch {
@@ -84,7 +85,7 @@ func (l *Ledger) Redis() redis.UniversalClient { return l.rdb }
 // has its value.
 func (l *Ledger) Fenced(leases func() map[string]string) *Ledger {
 	fenced := *l
-	fenced.leases = leases
+	fenced.leases, fenced.memory = leases, new(step.Memory)
 	return &fenced
 }
 
@@ -101,8 +102,8 @@ func (l *Ledger) ID(ctx context.Context) (string, error) {
 }
 
 func (t *tx) create() {
-	t.write("HSETNX", keys.Meta, "format", format)
-	t.write("HSETNX", keys.Meta, "id", t.l.freshID())
+	t.Write("HSETNX", keys.Meta, "format", format)
+	t.Write("HSETNX", keys.Meta, "id", t.l.freshID())
 }
 
 // freshID names a new ledger after its server's address. If that server loses everything, the next ledger
@@ -116,12 +117,14 @@ func (l *Ledger) freshID() string {
 }
 
 // NewID returns 70 random bits that are easy to type and safe in any name.
-func NewID() string { return strings.ToLower(rand.Text()[:14]) }
+func NewID() string { return step.NewID() }
 
-// master is the server that has the ledger, for commands that name no key.
-func (l *Ledger) master(ctx context.Context) (redis.UniversalClient, error) {
-	if cluster, ok := l.rdb.(*redis.ClusterClient); ok {
-		return cluster.MasterForKey(ctx, keys.Meta)
-	}
-	return l.rdb, nil
+// Name is the ledger's ID, or "" if nothing has been written to it.
+func (l *Ledger) Name(ctx context.Context) (string, error) {
+	return l.begin(ctx).Field(keys.Meta, "id")
+}
+
+func digest(data []byte) string {
+	sum := sha256.Sum256(data)
+	return hex.EncodeToString(sum[:])
 }

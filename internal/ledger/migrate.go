@@ -22,6 +22,7 @@ const (
 // run in several processes at once, and so must write only through migrationStep.
 var migrations = []func(*Ledger, context.Context) error{
 	(*Ledger).indexBatches,
+	(*Ledger).dropLaneOrders,
 }
 
 // errMigrated means that another process has finished the migration.
@@ -34,7 +35,7 @@ func (l *Ledger) migrate(ctx context.Context) error {
 	}
 	if err == nil {
 		err = l.migrationStep(ctx, func(t *tx) error {
-			t.setField(keys.Meta, "format", format)
+			t.SetField(keys.Meta, "format", format)
 			return nil
 		})
 	}
@@ -47,7 +48,7 @@ func (l *Ledger) migrate(ctx context.Context) error {
 // migrationStep takes a step only while the migration is unfinished.
 func (l *Ledger) migrationStep(ctx context.Context, decide func(*tx) error) error {
 	return l.step(ctx, "migrate", func(t *tx) error {
-		stored, err := t.field(keys.Meta, "format")
+		stored, err := t.Field(keys.Meta, "format")
 		if err != nil {
 			return err
 		}
@@ -73,7 +74,7 @@ func (l *Ledger) beginMigration(ctx context.Context) error {
 		if served != "" {
 			return refuse("an earlier cbq still runs as a worker (%s). Stop it first, with cbq stop or as you started it; nothing is lost", served)
 		}
-		t.setField(keys.Meta, "format", betweenFormats)
+		t.SetField(keys.Meta, "format", betweenFormats)
 		return nil
 	})
 }
@@ -114,12 +115,12 @@ func (l *Ledger) indexBatch(ctx context.Context, name string) error {
 			if err != nil {
 				return err
 			}
-			batch, err := t.batch(name)
+			batch, err := t.batches.get(t, name)
 			if err != nil {
 				return err
 			}
 			for _, job := range jobs {
-				t.write("ZADD", keys.BatchStatus(name, string(job.Status)), strconv.FormatInt(job.Seq, 10), job.ID)
+				t.Write("ZADD", keys.BatchStatus(name, string(job.Status)), strconv.FormatInt(job.Seq, 10), job.ID)
 				if batch.CreatedAt.IsZero() || job.CreatedAt.Before(batch.CreatedAt) {
 					batch.CreatedAt = job.CreatedAt
 				}
@@ -134,4 +135,15 @@ func (l *Ledger) indexBatch(ctx context.Context, name string) error {
 		}
 	}
 	return nil
+}
+
+// dropLaneOrders deletes an index that nothing reads any more.
+func (l *Ledger) dropLaneOrders(ctx context.Context) error {
+	return l.migrationStep(ctx, func(t *tx) error {
+		lanes, err := l.Lanes(ctx)
+		for _, lane := range lanes {
+			t.Write("UNLINK", keys.LaneOrder(lane))
+		}
+		return err
+	})
 }

@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strconv"
-	"strings"
 
 	"cbq/internal/keys"
 	"cbq/tasks"
 )
-
-// draftPrefix starts the names of a person's drafts among a job's evidence. They outlive its holds.
-const draftPrefix = "draft-"
 
 // onRound takes one step on a job's open round. If it is taken, r becomes the job as the step left it,
 // keeping its long texts.
@@ -22,10 +17,10 @@ func (l *Ledger) onRound(ctx context.Context, name string, r *Record, decide fun
 	if open == nil {
 		return refuse("job %s has no open round", r.ID)
 	}
-	return l.onJob(ctx, name, r, func(t *tx, _ *Record) error {
-		job, round, err := t.round(r.ID, open.ID)
-		if err != nil {
-			return err
+	return l.onJob(ctx, name, r, func(t *tx, job *Record) error {
+		round := job.OpenRound()
+		if round == nil || round.ID != open.ID {
+			return refuse("round %s of job %s is over", open.ID, job.ID)
 		}
 		return decide(t, job, round)
 	})
@@ -38,7 +33,7 @@ func (l *Ledger) onJob(ctx context.Context, name string, r *Record, decide func(
 		if job, err = t.job(r.ID); err != nil {
 			return err
 		}
-		if r.rev != "" && job.PromptSHA256 != r.PromptSHA256 {
+		if r.stored && job.PromptSHA256 != r.PromptSHA256 {
 			return refuse("job %s has been amended", job.ID)
 		}
 		return decide(t, job)
@@ -48,6 +43,16 @@ func (l *Ledger) onJob(ctx context.Context, name string, r *Record, decide func(
 		*r = *job
 	}
 	return err
+}
+
+// onUnmovedJob is onJob for a step that is refused if the job's status or round has changed since r was read.
+func (l *Ledger) onUnmovedJob(ctx context.Context, name string, r *Record, decide func(*tx, *Record) error) error {
+	return l.onJob(ctx, name, r, func(t *tx, job *Record) error {
+		if job.Status != r.Status || len(job.Rounds) != len(r.Rounds) || (job.OpenRound() == nil) != (r.OpenRound() == nil) {
+			return refuse("job %s has moved on", job.ID)
+		}
+		return decide(t, job)
+	})
 }
 
 // Prepare opens a round, before anything is typed. The job must still be its lane's head, as r shows it.
@@ -74,6 +79,9 @@ func (l *Ledger) Prepare(ctx context.Context, r *Record, attempt Attempt) error 
 		if attempt.NewChat != (c.ID == "") || attempt.NewChat && c.FirstJob != job.ID {
 			return refuse("job %s does not belong in that chat", job.ID)
 		}
+		if job.Status == tasks.StatusPending {
+			t.progress = job.ID
+		}
 		job.Attempt, job.ConversationID = attempt, c.ID
 		job.Rounds = append(job.Rounds, tasks.Round{ID: NewID(), State: tasks.RoundPrepared, Stage: job.Stage(), ConversationID: c.ID, StartedAt: t.now})
 		if attempt.Model != "" {
@@ -98,7 +106,7 @@ func (l *Ledger) Dispatch(ctx context.Context, r *Record) (count int64, err erro
 			return err
 		}
 		lane.Dispatches++
-		lane.LastDispatch, count = round.ID, lane.Dispatches
+		lane.LastDispatch, count, t.progress = round.ID, lane.Dispatches, job.ID
 		round.State, round.DispatchedAt = tasks.RoundDispatching, &t.now
 		t.journal(job, "round_dispatching", "")
 		if round.Stage != tasks.StageBranch {
@@ -132,7 +140,7 @@ func (t *tx) requeue(job *Record, round *tasks.Round, as tasks.RoundState, reaso
 	}
 	job.Attempt = Attempt{}
 	if round.Stage != 0 { // it has not had its one go after all
-		t.setField(keys.Incident(job.Incident.ID), strconv.Itoa(int(round.Stage)), "")
+		t.SetField(keys.Incident(job.Incident.ID), strconv.Itoa(int(round.Stage)), "")
 	}
 	t.journal(job, "round_"+string(as), reason)
 	return t.move(job, tasks.StatusPending, "", "", "job_requeued")
@@ -153,6 +161,9 @@ func (l *Ledger) Accept(ctx context.Context, r *Record, seen Sighting) error {
 		name = "bind"
 	}
 	return l.onRound(ctx, name, r, func(t *tx, job *Record, round *tasks.Round) error {
+		if job.Status == tasks.StatusRunning { // otherwise a hold ends, which is news to all
+			t.progress = job.ID
+		}
 		job.Attempt.Turn, round.MessageID, round.AttestedBy = seen.Turn, seen.Turn.MessageID, seen.By
 		if round.State != tasks.RoundAccepted {
 			if err := t.moveRound(round, tasks.RoundAccepted, ""); err != nil {
@@ -187,32 +198,9 @@ func (t *tx) bind(job *Record, round *tasks.Round, seen Sighting) error {
 	}
 	c.ID, c.URL = seen.ConversationID, seen.URL
 	round.ConversationID, job.ConversationID = c.ID, c.ID
-	t.setField(keys.ConversationIDs, c.ID, c.Key)
+	t.SetField(keys.ConversationIDs, c.ID, c.Key)
 	t.journal(job, "conversation_bound", c.ID)
 	return nil
-}
-
-// started reports whether one of the ledger's jobs started the conversation. One that was merely named
-// in a follow-up, perhaps by a person who saw its id before the worker did, does not count.
-func (t *tx) started(id string) (bool, error) {
-	if removed, err := t.field(keys.Removed, id); removed != "" || err != nil {
-		return err == nil, err
-	}
-	key, err := t.field(keys.ConversationIDs, id)
-	if key == "" || err != nil {
-		return false, err
-	}
-	c, err := t.conversation(key)
-	return err == nil && c.FirstJob != "", err
-}
-
-// Started reports whether one of the ledger's jobs started the conversation with this id.
-func (l *Ledger) Started(ctx context.Context, id string) (started bool, err error) {
-	err = l.step(ctx, "read", func(t *tx) error {
-		started, err = t.started(id)
-		return err
-	})
-	return started, err
 }
 
 // Rival returns another job whose open round may have started a chat with the same prompt, or "".
@@ -227,34 +215,6 @@ func (l *Ledger) Rival(ctx context.Context, r *Record) (string, error) {
 		}
 	}
 	return "", nil
-}
-
-// KeepDraft adds to a job's evidence the text that a person had in the composer. It is refused if the job
-// has moved on since r was read.
-func (l *Ledger) KeepDraft(ctx context.Context, r *Record, draft string) error {
-	file, err := l.Put(ctx, "", strings.NewReader(draft))
-	if err != nil {
-		return err
-	}
-	return l.onJob(ctx, "draft", r, func(t *tx, job *Record) error {
-		if err := r.stillIs(job); err != nil {
-			return err
-		}
-		kept := drafts(job.Evidence)
-		if !slices.ContainsFunc(kept, func(f tasks.File) bool { return f.SHA256 == file.SHA256 }) {
-			file.Name = draftPrefix + strconv.Itoa(len(kept)+1) + ".txt"
-			job.Evidence = append(job.Evidence, file)
-			t.journal(job, "draft_kept", file.Name)
-		}
-		return nil
-	})
-}
-
-// HasDraft reports whether the job's evidence holds a person's draft.
-func (r *Record) HasDraft() bool { return len(drafts(r.Evidence)) > 0 }
-
-func drafts(evidence []tasks.File) []tasks.File {
-	return slices.DeleteFunc(slices.Clone(evidence), func(f tasks.File) bool { return !strings.HasPrefix(f.Name, draftPrefix) })
 }
 
 // Answer is the outcome of a round.
@@ -284,7 +244,7 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 			return err
 		}
 		if edited := job.Attempt.Replaces; edited != (Turn{}) && c.Turns > 0 && edited == c.Last {
-			t.write("RPOP", keys.Transcript(c.Key))
+			t.Write("RPOP", keys.Transcript(c.Key))
 			c.Turns--
 		}
 		before, err := t.withoutForgotten(c, answer.Before)
@@ -304,7 +264,7 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 		if round.Stage != 0 {
 			t.journalStage(job, "succeeded")
 		}
-		t.write("HSET", keys.Job(job.ID), "answer", answer.Text, "partial", "")
+		t.Write("HSET", keys.Job(job.ID), "answer", answer.Text, "partial", "")
 		if err := t.clearFailures(job.Lane); err != nil {
 			return err
 		}
@@ -312,10 +272,13 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 	})
 }
 
-func (t *tx) transcribe(c *Conversation, entries ...Entry) {
-	for _, entry := range entries {
-		t.write("RPUSH", keys.Transcript(c.Key), encode(entry))
-		c.Turns++
-		c.Last, c.LastAnswer = entry.Turn, entry.AnswerID
+func (t *tx) moveRound(round *tasks.Round, to tasks.RoundState, reason string) error {
+	if round.State != to && !round.State.CanBecome(to) {
+		return refuse("round %s is %s and cannot become %s", round.ID, round.State, to)
 	}
+	round.State, round.Reason = to, reason
+	if to == tasks.RoundAborted || to == tasks.RoundRejected {
+		round.EndedAt = &t.now
+	}
+	return nil
 }

@@ -1,37 +1,65 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
+	"cbq/internal/ledger/packed"
 )
 
 // Watch returns a channel that receives whenever one of the lanes may have changed, until ctx ends. That
 // includes each time the subscription is made or made again, so a reader that looks after every receipt
 // misses nothing.
 func (l *Ledger) Watch(ctx context.Context, lanes ...string) <-chan struct{} {
+	return l.watch(ctx, (*redis.PubSub).Subscribe, lanes, func(string) bool { return true })
+}
+
+// WatchAll is Watch for every lane, even one that does not exist yet.
+func (l *Ledger) WatchAll(ctx context.Context) <-chan struct{} {
+	return l.watch(ctx, (*redis.PubSub).PSubscribe, []string{"*"}, func(string) bool { return true })
+}
+
+// WatchFor is Watch without the steps that only take a round further, unless it is this job's. A lane's worker
+// names none, since it takes those steps itself.
+func (l *Ledger) WatchFor(ctx context.Context, jobID string, lanes ...string) <-chan struct{} {
+	return l.watch(ctx, (*redis.PubSub).Subscribe, lanes, func(progress string) bool { return progress == "" || progress == jobID })
+}
+
+type subscriber = func(*redis.PubSub, context.Context, ...string) error
+
+func (l *Ledger) watch(ctx context.Context, how subscriber, lanes []string, matters func(progress string) bool) <-chan struct{} {
 	channels := make([]string, len(lanes))
 	for i, lane := range lanes {
 		channels[i] = keys.LaneChanged(lane)
 	}
 	changed := make(chan struct{}, 1)
-	go l.subscribe(ctx, channels, func(any) {
-		select {
-		case changed <- struct{}{}:
-		default:
+	go l.subscribe(ctx, how, channels, func(payload string) {
+		if matters(payload) {
+			select {
+			case changed <- struct{}{}:
+			default:
+			}
 		}
 	})
 	return changed
 }
 
-func (l *Ledger) subscribe(ctx context.Context, channels []string, receive func(any)) {
-	sub := l.rdb.Subscribe(ctx, channels...)
+// pingInterval is how often a silent subscription is tried, to find a connection that has died without a word.
+const pingInterval = 10 * time.Second
+
+// subscribe hands on each message, and an empty one whenever the subscription is made.
+func (l *Ledger) subscribe(ctx context.Context, how subscriber, channels []string, receive func(string)) {
+	sub := l.rdb.Subscribe(ctx)
+	_ = how(sub, ctx, channels...) // it is tried again for as long as the channel is read
 	context.AfterFunc(ctx, func() { _ = sub.Close() })
-	for message := range sub.ChannelWithSubscriptions() {
-		receive(message)
+	for received := range sub.ChannelWithSubscriptions(redis.WithChannelHealthCheckInterval(pingInterval)) {
+		message, _ := received.(*redis.Message)
+		receive(cmp.Or(message, &redis.Message{}).Payload)
 	}
 }
 
@@ -43,18 +71,18 @@ type Piece struct {
 
 // Broadcast sends a piece to whoever listens, and returns how many did. Pieces are not stored.
 func (l *Ledger) Broadcast(ctx context.Context, jobID string, piece Piece) int64 {
-	master, err := l.master(ctx) // a server counts only its own listeners
+	master, err := l.Server(ctx) // a server counts only its own listeners
 	if err != nil {
 		return 0
 	}
-	return master.Publish(ctx, keys.Live(jobID), encode(piece)).Val()
+	return master.Publish(ctx, keys.Live(jobID), packed.JSON(piece)).Val()
 }
 
 // Listen hands a job's pieces to receive until ctx ends.
 func (l *Ledger) Listen(ctx context.Context, jobID string, receive func(Piece)) {
-	l.subscribe(ctx, []string{keys.Live(jobID)}, func(received any) {
+	l.subscribe(ctx, (*redis.PubSub).Subscribe, []string{keys.Live(jobID)}, func(payload string) {
 		var piece Piece
-		if message, ok := received.(*redis.Message); ok && json.Unmarshal([]byte(message.Payload), &piece) == nil {
+		if json.Unmarshal([]byte(payload), &piece) == nil {
 			receive(piece)
 		}
 	})

@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -35,11 +37,40 @@ func BenchmarkEnqueue(b *testing.B) {
 	command(r, 200, "enqueue", "prompt").report(b, "enqueue")
 }
 
+// whole reports the time, processor time and peak memory of one command.
+func whole(b *testing.B, r *rig.Rig, args ...string) {
+	cmd := r.Command(args...)
+	took := timed(func() { _ = cmd.Run() })
+	if code := cmd.ProcessState.ExitCode(); code != 0 && args[0] != "results" { // which says that rows have no answer
+		b.Fatalf("%v: exit status %d", args, code)
+	}
+	report(b, args[0]+"-s", took.Seconds())
+	report(b, args[0]+"-processor-s", (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds())
+	report(b, args[0]+"-MB", float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6)
+}
+
+// A batch is queued, listed, cancelled and pruned.
+func BenchmarkBatch(b *testing.B) {
+	for _, rows := range []int{10_000, 100_000} {
+		b.Run(fmt.Sprint(rows), func(b *testing.B) {
+			r := withPrivateRedis(b)
+			whole(b, r, "enqueue", "--file", batchFile(r, "rows", rows))
+			whole(b, r, "results", "--batch", "rows")
+			if listed, _ := r.Command("results", "--batch", "rows").Output(); bytes.Count(listed, []byte("\n")) != rows {
+				b.Fatal("the results lack rows")
+			}
+			whole(b, r, "cancel", "--batch", "rows")
+			whole(b, r, "prune", "--older-than", "1ms")
+			if left := strings.Count(r.OK("jobs", "--all", "--json"), "\n"); left != 1 {
+				b.Fatalf("%d jobs are left", left)
+			}
+		})
+	}
+}
+
 func BenchmarkHundredThousandJobs(b *testing.B) {
 	r := withPrivateRedis(b)
-	cmd := r.Command("enqueue", "--file", batchFile(r, "rows", 100_000))
-	report(b, "enqueue-s", timed(func() { r.Must(cmd.Run()) }).Seconds())
-	report(b, "enqueue-MB", float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)*1024/1e6)
+	whole(b, r, "enqueue", "--file", batchFile(r, "rows", 100_000))
 
 	r.Worker("--listen", "127.0.0.1:0")
 	command(r, 40, "jobs").report(b, "jobs")

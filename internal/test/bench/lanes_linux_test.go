@@ -35,6 +35,7 @@ func BenchmarkLanes(b *testing.B) {
 			r.Must(err)
 
 			var worker *rig.Process
+			before := redisInfo(r, "total_commands_processed")
 			took := watchLoad(b, r, "busy", func() int {
 				worker = r.Worker(args...)
 				for i := range lanes {
@@ -47,8 +48,9 @@ func BenchmarkLanes(b *testing.B) {
 				b.Fatalf("%d sends for %d jobs", sends.Load(), rounds)
 			}
 			report(b, "rounds/s", rounds/took.Seconds())
+			report(b, "commands/round", (redisInfo(r, "total_commands_processed")-before)/rounds)
 			watchLoad(b, r, "idle", func() int {
-				time.Sleep(5 * time.Second)
+				time.Sleep(30 * time.Second) // one turn of the slowest upkeep
 				return worker.PID()
 			}, processorTime(r, worker.PID()))
 			report(b, "resident-MB", megabytes(r, worker.PID(), "VmRSS"))
@@ -59,8 +61,7 @@ func BenchmarkLanes(b *testing.B) {
 // watchLoad reports how busy Redis and the worker were during work, which returns the worker's process id.
 // spent is the processor time that the worker had used before.
 func watchLoad(b *testing.B, r *rig.Rig, name string, work func() int, spent time.Duration) time.Duration {
-	rdb := r.Redis.Client()
-	info := func(field string) float64 { return find(r, rdb.Info(r.Ctx).Val(), field+`:(\S+)`) }
+	info := func(field string) float64 { return redisInfo(r, field) }
 	redis := int(info("process_id"))
 	commands, redisSpent := info("total_commands_processed"), processorTime(r, redis)
 	var worker int
@@ -69,4 +70,8 @@ func watchLoad(b *testing.B, r *rig.Rig, name string, work func() int, spent tim
 	report(b, name+"-redis-core-%", 100*float64(processorTime(r, redis)-redisSpent)/float64(took))
 	report(b, name+"-worker-core-%", 100*float64(processorTime(r, worker)-spent)/float64(took))
 	return took
+}
+
+func redisInfo(r *rig.Rig, field string) float64 {
+	return find(r, r.Redis.Client().Info(r.Ctx).Val(), field+`:(\S+)`)
 }

@@ -1,0 +1,168 @@
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"cbq/internal/keys"
+)
+
+// A row keeps its key when it is edited under an id, or withdrawn and put back, and then needs another job.
+// Each of its jobs is a version of the row, with a key of its own.
+type version struct {
+	keyUse
+	key    string // under which the batch lists it
+	hashed bool   // its job has been pruned or forgotten
+
+	place int64 // in the batch's order, or 0
+	input json.RawMessage
+}
+
+// versionKey is the key of a row's nth job, counted from 0. A row's own key starts with "batch/".
+func versionKey(key string, n int) string {
+	if n == 0 {
+		return key
+	}
+	return "batch." + strconv.Itoa(n+1) + strings.TrimPrefix(key, "batch")
+}
+
+var versioned = regexp.MustCompile(`^batch\.\d+/`)
+
+// rowKey is the key that all versions of the job's row share, or the job's own if it is in no batch.
+func (r *Record) rowKey() string {
+	if r.Batch == "" {
+		return r.Key
+	}
+	return versioned.ReplaceAllLiteralString(r.Key, "batch/")
+}
+
+// readVersions reads the versions of each row, oldest first, in one round trip for each version of the row that has most.
+func (p *placer) readVersions(specs []Spec) ([][]*version, error) {
+	versions, open := make([][]*version, len(specs)), make([]int, len(specs))
+	for i := range open {
+		open[i] = i
+	}
+	for n := 0; len(open) > 0; n++ {
+		fields := make([]string, 0, 2*len(open))
+		for _, i := range open {
+			key := versionKey(specs[i].Key, n)
+			fields = append(fields, key, hashedKey(key))
+		}
+		if err := p.t.ReadFields(keys.JobKeys, fields); err != nil {
+			return nil, err
+		}
+		var more []int
+		for at, i := range open {
+			v := &version{key: fields[2*at]}
+			if p.t.Fields[keys.JobKeys][v.key] == "" {
+				v.key, v.hashed = fields[2*at+1], true
+			}
+			use, err := p.t.keyUse(v.key)
+			if err != nil {
+				return nil, err
+			}
+			if use == nil {
+				continue
+			}
+			v.keyUse = *use
+			versions[i], more = append(versions[i], v), append(more, i)
+		}
+		open = more
+	}
+	return versions, nil
+}
+
+// load reads the versions' places, and the inputs and jobs of all that may need a change.
+func (p *placer) load(specs []Spec, versions [][]*version) error {
+	var rowKeys, ids, aliases []string
+	for i := range specs {
+		for _, v := range versions[i] {
+			rowKeys = append(rowKeys, v.key)
+		}
+		if target := specs[i].Target; target.Alias != "" {
+			aliases = append(aliases, target.Alias, scopedAlias(p.run.Name, target.Alias))
+		}
+	}
+	if err := p.t.ReadFields(keys.Aliases, aliases); err != nil || len(rowKeys) == 0 {
+		return err
+	}
+	places, err := p.t.l.rdb.ZMScore(p.t.ctx, keys.BatchOrder(p.run.Name), rowKeys...).Result()
+	if err != nil {
+		return fmt.Errorf("read a batch: %w", err)
+	}
+	var unsettled []*version
+	rowKeys = nil
+	for i := range specs {
+		for _, v := range versions[i] {
+			if v.place, places = int64(places[0]), places[1:]; !p.settled(&specs[i], v) && !v.hashed && !v.Withdrawn {
+				unsettled, rowKeys, ids = append(unsettled, v), append(rowKeys, v.key), append(ids, v.Job)
+			}
+		}
+	}
+	rows, err := p.t.l.storedRows(p.t.ctx, p.run.Name, rowKeys)
+	if err != nil {
+		return err
+	}
+	for i, v := range unsettled {
+		v.input = rows[i].Input
+	}
+	_, err = p.t.loadJobs(ids)
+	return err
+}
+
+// settled reports whether this very run has placed the version before, and no other row depends on it.
+func (p *placer) settled(spec *Spec, v *version) bool {
+	return !p.run.appends() && v.place == p.run.Next.First+spec.Row.Place && !spec.chained()
+}
+
+// chained reports whether other rows may share the row's conversation.
+func (s *Spec) chained() bool { return !s.Target.New || s.Target.Alias != "" }
+
+// match returns the version that asks what the row asks, or nil if the row needs a new one. It refuses where the
+// row is as it was and only the flags differ, since that would send a whole file again for a forgotten flag.
+func (p *placer) match(versions []*version, use keyUse, opener chain) (match *version, err error) {
+	var refusal error
+	for _, v := range versions {
+		if v.Withdrawn {
+			continue
+		}
+		difference, err := p.t.difference(v.keyUse, use, v.hashed)
+		if err != nil {
+			return nil, err
+		}
+		job := p.job(v)
+		switch edited := v.edited(use, opener); {
+		case difference == "" && !edited:
+			if match == nil || v.place > 0 || match.place == 0 {
+				match = v
+			}
+		case difference != "" && (p.run.appends() || !edited && (job == nil || job.sent())):
+			refusal = refuse("the row is job %s, which has a different %s; to send it again, use a new batch", v.Job, difference)
+		}
+	}
+	if match != nil {
+		return match, nil
+	}
+	return nil, refusal
+}
+
+// edited reports whether the file asks something else than it did of this version.
+func (v *version) edited(use keyUse, opener chain) bool {
+	if v.hashed {
+		use = use.hashed()
+	}
+	switch {
+	case v.Prompt != use.Prompt, v.Variant != "" && v.Variant != use.Variant:
+		return true
+	case len(v.Files) == len(use.Files) && strings.Join(v.Files, "\n") != strings.Join(use.Files, "\n"):
+		return true
+	case opener.opener == "":
+		return false
+	case v.Opener == "": // it was not written below the row that starts its conversation
+		return !opener.old && v.ConversationKey != opener.thread
+	}
+	return v.Opener != opener.opener
+}

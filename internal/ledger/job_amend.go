@@ -1,0 +1,44 @@
+package ledger
+
+import (
+	"context"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger/packed"
+	"cbq/tasks"
+)
+
+// amendLimit bounds how many earlier texts a job keeps.
+const amendLimit = 20
+
+// Amend replaces the prompt of a job that has never been sent, and keeps the old text. A worker that read
+// the old text cannot open a round with it.
+func (l *Ledger) Amend(ctx context.Context, id, prompt string) error {
+	return l.onVerb(ctx, tasks.VerbAmend, id, func(t *tx, job *Record) error {
+		switch {
+		case job.Kind != tasks.KindPrompt:
+			return refuse("cannot amend job %s: it has no prompt", job.ID)
+		case !job.amendable():
+			return refuse("cannot amend job %s: its prompt has reached the page. Enqueue a follow-up instead", job.ID)
+		case job.PromptSHA256 == digest([]byte(prompt)):
+			return nil
+		}
+		// The job's revision is guarded, and it changes with these texts.
+		old, err := l.Job(ctx, job.ID)
+		if err != nil {
+			return err
+		}
+		if len(old.Amendments) >= amendLimit {
+			return refuse("job %s has been amended %d times, which is the limit; cancel it and enqueue another", job.ID, amendLimit)
+		}
+		kept := append(old.Amendments, tasks.Amendment{At: t.now, OldPrompt: old.Prompt})
+		t.Write("HSET", keys.Job(job.ID), "prompt", prompt, "amendments", packed.JSON(kept))
+		t.journal(job, "job_amended", "The prompt had the SHA-256 "+job.PromptSHA256+".")
+		job.PromptSHA256 = digest([]byte(prompt))
+		return nil
+	})
+}
+
+func (r *Record) amendable() bool {
+	return r.Kind == tasks.KindPrompt && r.OpenRound() == nil && !r.sent()
+}

@@ -1,0 +1,188 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger/step"
+	"cbq/internal/ledger/words"
+	"cbq/tasks"
+)
+
+const (
+	// searchBudget is how long one page of a search may look.
+	searchBudget = 40 * time.Millisecond
+	// excerptScript spares the network all but the start of a prompt.
+	excerptScript = `return string.sub(redis.call('HGET', KEYS[1], 'prompt') or '', 1, 300)`
+)
+
+// Words are what a person searches for.
+type Words = words.Words
+
+// ParseWords splits what a person typed.
+func ParseWords(typed string) Words { return words.Parse(typed) }
+
+// Query asks for one page of jobs. Its lanes and statuses, or else its failure code, choose an index. Anything
+// else makes it a search, which reads the jobs in that index.
+type Query struct {
+	Filter
+	Failure         tasks.Code
+	ConversationKey string // the key of a conversation
+	Text            string // words that must all be in a job's names, message, prompt or answer
+	Limit           int
+
+	TextOnly bool // the words must be in its prompt or answer
+}
+
+// Page is part of a list of jobs. Each has only the start of its prompt.
+type Page struct {
+	Records []*Record
+	Next    int64 // the After of the next page, or 0 at the end
+	Indexed int64 // how many jobs the index lists
+	Search  bool  // not all of those match, so a page may be short, or empty, before the end
+	Scanned int   // how many of them this page has looked at
+}
+
+// Browse reads one page, in a time that does not grow with the ledger.
+func (l *Ledger) Browse(ctx context.Context, q Query) (page Page, err error) {
+	sets := []string{keys.Failures(string(q.Failure))}
+	if q.Failure == "" {
+		if sets, err = l.setsFor(ctx, q.Filter); err != nil {
+			return page, err
+		}
+	}
+	page.Search = q.Text != "" || q.ConversationKey != "" || q.Failure != "" && len(q.Lanes)+len(q.Statuses) > 0
+	counts, err := l.sizes(ctx, sets)
+	if err != nil {
+		return page, err
+	}
+	for _, count := range counts {
+		page.Indexed += count
+	}
+	if err := l.scan(ctx, q, sets, &page); err != nil {
+		return page, err
+	}
+	if err := l.fillConversations(ctx, page.Records); err != nil {
+		return page, err
+	}
+	return page, l.fillExcerpts(ctx, page.Records)
+}
+
+func (l *Ledger) scan(ctx context.Context, q Query, sets []string, page *Page) error {
+	var last int64
+	began := time.Now()
+	for ids, err := range l.pages(ctx, sets, q.After, q.Newest, min(q.Limit+1, pageSize)) {
+		if err != nil {
+			return err
+		}
+		for batch := range slices.Chunk(ids, textPage) {
+			if page.Search && last != 0 && time.Since(began) > searchBudget {
+				page.Next = last
+				return nil
+			}
+			records, err := l.records(ctx, batch)
+			if err != nil {
+				return err
+			}
+			matches, err := l.match(ctx, q, records)
+			if err != nil {
+				return err
+			}
+			for i, r := range records {
+				if matches[i] && len(page.Records) == q.Limit {
+					page.Next = last
+					return nil
+				}
+				if last, page.Scanned = r.Seq, page.Scanned+1; matches[i] {
+					page.Records = append(page.Records, r)
+				}
+				if q.Newest && r.ID == q.ConversationKey { // a conversation is keyed by the first job that named it
+					return nil
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (l *Ledger) match(ctx context.Context, q Query, records []*Record) ([]bool, error) {
+	matches, texts := make([]bool, len(records)), map[int]*redis.SliceCmd{}
+	pipe := l.rdb.Pipeline()
+	for i, r := range records {
+		matches[i] = (q.ConversationKey == "" || r.ConversationKey == q.ConversationKey) &&
+			(len(q.Lanes) == 0 || slices.Contains(q.Lanes, r.Lane)) && (len(q.Statuses) == 0 || slices.Contains(q.Statuses, r.Status))
+		if matches[i] && q.Text != "" {
+			texts[i] = pipe.HMGet(ctx, keys.Job(r.ID), "prompt", "answer", "partial")
+		}
+	}
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, fmt.Errorf("search jobs: %w", err)
+	}
+	wanted := ParseWords(q.Text)
+	for i, read := range texts {
+		r, long := records[i], read.Val()
+		fields := []string{step.Text(long[0]), step.Text(long[1]), step.Text(long[2])}
+		if !q.TextOnly {
+			fields = append(fields, r.Key, r.Alias, string(r.Code), r.Message)
+		}
+		if !q.TextOnly && len(wanted) == 1 { // among several words, a short one would be found in an id by chance
+			fields = append(fields, r.ID, r.ConversationID)
+		}
+		matches[i] = wanted.AllIn(fields...)
+	}
+	return matches, nil
+}
+
+func (l *Ledger) fillExcerpts(ctx context.Context, records []*Record) error {
+	excerpts, err := step.ReadEach(ctx, l.rdb, records, func(pipe redis.Pipeliner, r *Record) *redis.Cmd {
+		return pipe.Eval(ctx, excerptScript, []string{keys.Job(r.ID)})
+	})
+	for i, excerpt := range excerpts {
+		records[i].Prompt = strings.ToValidUTF8(step.Text(excerpt), "")
+	}
+	return err
+}
+
+func (l *Ledger) sizes(ctx context.Context, sets []string) ([]int64, error) {
+	return step.ReadEach(ctx, l.rdb, sets, func(pipe redis.Pipeliner, set string) *redis.IntCmd { return pipe.ZCard(ctx, set) })
+}
+
+// FailureGroup is the jobs that have one Failure.
+type FailureGroup struct {
+	Code   tasks.Code
+	Count  int64
+	Newest *Record
+}
+
+// Failures groups by code the jobs that have failed or need recovery, or were skipped in that state.
+func (l *Ledger) Failures(ctx context.Context) ([]FailureGroup, error) {
+	codes := tasks.Codes()
+	sets := make([]string, len(codes))
+	for i, code := range codes {
+		sets[i] = keys.Failures(string(code))
+	}
+	counts, err := l.sizes(ctx, sets)
+	if err != nil {
+		return nil, err
+	}
+	var groups []FailureGroup
+	for i, count := range counts {
+		if count == 0 {
+			continue
+		}
+		page, err := l.Browse(ctx, Query{Filter: Filter{Newest: true}, Failure: codes[i], Limit: 1})
+		if err != nil {
+			return nil, err
+		}
+		if len(page.Records) > 0 {
+			groups = append(groups, FailureGroup{codes[i], count, page.Records[0]})
+		}
+	}
+	return groups, nil
+}

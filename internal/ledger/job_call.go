@@ -1,0 +1,66 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger/step"
+)
+
+const (
+	// RetryWindow is for how long after its job has ended, unread, a repeated call can still be a retry.
+	RetryWindow = 5 * time.Minute
+	// callMemory outlasts the wait of a job in any queue that is served.
+	callMemory = 30 * 24 * time.Hour
+)
+
+// CallKey returns the idempotency key for an agent's call that brought none: that of the last call with this
+// digest if this one could be its retry, and otherwise fresh.
+func (l *Ledger) CallKey(ctx context.Context, digest, fresh string) (key string, err error) {
+	err = l.step(ctx, "call", func(t *tx) error {
+		if key, err = t.Field(keys.Call(digest), "key"); err != nil {
+			return err
+		}
+		id, err := t.Field(keys.Call(digest), "job")
+		if err != nil {
+			return err
+		}
+		if id != "" {
+			job, err := l.Peek(ctx, id)
+			if errors.Is(err, ErrNotFound) || err == nil && job.FinishedAt != nil && t.now.Sub(*job.FinishedAt) > RetryWindow {
+				key = ""
+			} else if err != nil {
+				return err
+			}
+		}
+		if key == "" {
+			key = fresh
+			t.Write("HSET", keys.Call(digest), "key", key, "job", "")
+			t.Write("EXPIRE", keys.Call(digest), step.Seconds(callMemory))
+		}
+		return nil
+	})
+	return key, err
+}
+
+// CallQueued records the job that a call's key gave.
+func (l *Ledger) CallQueued(ctx context.Context, digest, key, job string) error {
+	return l.onCall(ctx, digest, key, func(t *tx) { t.Write("HSET", keys.Call(digest), "job", job) })
+}
+
+// CallAnswered records that the agent has been told how the job with this key ended, so that it has no call to retry.
+func (l *Ledger) CallAnswered(ctx context.Context, digest, key string) error {
+	return l.onCall(ctx, digest, key, func(t *tx) { t.Write("DEL", keys.Call(digest)) })
+}
+
+func (l *Ledger) onCall(ctx context.Context, digest, key string, write func(*tx)) error {
+	return l.step(ctx, "call", func(t *tx) error {
+		stored, err := t.Field(keys.Call(digest), "key")
+		if stored == key {
+			write(t)
+		}
+		return err
+	})
+}

@@ -1,0 +1,137 @@
+package ledger
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/step"
+	"cbq/tasks"
+)
+
+// Job reads a job with its prompt and answer.
+func (l *Ledger) Job(ctx context.Context, id string) (*Record, error) {
+	return one(ctx, l.named(l.wholeRecords), id)
+}
+
+// Peek reads a job without its long texts.
+func (l *Ledger) Peek(ctx context.Context, id string) (*Record, error) {
+	return one(ctx, l.records, id)
+}
+
+func one(ctx context.Context, read reader[*Record], id string) (*Record, error) {
+	records, err := read(ctx, []string{id})
+	if len(records) == 0 || err != nil {
+		return nil, cmp.Or(err, noSuchJob(id))
+	}
+	return records[0], nil
+}
+
+// records reads jobs without their long texts, leaving out any that are gone.
+func (l *Ledger) records(ctx context.Context, ids []string) ([]*Record, error) {
+	docs, err := step.ReadDocs(ctx, l.rdb, keys.Job, ids)
+	return decodeAll(docs, err, decodeRecord)
+}
+
+// wholeRecords is records with the texts.
+func (l *Ledger) wholeRecords(ctx context.Context, ids []string) ([]*Record, error) {
+	read, err := step.ReadEach(ctx, l.rdb, ids, func(pipe redis.Pipeliner, id string) *redis.SliceCmd {
+		return pipe.HMGet(ctx, keys.Job(id), "rev", "seq", "doc", "prompt", "answer", "partial", "amendments")
+	})
+	return decodeAll(read, err, func(v []any) (*Record, error) {
+		r, err := decodeRecord(step.Doc{Rev: step.Text(v[0]), Seq: step.Text(v[1]), Text: step.Text(v[2])})
+		if r == nil {
+			return nil, err
+		}
+		r.Prompt, r.Answer, r.PartialAnswer = step.Text(v[3]), step.Text(v[4]), step.Text(v[5])
+		r.SentPrompt = r.sentText()
+		return r, packed.Decode(step.Text(v[6]), &r.Amendments)
+	})
+}
+
+// named makes a reader give follow-ups the id that their conversation got after they were queued.
+func (l *Ledger) named(read reader[*Record]) reader[*Record] {
+	return func(ctx context.Context, ids []string) ([]*Record, error) {
+		records, err := read(ctx, ids)
+		return records, cmp.Or(err, l.fillConversations(ctx, records))
+	}
+}
+
+func (l *Ledger) fillConversations(ctx context.Context, records []*Record) error {
+	unnamed := map[string][]*Record{}
+	for _, r := range records {
+		if r.ConversationID == "" && r.followsUp() {
+			unnamed[r.ConversationKey] = append(unnamed[r.ConversationKey], r)
+		}
+	}
+	conversations, err := l.conversations(ctx, slices.Collect(maps.Keys(unnamed)))
+	for _, c := range conversations {
+		for _, r := range unnamed[c.Key] {
+			r.ConversationID = c.ID
+		}
+	}
+	return err
+}
+
+// Filter selects jobs. An empty field selects all.
+type Filter struct {
+	Lanes    []string
+	Statuses []tasks.Status
+	Newest   bool  // newest first
+	After    int64 // start past the job with this Seq
+}
+
+// Jobs lists jobs in the order in which they were enqueued, without their long texts.
+func (l *Ledger) Jobs(ctx context.Context, f Filter) iter.Seq2[*Record, error] {
+	sets, err := l.setsFor(ctx, f)
+	if err != nil {
+		return failed[*Record](err)
+	}
+	return each(ctx, l.pages(ctx, sets, f.After, f.Newest, pageSize), pageSize, l.named(l.records))
+}
+
+func (l *Ledger) setsFor(ctx context.Context, f Filter) (sets []string, err error) {
+	if len(f.Lanes) == 0 && len(f.Statuses) == 0 {
+		return []string{keys.Jobs}, nil
+	}
+	if len(f.Lanes) == 0 {
+		if f.Lanes, err = l.Lanes(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if len(f.Statuses) == 0 {
+		f.Statuses = tasks.Statuses()
+	}
+	for _, lane := range f.Lanes {
+		for _, status := range f.Statuses {
+			sets = append(sets, keys.LaneStatus(lane, string(status)))
+		}
+	}
+	return sets, nil
+}
+
+// listed reads the jobs in a range of a sorted set.
+func (l *Ledger) listed(ctx context.Context, set string, from, to int64) ([]*Record, error) {
+	ids, err := l.rdb.ZRange(ctx, set, from, to).Result()
+	if err != nil {
+		return nil, fmt.Errorf("read a list: %w", err)
+	}
+	return l.records(ctx, ids)
+}
+
+func (l *Ledger) first(ctx context.Context, set string) (*Record, error) {
+	records, err := l.listed(ctx, set, 0, 0)
+	if len(records) == 0 {
+		return nil, err
+	}
+	return records[0], nil
+}
+
+func noSuchJob(id string) error { return notFound("no job has the id %q; cbq jobs lists them", id) }

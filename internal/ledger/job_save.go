@@ -1,0 +1,170 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger/blob"
+	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/step"
+	"cbq/tasks"
+)
+
+// controlMemory is how long a finished control job can still be read.
+const controlMemory = 24 * time.Hour
+
+// place is all about a job that other keys depend on.
+type place struct {
+	lane      string
+	status    tasks.Status
+	rounds    []tasks.RoundState
+	sets      []string // the sorted sets that list it
+	blobs     []string
+	claim     string
+	delayedOn string // the lane on which it waits to be due
+}
+
+type loadedJob struct {
+	*Record
+	doc string // as read; empty for a new job
+	was place
+}
+
+// job loads a job without its long texts.
+func (t *tx) job(id string) (*Record, error) {
+	return one(t.ctx, func(_ context.Context, ids []string) ([]*Record, error) { return t.loadJobs(ids) }, id)
+}
+
+// loadJobs does the reading for many calls of job at once, and returns the jobs that exist.
+func (t *tx) loadJobs(ids []string) (jobs []*Record, err error) {
+	docs, err := t.Docs(keys.Job, unloaded(ids, t.jobByID))
+	read, err := decodeAll(docs, err, decodeRecord)
+	for _, r := range read {
+		t.trackJob(&loadedJob{r, r.doc(), placeOf(r)})
+	}
+	for _, id := range ids {
+		if loaded := t.jobByID[id]; loaded != nil {
+			jobs = append(jobs, loaded.Record)
+		}
+	}
+	return jobs, err
+}
+
+func (t *tx) trackJob(loaded *loadedJob) {
+	t.jobs, t.jobByID[loaded.ID] = append(t.jobs, loaded), loaded
+}
+
+func (t *tx) saveJob(job *loadedJob) error {
+	if job.describeIncident(); job.Status == job.was.status && job.Record.doc() == job.doc {
+		return nil
+	}
+	if job.Status.Ended() && job.OpenRound() != nil {
+		return fmt.Errorf("job %s would end with an unsettled round", job.ID)
+	}
+	if !t.migrating {
+		job.UpdatedAt = t.now
+	}
+	t.changedLanes[job.Lane] = true
+	t.tallyRounds(job)
+	job.dropSettled()
+
+	was, now := job.was, placeOf(job.Record)
+	if set := keys.BatchStatus(job.Batch, string(job.Status)); job.Batch != "" && slices.Contains(was.sets, set) != slices.Contains(now.sets, set) {
+		t.changedBatches[job.Batch] = true
+	}
+	var seq any = strconv.FormatInt(job.Seq, 10)
+	if job.doc == "" {
+		seq = t.Draw()
+		t.Store(keys.Job(job.ID), packed.Pack(job.Record.doc()), "prompt", job.Prompt, "seq", seq)
+	} else {
+		t.Store(keys.Job(job.ID), packed.Pack(job.Record.doc()))
+	}
+	for _, set := range without(was.sets, now.sets) {
+		t.Write("ZREM", set, job.ID)
+	}
+	for _, set := range without(now.sets, was.sets) {
+		t.Write("ZADD", set, seq, job.ID)
+	}
+	for _, sha := range without(was.blobs, now.blobs) {
+		blob.Free(t.Step, sha, job.ID)
+	}
+	for _, sha := range without(now.blobs, was.blobs) {
+		blob.Keep(t.Step, sha, job.ID)
+	}
+	if was.delayedOn != "" && was.delayedOn != now.delayedOn {
+		t.Write("ZREM", keys.LaneDelayed(was.delayedOn), job.ID)
+	}
+	if now.delayedOn != "" {
+		t.Write("ZADD", keys.LaneDelayed(now.delayedOn), strconv.FormatInt(job.NotBefore.UnixMilli()+1, 10), job.ID)
+	}
+	switch now.claim {
+	case was.claim:
+	case "":
+		t.Write("HDEL", keys.Claims, job.ID)
+	default:
+		t.Write("HSET", keys.Claims, job.ID, now.claim)
+	}
+	if job.Control && job.Over() {
+		t.Write("EXPIRE", keys.Job(job.ID), step.Seconds(controlMemory))
+		t.Write("EXPIRE", keys.JobJournal(job.ID), step.Seconds(controlMemory))
+	}
+	return nil
+}
+
+// dropSettled forgets what only the settling of a round needs, some of which grows with the app's list of chats.
+func (r *Record) dropSettled() {
+	if a := &r.Attempt; r.OpenRound() == nil {
+		a.Chats, a.Tabs = nil, nil
+		if r.Over() {
+			a.Tab, a.Document, a.Baseline = "", "", Turn{}
+		}
+	}
+}
+
+// placeOf derives every index entry of a job from the job itself, so that no move can forget one.
+func placeOf(r *Record) place {
+	p := place{lane: r.Lane, status: r.Status, sets: make([]string, 0, 6)}
+	for _, round := range r.Rounds {
+		p.rounds = append(p.rounds, round.State)
+	}
+	list := func(in bool, set string) {
+		if in {
+			p.sets = append(p.sets, set)
+		}
+	}
+	queued, round := !r.oneOff() && !r.Over(), r.OpenRound()
+	list(!r.Control, keys.Jobs)
+	list(!r.Control, keys.LaneStatus(r.Lane, string(r.Status)))
+	list(queued && r.ConversationKey != "", keys.ConversationJobs(r.ConversationKey))
+	list(r.Control && !r.Over(), keys.LaneControl(r.Lane))
+	list(r.ready(), keys.LaneReady(r.Lane))
+	list(r.Urgent && !r.Over(), keys.LaneUrgent(r.Lane))
+	list(round != nil && !r.HoldsConversationOnly, keys.LaneOpen(r.Lane))
+	list(r.Failure != "", keys.Failures(string(r.Failure)))
+	list(r.Batch != "" && !r.Unlisted, keys.BatchStatus(r.Batch, string(r.Status)))
+	list(r.Uncertain(), keys.LaneUncertain(r.Lane))
+
+	if queued && r.Delayed {
+		p.delayedOn = r.Lane
+	}
+	if round != nil && round.ConversationID == "" {
+		p.claim = r.PromptSHA256
+	}
+	for _, file := range slices.Concat(r.Evidence, r.Artifacts) {
+		p.blobs = append(p.blobs, file.SHA256)
+	}
+	if r.Status != tasks.StatusDone {
+		for _, file := range r.Attachments {
+			p.blobs = append(p.blobs, file.SHA256)
+		}
+	}
+	return p
+}
+
+func without(all, these []string) []string {
+	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return slices.Contains(these, s) })
+}

@@ -1,0 +1,123 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger/step"
+)
+
+// Head returns the job that a lane must deal with next, without its long texts, or nil. That is the job
+// with an unsettled round, or else an urgent one, or else the oldest that is due, is not set aside and has
+// no unfinished job before it in its conversation.
+func (l *Ledger) Head(ctx context.Context, lane string) (*Record, error) {
+	// Both sets are tiny. The weights put every open round before any urgent job.
+	ids, err := l.rdb.ZUnion(ctx, redis.ZStore{Keys: []string{keys.LaneOpen(lane), keys.LaneUrgent(lane)}, Weights: []float64{0x1p-60, 1}, Aggregate: "MIN"}).Result()
+	if err != nil {
+		return nil, fmt.Errorf("read a lane: %w", err)
+	}
+	if ahead, err := l.records(ctx, ids); len(ahead) > 0 {
+		return ahead[0], nil
+	} else if err != nil {
+		return nil, err
+	}
+	for page, err := range l.pages(ctx, []string{keys.LaneReady(lane)}, 0, false, 1) {
+		if err != nil {
+			return nil, err
+		}
+		if head, err := l.firstInTurn(ctx, page); head != nil || err != nil {
+			return head, err
+		}
+	}
+	return nil, nil
+}
+
+// firstInTurn returns the first of these jobs that is ready and has nothing before it in its conversation.
+func (l *Ledger) firstInTurn(ctx context.Context, ids []string) (*Record, error) {
+	records, err := l.records(ctx, ids)
+	if err != nil {
+		return nil, err
+	}
+	firsts, err := step.ReadEach(ctx, l.rdb, records, func(pipe redis.Pipeliner, r *Record) *redis.ZSliceCmd {
+		return pipe.ZRangeWithScores(ctx, keys.ConversationJobs(r.ConversationKey), 0, 0)
+	})
+	if err != nil {
+		return nil, err
+	}
+	for i, r := range records {
+		// A job may have ended between the reads. Its successor in the conversation is then the first.
+		if first := firsts[i]; r.ready() && (len(first) == 0 || int64(first[0].Score) >= r.Seq) {
+			return r, nil
+		}
+	}
+	return nil, nil
+}
+
+// ready reports whether only other jobs can keep this one from being its lane's head.
+func (r *Record) ready() bool {
+	return !r.oneOff() && !r.Over() && !r.Status.SetAside() && !r.HoldsConversationOnly && !r.Delayed
+}
+
+// Obstacle returns the held job that a job is stuck behind, in its conversation or on its lane, or nil.
+func (l *Ledger) Obstacle(ctx context.Context, r *Record) (*Record, error) {
+	if r.ConversationKey != "" && !r.Urgent {
+		first, err := l.first(ctx, keys.ConversationJobs(r.ConversationKey))
+		if err != nil || first != nil && first.HoldsConversationOnly {
+			return first, err
+		}
+	}
+	head, err := l.Head(ctx, r.Lane)
+	if err != nil || head == nil || !head.Status.Holds() {
+		return nil, err
+	}
+	return head, nil
+}
+
+// Release lets a lane's delayed jobs that are due take their places. It returns when the next will be due,
+// or the zero time if none waits.
+func (l *Ledger) Release(ctx context.Context, lane string) (time.Time, error) {
+	for size := int64(1); ; size = pageSize {
+		delayed, err := l.rdb.ZRangeWithScores(ctx, keys.LaneDelayed(lane), 0, size-1).Result()
+		if len(delayed) == 0 {
+			return time.Time{}, err
+		}
+		dueAt := func(z redis.Z) time.Time { return time.UnixMilli(int64(z.Score)) }
+		if next := dueAt(delayed[0]); time.Now().Before(next) {
+			return next, nil
+		}
+		err = l.step(ctx, "release", func(t *tx) error {
+			for _, z := range delayed {
+				if t.now.Before(dueAt(z)) {
+					break
+				}
+				job, err := t.job(step.Text(z.Member))
+				if err != nil {
+					return err
+				}
+				job.Delayed = false
+			}
+			return nil
+		})
+		if err != nil {
+			return time.Time{}, err
+		}
+	}
+}
+
+// Unsettled returns the lane's job that has an open round, or nil.
+func (l *Ledger) Unsettled(ctx context.Context, lane string) (*Record, error) {
+	head, err := l.Head(ctx, lane)
+	if err != nil || head == nil || head.OpenRound() == nil {
+		return nil, err
+	}
+	return head, nil
+}
+
+// NextControl returns a lane's oldest unfinished control job, or nil.
+func (l *Ledger) NextControl(ctx context.Context, lane string) (*Record, error) {
+	return l.first(ctx, keys.LaneControl(lane))
+}

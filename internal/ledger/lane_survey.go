@@ -1,0 +1,112 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/keys"
+	"cbq/tasks"
+)
+
+// Survey is how a lane stands, in numbers.
+type Survey struct {
+	Lane
+	Name          string
+	Worker        string // who serves it, or ""
+	Counts        map[tasks.Status]int64
+	Uncertain     int64
+	Holds         []*Record // oldest job first
+	Delayed       int64     // jobs whose time has yet to come
+	OldestPending *Record   // of those that are due
+	Members       []string  // of a pool, the lanes that draw from it
+	NextSend      time.Time // the earliest that its pace allows
+	Tally         Tally
+}
+
+// BrowserPresent reports whether a worker serves the lane and finds its browser.
+func (s *Survey) BrowserPresent() bool { return s.Worker != "" && !s.BrowserAway }
+
+// Survey reads every lane. Its cost does not grow with the number of jobs that are queued or over.
+func (l *Ledger) Survey(ctx context.Context) ([]*Survey, error) {
+	names, err := l.Lanes(ctx)
+	surveys := make([]*Survey, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		surveys[i], err = l.survey(ctx, names[i])
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, pool := range surveys {
+		if IsPool(pool.Name) {
+			pool.gather(surveys)
+		}
+	}
+	return surveys, nil
+}
+
+// gather gives a pool its lanes. It has a browser if any of them does.
+func (s *Survey) gather(lanes []*Survey) {
+	s.BrowserAway = true
+	for _, lane := range lanes {
+		if PoolLane(lane.Policy.Pool) == s.Name {
+			s.Members, s.BrowserAway = append(s.Members, lane.Name), s.BrowserAway && !lane.BrowserPresent()
+		}
+	}
+}
+
+func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error) {
+	pipe := l.rdb.Pipeline() // a full Redis refuses a transaction, even one that only reads
+	counts := map[tasks.Status]*redis.IntCmd{}
+	for _, status := range tasks.Statuses() {
+		counts[status] = pipe.ZCard(ctx, keys.LaneStatus(name, string(status)))
+	}
+	uncertain, tally := pipe.ZCard(ctx, keys.LaneUncertain(name)), pipe.HGetAll(ctx, keys.LaneTally(name))
+	delayed := pipe.ZCard(ctx, keys.LaneDelayed(name))
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, fmt.Errorf("count a lane's jobs: %w", err)
+	}
+	s = &Survey{Name: name, Counts: map[tasks.Status]int64{}, Uncertain: uncertain.Val(), Delayed: delayed.Val(), Tally: Tally{}}
+	var holding []tasks.Status
+	for status, count := range counts {
+		if s.Counts[status] = count.Val(); status.Holds() {
+			holding = append(holding, status)
+		}
+	}
+	for field, value := range tally.Val() {
+		s.Tally[field], _ = strconv.ParseInt(value, 10, 64) // only HINCRBY writes them
+	}
+	for r, err := range l.Jobs(ctx, Filter{Lanes: []string{name}, Statuses: holding}) {
+		if err != nil {
+			return nil, err
+		}
+		if r.Status.Holds() { // it may have moved on between the two reads
+			s.Holds = append(s.Holds, r)
+		}
+	}
+	if s.OldestPending, err = l.oldestDue(ctx, name, s.Counts[tasks.StatusRunning]+int64(len(s.Holds))); err != nil {
+		return nil, err
+	}
+	if s.Lane, err = l.Lane(ctx, name); err != nil {
+		return nil, err
+	}
+	if s.NextSend, err = l.NextSend(ctx, name, s.Policy); err != nil {
+		return nil, err
+	}
+	s.Worker, err = l.Worker(ctx, name)
+	return s, err
+}
+
+// oldestDue returns a lane's oldest pending job that is due. Of its ready jobs, at most others are not pending.
+func (l *Ledger) oldestDue(ctx context.Context, lane string, others int64) (*Record, error) {
+	records, err := l.listed(ctx, keys.LaneReady(lane), 0, others)
+	for _, r := range records {
+		if r.Status == tasks.StatusPending {
+			return r, nil
+		}
+	}
+	return nil, err
+}

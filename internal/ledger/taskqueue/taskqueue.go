@@ -1,0 +1,78 @@
+// Package taskqueue keeps the asynq tasks that cue workers. A task holds only a job's id, and may be lost or repeated.
+package taskqueue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/hibiken/asynq"
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/ledger/packed"
+	"cbq/tasks"
+)
+
+// timeout stands for none: asynq gives a task without one 30 minutes.
+const timeout = 365 * 24 * time.Hour
+
+// Queues are asynq's queues on one Redis.
+type Queues struct {
+	rdb       redis.UniversalClient
+	inspector *asynq.Inspector
+}
+
+// New returns the queues of a Redis.
+func New(rdb redis.UniversalClient) Queues {
+	return Queues{rdb, asynq.NewInspectorFromRedisClient(rdb)}
+}
+
+// queuePrefix starts the names of the keys of a queue.
+func queuePrefix(queue string) string { return "asynq:{" + queue + "}:" }
+
+// Issue makes sure that a task for the job waits in a queue, and reports whether it had to add one.
+func (q Queues) Issue(ctx context.Context, queue string, kind tasks.Kind, jobID string) (bool, error) {
+	// A client registers a queue only once, and a person can delete the queue in asynqmon.
+	client := asynq.NewClientFromRedisClient(q.rdb)
+	task := asynq.NewTask(kind.TaskType(), []byte(packed.JSON(tasks.Payload{JobID: jobID})), asynq.Queue(queue), asynq.Timeout(timeout))
+	// An id stays taken while its task is archived, or active under a worker that has died.
+	for n, id := 1, jobID; ; n, id = n+1, fmt.Sprintf("%s.%d", jobID, n) {
+		_, err := client.EnqueueContext(ctx, task, asynq.TaskID(id))
+		if !errors.Is(err, asynq.ErrTaskIDConflict) {
+			return err == nil, err
+		}
+		info, err := q.inspector.GetTaskInfo(queue, id)
+		if err != nil && !errors.Is(err, asynq.ErrTaskNotFound) {
+			return false, fmt.Errorf("inspect a task: %w", err)
+		}
+		if err == nil && info.State == asynq.TaskStatePending {
+			return false, nil
+		}
+	}
+}
+
+// Length counts the tasks that wait in a queue. asynq's own count needs MEMORY USAGE, which some services refuse.
+func (q Queues) Length(ctx context.Context, queue string) (int64, error) {
+	return q.rdb.LLen(ctx, queuePrefix(queue)+"pending").Result()
+}
+
+// Waiting lists the ids of those tasks.
+func (q Queues) Waiting(ctx context.Context, queue string) ([]string, error) {
+	return q.rdb.LRange(ctx, queuePrefix(queue)+"pending", 0, -1).Result()
+}
+
+// Withdraw removes a job's task.
+func (q Queues) Withdraw(queue, jobID string) {
+	_ = q.inspector.DeleteTask(queue, jobID) // a task that stays behind does nothing
+}
+
+// SetPaused makes asynq hold back, or deliver, a queue's tasks.
+func (q Queues) SetPaused(queue string, paused bool) {
+	// asynq calls it an error when the queue is already so. A real one is put right by the next call.
+	if paused {
+		_ = q.inspector.PauseQueue(queue)
+	} else {
+		_ = q.inspector.UnpauseQueue(queue)
+	}
+}

@@ -1,0 +1,172 @@
+package ledger
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/step"
+)
+
+// tx is a step that knows the ledger's records. Those that it has loaded are saved if they were changed.
+type tx struct {
+	*step.Step
+	ctx context.Context
+	l   *Ledger
+	now time.Time
+	// A migration leaves alone the times at which things were last changed.
+	migrating bool
+	// progress names the job, if all that the step does is take its round further.
+	progress string
+
+	jobs          []*loadedJob
+	jobByID       map[string]*loadedJob
+	queues        map[string][]string  // the ids of each conversation's unfinished jobs
+	controls      map[string][]*Record // each lane's unfinished control jobs
+	conversations shelf[Conversation]
+	lanes         shelf[Lane]
+	batches       shelf[Batch]
+
+	changedLanes   map[string]bool
+	changedBatches map[string]bool // those of which a row has changed its status
+}
+
+func (l *Ledger) begin(ctx context.Context) *tx {
+	return &tx{
+		Step: step.New(ctx, l.rdb), ctx: ctx, l: l, now: time.Now().UTC().Truncate(time.Microsecond),
+		jobByID: map[string]*loadedJob{}, queues: map[string][]string{}, controls: map[string][]*Record{},
+		changedLanes: map[string]bool{}, changedBatches: map[string]bool{},
+		conversations: newShelf[Conversation](keys.Conversation), lanes: newShelf[Lane](keys.Lane), batches: newShelf[Batch](keys.Batch),
+	}
+}
+
+// step runs decide and takes the step that it gathers, deciding afresh whenever another writer came between.
+func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) error {
+	for recalls := l.memory != nil; ; recalls = false {
+		t := l.begin(ctx)
+		if recalls {
+			l.memory.Recall(t.Step)
+		}
+		if err := t.gather(name, decide); err != nil || t.Empty() {
+			if t.Recalled { // no guard will check what that rested on
+				continue
+			}
+			return err
+		}
+		taken, err := t.Commit(name, l.leases())
+		if taken && l.memory != nil {
+			l.memory.Remember(t.Step)
+		}
+		if taken {
+			t.spendSeen()
+		}
+		if taken || err != nil {
+			return err
+		}
+	}
+}
+
+func (t *tx) gather(name string, decide func(*tx) error) error {
+	if err := t.checkSeen(); err != nil {
+		return err
+	}
+	if err := decide(t); err != nil {
+		return err
+	}
+	err := t.followBatches()
+	for i := 0; i < len(t.jobs) && err == nil; i++ {
+		err = t.saveJob(t.jobs[i])
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	t.save()
+	return nil
+}
+
+// save writes all but the jobs, and announces the step.
+func (t *tx) save() {
+	t.batches.save(t, func(string, *Batch, bool) {})
+	for name := range t.changedBatches {
+		t.Write("HSET", keys.Batch(name), "changed", t.now.Format(time.RFC3339Nano))
+	}
+	t.conversations.save(t, func(key string, c *Conversation, added bool) {
+		if !t.migrating {
+			c.UpdatedAt = t.now
+		}
+		if added {
+			t.Write("ZADD", keys.Conversations, t.Draw(), key)
+		}
+	})
+	t.lanes.save(t, func(name string, _ *Lane, _ bool) { t.changedLanes[name] = true })
+	for name := range t.changedLanes {
+		// The lane of a stored job is listed already.
+		if !slices.ContainsFunc(t.jobs, func(job *loadedJob) bool { return job.was.lane == name }) {
+			t.Write("SADD", keys.Lanes, name)
+		}
+		t.Write("PUBLISH", keys.LaneChanged(name), t.progress)
+	}
+}
+
+// shelf holds the documents of one kind that a step has loaded or added. One that the ledger lacks is the zero value.
+type shelf[T any] struct {
+	key    func(string) string
+	names  []string
+	byName map[string]*T
+	read   map[string]string // the JSON of each as it was; none for one that was added
+}
+
+func newShelf[T any](key func(string) string) shelf[T] {
+	return shelf[T]{key: key, byName: map[string]*T{}, read: map[string]string{}}
+}
+
+func (s *shelf[T]) add(name string, value *T) {
+	s.names, s.byName[name] = append(s.names, name), value
+}
+
+func (s *shelf[T]) get(t *tx, name string) (*T, error) {
+	err := s.load(t, name)
+	return s.byName[name], err
+}
+
+// load does the reading for many calls of get at once.
+func (s *shelf[T]) load(t *tx, names ...string) error {
+	names = unloaded(names, s.byName)
+	docs, err := t.Docs(s.key, names)
+	for i := 0; i < len(docs) && err == nil; i++ {
+		value := new(T)
+		err = packed.Decode(docs[i].Text, value)
+		s.add(names[i], value)
+		s.read[names[i]] = packed.JSON(value)
+	}
+	return err
+}
+
+// save stores those that have changed, each after a call of before.
+func (s *shelf[T]) save(t *tx, before func(name string, value *T, added bool)) {
+	for _, name := range s.names {
+		if value, was := s.byName[name], s.read[name]; was == "" || packed.JSON(value) != was {
+			before(name, value, was == "")
+			t.Store(s.key(name), packed.Encode(value))
+		}
+	}
+}
+
+// unloaded returns, each once, the names that loaded lacks.
+func unloaded[T any](names []string, loaded map[string]T) []string {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { _, has := loaded[name]; return has })
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// decodeField reads and guards the record in one field of a hash. If there is none it returns value.
+func decodeField[T any](t *tx, key, field string, value T) (T, error) {
+	stored, err := t.Field(key, field)
+	if err == nil {
+		err = packed.Decode(stored, &value)
+	}
+	return value, err
+}
