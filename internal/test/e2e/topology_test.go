@@ -43,8 +43,8 @@ func playCore(r *rig.Rig, add func(string, standin.Reply)) {
 
 	add("bad", standin.Reply{Error: "Something went wrong."})
 	batch := []string{"enqueue", "--file", r.WriteFile("rows.csv", "prompt\nbad\ngood\n"), "-c", "a", "--wait"}
-	r.Exits(3, batch...)
-	r.OK("skip-failed")
+	failed := r.Exits(3, batch...)
+	r.OK("skip", strings.Fields(strings.SplitAfter(failed.Stderr, "cbq: job ")[1])[0]) // a person lets the next step run
 	wantEqual(t, "rows with an answer", strings.Count(r.Exits(6, batch...).Stdout, "The whole of answer"), 1)
 	wantEqual(t, "done jobs", strings.Count(r.OK("jobs", "--status", "done", "--json"), "\n"), 3)
 	wantContains(t, r.OK("export", "a"), "with a file", reply.Text)
