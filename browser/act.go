@@ -97,6 +97,7 @@ type Commit struct {
 // Whatever it returns, only a later look's ClickedRound says whether it clicked.
 func (t *Tab) Commit(ctx context.Context, view, ready *Snapshot, picker string, note Commit) error {
 	args := map[string]any{"document": view.Document, "url": view.URL, "note": note, "chips": ready.Chips, "picker": picker}
+	t.browser.typing.worked = t.browser.typing.tried
 	return t.effect(ctx, "commit", args)
 }
 
