@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -17,6 +18,9 @@ import (
 // its task: the ledger's announcement starts it, and the task joins it.
 const pollInterval = 3 * time.Second
 
+// spentKept is more jobs than a lane can finish between two polls.
+const spentKept = 1000
+
 // delivery is a lane's asynq server. Its handler keeps a task active for as long as the task's job is to be run
 // and does nothing else, so no deadline or cancellation in asynq can reach the page. A nil delivery does nothing.
 type delivery struct {
@@ -27,9 +31,10 @@ type delivery struct {
 	ended  int   // counts the runs that have ended
 
 	mu      sync.Mutex
-	paused  bool          // as asynq was last told
-	inHand  string        // the job whose task the handler has
-	changed chan struct{} // has the handler read that job again
+	paused  bool             // as asynq was last told
+	inHand  string           // the job whose task the handler has
+	spent   []*ledger.Record // jobs that were over before their tasks came
+	changed chan struct{}    // has the handler read that job again
 }
 
 func startDelivery(ctx context.Context, l *ledger.Ledger, lane string) (*delivery, error) {
@@ -81,7 +86,7 @@ func (d *delivery) keep(ctx context.Context, jobID string) {
 func (d *delivery) hold(jobID string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.inHand = jobID
+	d.inHand, d.spent = jobID, slices.DeleteFunc(d.spent, func(job *ledger.Record) bool { return job.ID == jobID })
 }
 
 func (d *delivery) state() (paused bool, inHand string) {
@@ -109,12 +114,30 @@ func (d *delivery) recheck() {
 	}
 }
 
-// takeTask removes the task of a job that was over before asynq had delivered it.
+// takeTask sees to the task of a job that is over. Usually the handler has it, or soon will.
 func (s *laneSession) takeTask(job *ledger.Record) {
-	if _, inHand := s.delivery.state(); inHand != job.ID {
+	d := s.delivery
+	if d == nil {
 		s.Ledger.Withdraw(job)
+		return
 	}
-	s.delivery.recheck()
+	defer d.recheck()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.inHand != job.ID {
+		d.spent = append(d.spent[max(0, len(d.spent)-spentKept):], &ledger.Record{Job: tasks.Job{ID: job.ID, Lane: job.Lane}, Control: job.Control, Urgent: job.Urgent})
+	}
+}
+
+// withdrawSpent removes the tasks that would otherwise show as pending until the queue runs again.
+func (d *delivery) withdrawSpent() {
+	d.mu.Lock()
+	spent := d.spent
+	d.spent = nil
+	d.mu.Unlock()
+	for _, job := range spent {
+		d.ledger.Withdraw(job)
+	}
 }
 
 // topUpInterval is after how many jobs a lane that never comes to rest issues more tasks.
@@ -147,6 +170,9 @@ func (d *delivery) settle(ctx context.Context, pause, upkeep bool) error {
 	d.mu.Lock()
 	d.paused = pause
 	d.mu.Unlock()
+	if pause {
+		d.withdrawSpent()
+	}
 	_, err := d.ledger.Reissue(ctx, d.lane, &d.cursor)
 	return err
 }
@@ -155,6 +181,7 @@ func (d *delivery) settle(ctx context.Context, pause, upkeep bool) error {
 func (d *delivery) stop() {
 	stopped := make(chan struct{})
 	go func() {
+		d.withdrawSpent()
 		d.server.Shutdown()
 		close(stopped)
 	}()

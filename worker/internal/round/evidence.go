@@ -12,7 +12,8 @@ import (
 // gather adds to what the witnesses say of the turn all that is known of its round.
 func (f *follower) gather(ctx context.Context, view *browser.Snapshot, index int) (witness.Sighting, error) {
 	attempt, stream := f.Job.Attempt, f.answerStream()
-	fresh := view.Document == f.Tabs.Loaded && view.Document != attempt.Document && view.WroteAt.IsZero()
+	loaded := view.Document == f.Tabs.Loaded && view.Document != attempt.Document
+	fresh := loaded && view.WroteAt.IsZero()
 	record := f.recordSince(ctx, stream, fresh && index == len(view.Exchanges)-1)
 	// A turn that has no ending, and on which nothing moves, has died. One that failed may have been tried again.
 	record.Open = record.Open && (record.Working || !f.stalled())
@@ -20,7 +21,9 @@ func (f *follower) gather(ctx context.Context, view *browser.Snapshot, index int
 		stream.Failure = ""
 	}
 	s := witness.Sight(f.Site, view, index, stream, record)
-	s.Fresh, s.Unbound = fresh, f.Job.OpenRound().ConversationID == ""
+	// Without a record, another load of a page that has fallen idle would only show the same.
+	s.Fresh = fresh || loaded && s.Page == answer.PageIdle && !record.Heard
+	s.Unbound = f.Job.OpenRound().ConversationID == ""
 	s.Watched = view.Document == attempt.Document && (stream.Typed || !view.WroteAt.IsZero())
 	s.Confirmed = attempt.Waives(tasks.CodeAnswerInterrupted)
 	s.Notice = s.Notice && !attempt.Waives(tasks.CodeUsageLimit)
@@ -28,7 +31,7 @@ func (f *follower) gather(ctx context.Context, view *browser.Snapshot, index int
 	if s.Page == answer.PageError || s.Notice {
 		f.errorBefore = s.PageWords()
 	}
-	f.noteProgress([3]int{stream.Activity, s.Recorded.Activity + s.Recorded.Length, s.Exchange.Length})
+	f.noteProgress([3]int{ofStream: stream.Activity, ofRecord: s.Recorded.Activity + s.Recorded.Length, ofPage: s.Exchange.Length})
 
 	// Only these rare cases need the page's text before the end.
 	if part := attempt.Interrupted || s.Stream == answer.Dropped && stream.Length > 0; s.Other || part && s.Page == answer.PageFinished {

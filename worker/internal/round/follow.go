@@ -80,7 +80,7 @@ func (f *follower) step(ctx context.Context) (time.Duration, error) {
 	if err != nil {
 		return 0, err
 	}
-	if f.rechecking && (index < 0 && f.Stream().Open || f.Tabs.LaneTab.StreamMovedAt(f.watch.Round).After(f.watch.NextLoad.Add(-f.watch.LoadGap))) {
+	if f.rechecking && (index < 0 && f.Stream().Open || f.Tabs.LaneTab.StreamMovedAt(f.watch.Round).After(f.watch.LoadedAt)) {
 		f.rechecking = false
 		return 0, f.Tabs.CloseScratch(ctx)
 	}
@@ -107,7 +107,7 @@ func (f *follower) step(ctx context.Context) (time.Duration, error) {
 	case outcome.Step.Working(), outcome.Step == answer.LoadAfresh:
 		// Only news lifts a hold. A page that merely has yet to see the end says no more than it did before.
 		news := outcome.Step.Working() && (s.Page == answer.PageWriting || s.Stream == answer.Open || s.Fresh)
-		followed, pacing := news || f.Job.Followed(), time.Until(f.watch.NextLoad)
+		followed, pacing := news || f.Job.Followed(), f.watch.LoadGap-time.Since(f.watch.LoadedAt)
 		switch {
 		case left <= 0 && (pacing <= 0 || f.Brief && f.Tabs.Loaded == ""):
 			return 0, f.loadAfresh(ctx, outcome.Step.Working())
@@ -140,11 +140,20 @@ func (f *follower) findTurn(ctx context.Context) (view *browser.Snapshot, index 
 	return view, index, err
 }
 
+// The places in a watch's Progress.
+const (
+	ofStream = iota
+	ofRecord
+	ofPage
+)
+
 // noteProgress counts only what goes beyond all that a witness has shown before, since a fresh page starts over.
 func (f *follower) noteProgress(now [3]int) {
 	for i, most := range f.watch.Progress {
 		if now[i] > most && most >= 0 {
-			f.watch.MovedAt = time.Now()
+			if f.watch.MovedAt = time.Now(); i != ofRecord { // news that came without a load
+				f.watch.LoadGap = min(f.watch.LoadGap, f.Timing.LookAgain)
+			}
 		}
 		f.watch.Progress[i] = max(most, now[i])
 	}
@@ -181,7 +190,7 @@ func (f *follower) reopen(ctx context.Context, atWork bool) error {
 		return hold.ErrUnchanged
 	}
 	f.reopened = true
-	f.watch.MovedAt, f.watch.NextLoad, f.watch.Progress = time.Now(), time.Time{}, [3]int{}
+	f.watch.MovedAt, f.watch.LoadGap, f.watch.Progress = time.Now(), 0, [3]int{}
 	if err := f.Tabs.Active.ForgetStop(ctx, browser.Turn(f.Job.Attempt.Turn)); err != nil || !atWork {
 		return err
 	}
@@ -193,7 +202,7 @@ func (f *follower) reopen(ctx context.Context, atWork bool) error {
 func (f *follower) loadAfresh(ctx context.Context, working bool) error {
 	f.MayLoadNow, f.rechecking = true, f.rechecking || working && f.Tabs.Active == f.Tabs.LaneTab
 	f.watch.LoadGap = min(max(2*f.watch.LoadGap, f.Timing.LookAgain), longestLoadGap)
-	f.watch.NextLoad, f.seen = time.Now().Add(f.watch.LoadGap), standing{}
+	f.watch.LoadedAt, f.seen = time.Now(), standing{}
 	if err := f.Tabs.UseScratch(ctx); err != nil {
 		return err
 	}

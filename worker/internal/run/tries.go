@@ -20,8 +20,8 @@ type Watch struct {
 	Round    string
 	Progress [3]int // the most that the stream, the record and the page have shown
 	MovedAt  time.Time
-	NextLoad time.Time
-	LoadGap  time.Duration
+	LoadedAt time.Time
+	LoadGap  time.Duration // until the next fresh load
 }
 
 // Turn starts afresh unless the job, and a person's verdict on it, are as they were.
