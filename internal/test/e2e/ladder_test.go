@@ -95,6 +95,7 @@ func TestTheWholeLadder(t *testing.T) {
 		wantEqual(t, "the child", history(r, child), "")
 		wantContains(t, r.OK("job", id), "stage 1, accepted APP_ERROR", "stage 3", child)
 
+		r.Renew()
 		r.OK("retry", id, "--in-branch")
 		r.Done(byAlias)
 		r.Done(byID)
