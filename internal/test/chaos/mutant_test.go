@@ -22,8 +22,9 @@ var sabotage = map[string]string{
 	"func (t *Tab) Commit(": `if off("fence") { picker = "unfenced" }`,
 	"api.commit = (":        `if (picker === 'unfenced') return only('Send control', sendControls()).click();`,
 
-	"func attest(":           `if off("attestation") { return len(view.Exchanges) - 1, byUniqueText }`,
-	"func (r *Round) shows(": `if off("attestation") && view.Route.ID != "" { return true }`,
+	"func attest(":                   `if off("attestation") { return len(view.Exchanges) - 1, byUniqueText }`,
+	"func (r *Round) shows(":         `if off("attestation") && view.Route.ID != "" { return true }`,
+	"func (f *follower) loadAfresh(": `if off("attestation") { f.Tabs.Loaded, f.Job.Attempt.Document = f.Tabs.Snapshot.Document, ""; return nil }`,
 }
 
 // mutant builds cbq from sabotaged copies of its files. The product itself has no such switch.
