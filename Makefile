@@ -4,6 +4,7 @@ export PATH := $(PATH):$(CURDIR)/.tools/bin
 FUZZTIME ?= 10s
 SEED ?= 1
 ROUNDS ?= 2000
+LANES ?= 2
 BENCH ?= .
 NPM_BIN := .ci/node_modules/.bin
 
@@ -79,7 +80,7 @@ release-test:
 
 # Real processes under random faults; see docs/reliability.md.
 chaos: test-tools
-	go test -count=1 -timeout 0 -v -run '^TestChaos$$' ./internal/test/chaos -seed $(SEED) -rounds $(ROUNDS)
+	go test -count=1 -timeout 0 -v -run '^TestChaos$$' ./internal/test/chaos -seed $(SEED) -rounds $(ROUNDS) -lanes $(LANES)
 
 # Go fuzzes one target at a time.
 fuzz:

@@ -23,10 +23,11 @@ import (
 var (
 	seed     = flag.Uint64("seed", 1, "decides the jobs and the faults; their timing is the machine's")
 	rounds   = flag.Int("rounds", 54, "how many jobs to run")
+	lanes    = flag.Int("lanes", 2, "how many lanes share them")
 	leaseTTL = flag.Duration("lease-ttl", 2*time.Second, "the workers' lease")
 )
 
-// world is one run: an app with one account, a Redis, and two lanes.
+// world is one run: an app with one account, a Redis, and some lanes.
 type world struct {
 	*rig.Rig
 	lanes []*lane
@@ -55,7 +56,7 @@ func TestChaos(t *testing.T) {
 	for _, f := range faults {
 		w.tally[f.name] = &count{}
 	}
-	for i := range 2 {
+	for i := range *lanes {
 		w.lanes = append(w.lanes, newLane(w, i))
 	}
 	began := time.Now()

@@ -50,7 +50,7 @@ func newLane(w *world, index int) *lane {
 	l.toRedis = testkit.Proxy(w.T, w.Redis.Addr)
 	// Between them the lanes first play every fault once.
 	for i, f := range faults {
-		if i%2 == index {
+		if i%*lanes == index {
 			l.deck = append(l.deck, f)
 		}
 	}
