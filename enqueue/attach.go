@@ -1,12 +1,14 @@
 package enqueue
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"cbq/tasks"
 )
@@ -17,10 +19,39 @@ const (
 	MaxAttachmentBytes = 128 << 20 // of each
 )
 
-func checkAttachments(paths []string) error {
-	if len(paths) > MaxAttachments {
-		return refusef("%d attachments are more than the limit of %d", len(paths), MaxAttachments)
+// InlineFile is an attachment that is no file on this machine.
+type InlineFile struct {
+	Name    string `json:"name" jsonschema:"as the app is to see it, with no folder"`
+	Content []byte `json:"content"`
+}
+
+// CheckInline reports what is wrong with files that are to go with the request.
+func (req Request) CheckInline(files []InlineFile) error {
+	if n := len(req.Attachments) + len(files); n > MaxAttachments {
+		return refusef("%d attachments are more than the limit of %d", n, MaxAttachments)
 	}
+	for _, file := range files {
+		if strings.Trim(file.Name, ". ") == "" || strings.ContainsAny(file.Name, `/\`) {
+			return refusef("cannot attach %q: give a file's name, with no folder", file.Name)
+		}
+		if err := checkAttachment(file.Name, int64(len(file.Content))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func checkAttachment(path string, size int64) error {
+	switch {
+	case size == 0:
+		return refusef("cannot attach %q: it is empty", path)
+	case size > MaxAttachmentBytes:
+		return refusef("cannot attach %q: it is larger than the limit of %d MiB", path, MaxAttachmentBytes>>20)
+	}
+	return checkName("attachment's name", filepath.Base(path), 255)
+}
+
+func checkAttachments(paths []string) error {
 	for _, path := range paths {
 		file, err := openAttachment(path)
 		if err != nil {
@@ -38,12 +69,8 @@ func openAttachment(path string) (*os.File, error) {
 		return nil, refusef("cannot attach %q: %v", path, err)
 	case !info.Mode().IsRegular():
 		return nil, refusef("cannot attach %q: it is not a regular file", path)
-	case info.Size() == 0:
-		return nil, refusef("cannot attach %q: it is empty", path)
-	case info.Size() > MaxAttachmentBytes:
-		return nil, tooLarge(path)
 	}
-	if err := checkName("attachment's name", filepath.Base(path), 255); err != nil {
+	if err := checkAttachment(path, info.Size()); err != nil {
 		return nil, err
 	}
 	file, err := os.Open(path) //nolint:gosec // the caller names its own files
@@ -51,10 +78,6 @@ func openAttachment(path string) (*os.File, error) {
 		return nil, refusef("cannot attach %q: %v", path, err)
 	}
 	return file, nil
-}
-
-func tooLarge(path string) error {
-	return refusef("cannot attach %q: it is larger than the limit of %d MiB", path, MaxAttachmentBytes>>20)
 }
 
 // describeAttachment is what store would make of a file.
@@ -78,11 +101,8 @@ func (c *Client) store(ctx context.Context, paths []string) (files []tasks.File,
 		}
 		file, err := c.ledger.Put(ctx, filepath.Base(path), io.LimitReader(source, MaxAttachmentBytes+1))
 		_ = source.Close()
-		if err != nil {
+		if err = cmp.Or(err, checkAttachment(path, file.Size)); err != nil { // it may have changed meanwhile
 			return nil, err
-		}
-		if file.Size > MaxAttachmentBytes {
-			return nil, tooLarge(path)
 		}
 		files = append(files, file)
 	}

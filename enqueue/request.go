@@ -1,6 +1,7 @@
 package enqueue
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -24,52 +25,54 @@ const (
 )
 
 // Request asks for a prompt to be sent.
+//
+// Its tags declare a job's fields for the command line, batch rows, HTTP and MCP, so a tagged field needs no
+// more than its line here, and its effect in spec. Package internal/fields explains them.
 type Request struct {
 	// Prompt is sent exactly as written, except that CRLF and CR become LF: a composer has one kind of line end.
-	Prompt string
-	// Conversation is an alias, an id or a URL. Empty starts a new conversation.
-	Conversation string
-	// Alias names the conversation. It can be used at once, before the conversation exists.
-	Alias string
-	// Lane may be left empty. A follow-up takes its conversation's lane, and anything else tasks.DefaultLane.
-	Lane string
-	// Key makes the request safe to repeat: the same key gives the first job again, finished or not.
-	Key string
-	// Timeout marks the job as waiting if its answer takes longer. The answer is still collected. 0 is none.
-	Timeout time.Duration
-	// Pool leaves a new conversation to whichever lane of the pool comes free first.
-	Pool string
-	// NotBefore delays the job. Jobs of other conversations go past it meanwhile.
-	NotBefore time.Time
-	// Project is the URL of the project, or the custom GPT, in which a new conversation starts.
-	Project string
+	Prompt string `name:"prompt" flag:"-" help:"the text to send"`
+	// An empty Conversation starts a new one.
+	Conversation string        `name:"conversation" short:"c" help:"follow up in this conversation, and start no new one: an alias, {id} or URL"`
+	Alias        string        `name:"alias" help:"a {name} for the conversation, usable at once"`
+	Lane         string        `name:"lane" help:"the {lane} of a new conversation (default \"default\"); a follow-up takes its conversation's"`
+	Key          string        `name:"key" help:"makes the request safe to repeat: the same {key} gives the first job again, finished or not"`
+	Timeout      time.Duration `name:"timeout" help:"mark the job as waiting if its answer takes longer; it is still collected"`
 
-	// Model names a version, a mode, an effort or several, such as "5.5 Thinking High". Empty leaves the picker alone.
-	Model string
-	// StrictModel fails the job unsent where it would fall back to the nearest effort.
-	StrictModel bool
-	// AllowDowngrade takes an answer from a lesser model than Model, where the lane would be held.
-	AllowDowngrade bool
+	Pool string `name:"pool" only:"enqueue" help:"leave a new conversation to the first lane of this {pool} that comes free"`
+	// Jobs of other conversations go past a delayed one meanwhile.
+	NotBefore time.Time `name:"not_before" flag:"at" only:"enqueue" help:"send no earlier than this {time}"`
+	Project   string    `name:"project" help:"start the conversation in the project or custom GPT at this {URL}"`
+
+	// An empty Model leaves the picker alone.
+	Model          string `name:"model" short:"m" help:"select a {model} first: a version, a mode, an effort or all three, as in \"5.5 Thinking High\""`
+	StrictModel    bool   `name:"strict_model" help:"fail unsent rather than fall back to the nearest effort"`
+	AllowDowngrade bool   `name:"allow_downgrade" help:"take an answer from a lesser model rather than hold the lane"`
 	// Attachments are the paths of files. Enqueue copies them into the ledger.
-	Attachments []string
-	// NewTab uses a tab of cbq's own, and leaves the person's as it is.
-	NewTab bool
-	// AutoRecover climbs the recovery ladder if the model fails the turn.
-	AutoRecover bool
+	Attachments []string `name:"attachments" flag:"attach" short:"a" help:"attach a {file}, as it is now"`
+	NewTab      bool     `name:"new_tab" help:"work in a tab of cbq's own, and leave yours as it is"`
+	AutoRecover bool     `name:"auto_recover" help:"if the model fails the turn, climb the recovery ladder"`
 
-	// NeedsApproval sets the job aside until Approve is called for it.
-	NeedsApproval bool
-	// CollectArtifacts stores the answer's code blocks, links, images and downloads as the job's Artifacts.
-	CollectArtifacts bool
+	NeedsApproval    bool `name:"needs_approval" only:"enqueue" help:"set the job aside until cbq approve, or the dashboard, releases it"`
+	CollectArtifacts bool `name:"collect_artifacts" flag:"-" help:"store the answer's code blocks, links, images and downloads as the job's artifacts"`
 }
 
 // Enqueue adds a job and returns it, or returns the job that already has the request's key. With
 // ErrUnknownOutcome the job has only the id under which it may have been added, and with ErrPruned the
 // id that it had.
 func (c *Client) Enqueue(ctx context.Context, req Request) (tasks.Job, error) {
+	return c.EnqueueInline(ctx, req, nil)
+}
+
+// EnqueueInline is Enqueue with further attachments, whose content is in hand.
+func (c *Client) EnqueueInline(ctx context.Context, req Request, files []InlineFile) (tasks.Job, error) {
 	spec, err := req.spec()
-	if err == nil {
+	if err = cmp.Or(err, req.CheckInline(files)); err == nil {
 		spec.Attachments, err = c.store(ctx, req.Attachments)
+	}
+	for i := 0; i < len(files) && err == nil; i++ {
+		var file tasks.File
+		file, err = c.ledger.Put(ctx, files[i].Name, bytes.NewReader(files[i].Content))
+		spec.Attachments = append(spec.Attachments, file)
 	}
 	if err != nil {
 		return tasks.Job{}, err
@@ -132,7 +135,7 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 	if !req.NotBefore.IsZero() {
 		spec.NotBefore = new(req.NotBefore.UTC())
 	}
-	return spec, cmp.Or(checkName("model", req.Model, maxAliasBytes), req.place(&spec), checkAttachments(req.Attachments))
+	return spec, cmp.Or(checkName("model", req.Model, maxAliasBytes), req.place(&spec), req.CheckInline(nil), checkAttachments(req.Attachments))
 }
 
 // place says where a new conversation is to start.

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 )
 
@@ -28,34 +29,34 @@ type Job struct {
 	Batch  string `json:"batch,omitempty"`
 	Lane   string `json:"lane"`
 	Kind   Kind   `json:"kind"`
-	Action string `json:"action,omitempty"` // which recovery, sync or page task this is
+	Action string `json:"action,omitempty" jsonschema:"which recovery, sync or page task this is"`
 
 	Status  Status `json:"status"`
-	Code    Code   `json:"code"`    // why the job is held, failed or ended; otherwise empty
-	Message string `json:"message"` // the same in a sentence
-	Next    string `json:"next"`    // the command to run about it, if any
+	Code    Code   `json:"code" jsonschema:"why the job is held, failed or ended; otherwise empty"`
+	Message string `json:"message" jsonschema:"the same in a sentence"`
+	Next    string `json:"next" jsonschema:"the command to run about it, if any"`
 
-	MustAct bool `json:"must_act"` // it is held, and the hold may stay until a person acts
+	MustAct bool `json:"must_act" jsonschema:"it is held, and the hold may stay until a person acts"`
 
-	AgainOf    string `json:"again_of,omitempty"`    // the finished job that this one asks anew
-	AskedAgain string `json:"asked_again,omitempty"` // the job that asks this one anew
+	AgainOf    string `json:"again_of,omitempty" jsonschema:"the finished job that this one asks anew"`
+	AskedAgain string `json:"asked_again,omitempty" jsonschema:"the job that asks this one anew"`
 
-	ConversationID string `json:"conversation_id"` // empty until the app has given a new chat its id
+	ConversationID string `json:"conversation_id" jsonschema:"empty until the app has given a new chat its id"`
 	Alias          string `json:"alias"`
 
-	Prompt       string `json:"prompt,omitempty"` // left out of listings
+	Prompt       string `json:"prompt,omitempty" jsonschema:"left out of listings"`
 	PromptSHA256 string `json:"prompt_sha256"`
 	Attachments  []File `json:"attachments,omitempty"`
 	TimeoutMS    int64  `json:"timeout_ms,omitempty"`
 
-	NeedsApproval bool        `json:"needs_approval,omitempty"` // until it has been approved
-	Amendments    []Amendment `json:"amendments,omitempty"`     // oldest first; left out of listings
+	NeedsApproval bool        `json:"needs_approval,omitempty" jsonschema:"until it has been approved"`
+	Amendments    []Amendment `json:"amendments,omitempty" jsonschema:"oldest first; left out of listings"`
 
-	Answer        string          `json:"answer"`                   // Markdown; empty unless the job is done
-	PartialAnswer string          `json:"partial_answer,omitempty"` // what there is of an interrupted or cancelled answer
+	Answer        string          `json:"answer" jsonschema:"Markdown; empty unless the job is done"`
+	PartialAnswer string          `json:"partial_answer,omitempty" jsonschema:"what there is of an interrupted or cancelled answer"`
 	Proof         Proof           `json:"proof"`
-	Note          string          `json:"note,omitempty"`   // why the answer was taken from the page, though the server sent it
-	Result        json.RawMessage `json:"result,omitempty"` // the outcome of a job that is not a prompt
+	Note          string          `json:"note,omitempty" jsonschema:"why the answer was taken from the page, though the server sent it"`
+	Result        json.RawMessage `json:"result,omitempty" jsonschema:"the outcome of a job that is not a prompt"`
 
 	// Artifacts are the answer's code blocks, links, images and downloads, with a manifest.json that
 	// describes them. Generated pictures are always collected, and the rest if CollectArtifacts is set.
@@ -63,23 +64,23 @@ type Job struct {
 	CollectArtifacts bool   `json:"collect_artifacts,omitempty"`
 
 	ModelRequested string `json:"model_requested"`
-	ModelSelected  string `json:"model_selected,omitempty"`  // as the picker was read back
-	ModelObserved  string `json:"model_observed"`            // as the response stream named it
-	EffortFallback bool   `json:"effort_fallback,omitempty"` // the effort asked for was not on offer, and the nearest was used
-	ModelMismatch  bool   `json:"model_mismatch,omitempty"`  // another model answered than the one that was selected
+	ModelSelected  string `json:"model_selected,omitempty" jsonschema:"as the picker was read back"`
+	ModelObserved  string `json:"model_observed" jsonschema:"as the response stream named it"`
+	EffortFallback bool   `json:"effort_fallback,omitempty" jsonschema:"the effort asked for was not on offer, and the nearest was used"`
+	ModelMismatch  bool   `json:"model_mismatch,omitempty" jsonschema:"another model answered than the one that was selected"`
 
 	// These are as the request gave them.
 	StrictModel    bool       `json:"strict_model,omitempty"`
 	AllowDowngrade bool       `json:"allow_downgrade,omitempty"`
 	AutoRecover    bool       `json:"auto_recover,omitempty"`
 	NewTab         bool       `json:"new_tab,omitempty"`
-	Pool           string     `json:"pool,omitempty"` // until one of its lanes takes the job, Lane is "pool:" and this name
+	Pool           string     `json:"pool,omitempty" jsonschema:"until one of its lanes takes the job, Lane is \"pool:\" and this name"`
 	NotBefore      *time.Time `json:"not_before,omitempty"`
 
-	OutOfOrder bool `json:"out_of_order,omitempty"` // a batch's step that was retried after later steps of its conversation
+	OutOfOrder bool `json:"out_of_order,omitempty" jsonschema:"a batch's step that was retried after later steps of its conversation"`
 
 	Incident   *Incident `json:"incident,omitempty"`
-	SentPrompt string    `json:"sent_prompt,omitempty"` // what a stage of recovery sent in the prompt's place; left out of listings
+	SentPrompt string    `json:"sent_prompt,omitempty" jsonschema:"what a stage of recovery sent in the prompt's place; left out of listings"`
 
 	Rounds   []Round `json:"rounds"`
 	Evidence []File  `json:"evidence,omitempty"`
@@ -87,8 +88,8 @@ type Job struct {
 	CreatedAt  time.Time  `json:"created_at"`
 	UpdatedAt  time.Time  `json:"updated_at"`
 	StartedAt  *time.Time `json:"started_at"`
-	HeldAt     *time.Time `json:"held_at"`             // since when the job has had its present hold
-	ResumeAt   *time.Time `json:"resume_at,omitempty"` // when a hold for a limit or the lane's pace ends
+	HeldAt     *time.Time `json:"held_at" jsonschema:"since when the job has had its present hold"`
+	ResumeAt   *time.Time `json:"resume_at,omitempty" jsonschema:"when a hold for a limit or the lane's pace ends"`
 	FinishedAt *time.Time `json:"finished_at"`
 }
 
@@ -98,6 +99,13 @@ func (j *Job) OpenRound() *Round {
 		return &j.Rounds[n-1]
 	}
 	return nil
+}
+
+// Sent reports whether the app has the job's prompt, or may have it.
+func (j *Job) Sent() bool {
+	return slices.ContainsFunc(j.Rounds, func(r Round) bool {
+		return r.State != RoundPrepared && r.State != RoundAborted && r.State != RoundRejected
+	})
 }
 
 // Uncertain reports whether nobody knows yet what became of the job's prompt.
@@ -110,12 +118,12 @@ func (j *Job) Uncertain() bool {
 type Round struct {
 	ID             string     `json:"id"`
 	State          RoundState `json:"state"`
-	Stage          Stage      `json:"stage,omitempty"`           // of recovery
-	Code           Code       `json:"code,omitempty"`            // the failure that ended it
-	Reason         string     `json:"reason,omitempty"`          // why it was aborted, rejected or is uncertain
-	ConversationID string     `json:"conversation_id,omitempty"` // never changes once set
-	MessageID      string     `json:"message_id,omitempty"`      // the app's id for the prompt's turn
-	AttestedBy     string     `json:"attested_by,omitempty"`     // message_id, testid_hash or unique_text_hash
+	Stage          Stage      `json:"stage,omitempty" jsonschema:"of recovery"`
+	Code           Code       `json:"code,omitempty" jsonschema:"the failure that ended it"`
+	Reason         string     `json:"reason,omitempty" jsonschema:"why it was aborted, rejected or is uncertain"`
+	ConversationID string     `json:"conversation_id,omitempty" jsonschema:"never changes once set"`
+	MessageID      string     `json:"message_id,omitempty" jsonschema:"the app's id for the prompt's turn"`
+	AttestedBy     string     `json:"attested_by,omitempty" jsonschema:"message_id, testid_hash or unique_text_hash"`
 	StartedAt      time.Time  `json:"started_at"`
 	DispatchedAt   *time.Time `json:"dispatched_at,omitempty"`
 	AcceptedAt     *time.Time `json:"accepted_at,omitempty"`
@@ -151,15 +159,15 @@ type Conversation struct {
 
 // Event is one entry of the journal. It never holds a prompt or an answer.
 type Event struct {
-	Cursor  string    `json:"cursor,omitempty"` // its place in the whole journal
+	Cursor  string    `json:"cursor,omitempty" jsonschema:"its place in the whole journal"`
 	Time    time.Time `json:"time"`
 	Type    string    `json:"type"`
 	Lane    string    `json:"lane"`
 	JobID   string    `json:"job_id,omitempty"`
 	RoundID string    `json:"round_id,omitempty"`
-	Status  Status    `json:"status,omitempty"` // the job's, after the event
+	Status  Status    `json:"status,omitempty" jsonschema:"the job's, after the event"`
 	Code    Code      `json:"code,omitempty"`
 	Message string    `json:"message,omitempty"`
 
-	ResumeAt *time.Time `json:"resume_at,omitempty"` // when the limit that holds the job ends
+	ResumeAt *time.Time `json:"resume_at,omitempty" jsonschema:"when the limit that holds the job ends"`
 }

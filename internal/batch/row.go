@@ -7,10 +7,12 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"cbq/enqueue"
+	"cbq/internal/fields"
 )
 
 // rowMaker turns records into requests.
@@ -137,58 +139,47 @@ func (m *rowMaker) set(row *enqueue.Row, own map[string]cell) error {
 
 type setter func(*enqueue.Row, cell) error
 
-var setters = map[string]setter{
-	"conversation":     word(func(r *enqueue.Row) *string { return &r.Conversation }),
-	"alias":            word(func(r *enqueue.Row) *string { return &r.Alias }),
-	"lane":             word(func(r *enqueue.Row) *string { return &r.Lane }),
-	"pool":             word(func(r *enqueue.Row) *string { return &r.Pool }),
-	"model":            word(func(r *enqueue.Row) *string { return &r.Model }),
-	"project":          word(func(r *enqueue.Row) *string { return &r.Project }),
-	"strict_model":     toggle(func(r *enqueue.Row) *bool { return &r.StrictModel }),
-	"allow_downgrade":  toggle(func(r *enqueue.Row) *bool { return &r.AllowDowngrade }),
-	"auto_recover":     toggle(func(r *enqueue.Row) *bool { return &r.AutoRecover }),
-	"new_tab":          toggle(func(r *enqueue.Row) *bool { return &r.NewTab }),
-	"needs_approval":   toggle(func(r *enqueue.Row) *bool { return &r.NeedsApproval }),
-	"new_conversation": toggle(func(*enqueue.Row) *bool { return new(bool) }),
-	"attach": func(r *enqueue.Row, c cell) error {
-		var paths []string
-		if json.Unmarshal(c.value, &paths) != nil {
-			paths = strings.Split(strings.TrimSpace(c.text()), "\n")
+// setters has one for each field of a request, but for the prompt and the key, for which a row has its id.
+var setters = func() map[string]setter {
+	all := map[string]setter{"new_conversation": func(_ *enqueue.Row, c cell) error { return c.into(new(bool)) }}
+	for _, f := range fields.All {
+		if f.Name == "prompt" || f.Name == "key" {
+			continue
 		}
-		r.Attachments = slices.Concat(r.Attachments, paths)
-		return nil
-	},
-	"timeout": func(r *enqueue.Row, c cell) (err error) {
-		r.Timeout, err = time.ParseDuration(strings.TrimSpace(c.text()))
-		return err
-	},
-	"timeout_ms": func(r *enqueue.Row, c cell) (err error) {
-		r.Timeout, err = time.ParseDuration(strings.TrimSpace(c.text()) + "ms")
-		return err
-	},
-	"not_before": func(r *enqueue.Row, c cell) (err error) {
-		text := strings.TrimSpace(c.text())
-		for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02 15:04", "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly} {
-			if r.NotBefore, err = time.ParseInLocation(layout, text, time.Local); err == nil {
-				return nil
+		all[fieldName(f.Name)] = func(r *enqueue.Row, c cell) error { return c.into(f.In(&r.Request)) }
+		if _, is := f.In(&enqueue.Request{}).(*time.Duration); is {
+			all[f.Name+"_ms"] = func(r *enqueue.Row, c cell) error {
+				return cell{value: quote(strings.TrimSpace(c.text()) + "ms")}.into(f.In(&r.Request))
 			}
 		}
-		return fmt.Errorf("write %q with the year first, as in 2027-01-31 06:00", text)
-	},
-}
-
-func word(field func(*enqueue.Row) *string) setter {
-	return func(r *enqueue.Row, c cell) error {
-		*field(r) = strings.TrimSpace(c.text())
-		return nil
 	}
-}
+	return all
+}()
 
-func toggle(field func(*enqueue.Row) *bool) setter {
-	return func(r *enqueue.Row, c cell) (err error) {
-		*field(r), err = yes(c)
-		return err
+// into stores a cell in a field. A list grows.
+func (c cell) into(field any) (err error) {
+	text := strings.TrimSpace(c.text())
+	switch field := field.(type) {
+	case *string:
+		*field = text
+	case *bool:
+		*field, err = yes(c)
+	case *int:
+		*field, err = strconv.Atoi(text)
+	case *time.Duration:
+		*field, err = time.ParseDuration(text)
+	case *time.Time:
+		if *field, err = fields.ParseDate(text, time.Local); err != nil {
+			return fmt.Errorf("write %q with the year first, as in 2027-01-31 06:00", text)
+		}
+	case *[]string:
+		var items []string
+		if json.Unmarshal(c.value, &items) != nil {
+			items = strings.Split(text, "\n")
+		}
+		*field = slices.Concat(*field, items)
 	}
+	return err
 }
 
 func yes(c cell) (bool, error) {

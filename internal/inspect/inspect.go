@@ -1,5 +1,5 @@
 // Package inspect is what cbq's own front ends may read of the ledger beyond the public client. They get it from
-// enqueue.Client.View. Nothing here writes, so every change that they make is a method of that client.
+// enqueue.Client.View. Nothing here changes a job or a lane, so each such change is a method of that client.
 package inspect
 
 import (
@@ -44,6 +44,11 @@ type View interface {
 	WatchAll(ctx context.Context) <-chan struct{}
 	Listen(ctx context.Context, jobID string, receive func(Piece))
 	AwaitCancelledText(ctx context.Context, was *Record)
+
+	// The MCP server's memory of its calls.
+	CallKey(ctx context.Context, digest, fresh string) (key string, err error)
+	CallQueued(ctx context.Context, digest, key, job string) error
+	CallAnswered(ctx context.Context, digest, key string) error
 }
 
 // What a View takes and gives.

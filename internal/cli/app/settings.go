@@ -117,7 +117,7 @@ func Parent(use, short string, children ...*cobra.Command) *cobra.Command {
 // RefuseEmpty keeps an unset shell variable from standing for a flag's default.
 func RefuseEmpty(cmd *cobra.Command, names ...string) error {
 	for _, name := range names {
-		if cmd.Flags().Changed(name) && cmd.Flag(name).Value.String() == "" {
+		if cmd.Flags().Changed(name) && cmd.Flag(name).Value.Type() == "string" && cmd.Flag(name).Value.String() == "" {
 			return Usagef("--%s is empty", name)
 		}
 	}

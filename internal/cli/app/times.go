@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"cbq/internal/fields"
 )
 
 // ParseSpan reads a duration, which may also be in days or weeks, or be a unit alone.
@@ -25,10 +27,8 @@ func ParseSpan(text string) (time.Duration, error) {
 // ParseTime reads a time in now's zone. A time of day alone is the next such time.
 func ParseTime(text string, now time.Time) (time.Time, error) {
 	text = strings.ToUpper(strings.TrimSpace(text))
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
-		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
-			return at, nil
-		}
+	if at, err := fields.ParseDate(text, now.Location()); err == nil {
+		return at, nil
 	}
 	for _, layout := range []string{"15:04", time.TimeOnly, time.Kitchen, "3PM"} {
 		if clock, err := time.Parse(layout, strings.ReplaceAll(text, " ", "")); err == nil {

@@ -80,7 +80,7 @@ func readBatch(a *app.App, o *batchOptions) (*batch.File, error) {
 
 func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOptions, wait bool) (err error) {
 	ctx := cmd.Context()
-	if err := app.RefuseEmpty(cmd, "conversation", "lane", "model", "project", "pool"); err != nil {
+	if err := app.RefuseEmpty(cmd, fieldFlags()...); err != nil {
 		return err
 	}
 	o.source.Defaults = p.request

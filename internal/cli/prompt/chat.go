@@ -42,7 +42,7 @@ With piped input, chat ends at the first line that fails, with its exit code.
 			if a.JSON {
 				return app.Usagef("chat has no JSON output; use cbq ask --json")
 			}
-			if err := app.RefuseEmpty(cmd, "conversation", "alias", "lane", "model", "project"); err != nil {
+			if err := app.RefuseEmpty(cmd, fieldFlags()...); err != nil {
 				return err
 			}
 			if _, err := c.options.browser.Site(); err != nil {

@@ -59,11 +59,8 @@ func enqueueCommand(a *app.App) *cobra.Command {
 	}
 	o.register(cmd)
 	a.Artifacts.Register(cmd.Flags())
-	cmd.Flags().BoolVar(&o.request.NeedsApproval, "needs-approval", false, "set the job aside until cbq approve, or the dashboard, releases it")
+	o.registerAfter(cmd)
 	cmd.Flags().StringVar(&kind, "kind", string(tasks.KindPrompt), "what to queue: a prompt, or a sync or recovery of --conversation")
-	cmd.Flags().StringVar(&o.request.Pool, "pool", "", "leave a new conversation to the first lane of this `pool` that comes free")
-	registerDelay(cmd.Flags(), &o.request.NotBefore)
-	cmd.MarkFlagsMutuallyExclusive("at", "after")
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "wait for the answer and print it")
 	rows.register(cmd)
 	return cmd
@@ -72,7 +69,7 @@ func enqueueCommand(a *app.App) *cobra.Command {
 // submitPrompt checks all that it can before it opens, or creates, a ledger.
 func submitPrompt(a *app.App, cmd *cobra.Command, o *promptOptions, args []string) (job tasks.Job, err error) {
 	ctx, request := cmd.Context(), o.request
-	if err := app.RefuseEmpty(cmd, "conversation", "alias", "key", "lane", "model", "project", "pool"); err != nil {
+	if err := app.RefuseEmpty(cmd, fieldFlags()...); err != nil {
 		return job, err
 	}
 	if request.Prompt, err = composePrompt(ctx, a, args, o.piped); err != nil {
@@ -120,7 +117,7 @@ func submitInOrder(a *app.App, cmd *cobra.Command, task enqueue.Task, o *promptO
 	if len(args) > 0 || o.request.Conversation == "" {
 		return job, app.Usagef("--kind %s takes --conversation, and no prompt", task.Kind)
 	}
-	for _, name := range []string{"alias", "timeout", "model", "strict-model", "attach", "project", "new-tab", "download-artifacts", "show-artifacts", "file", "at", "after", "pool", "auto-recover", "allow-downgrade", "needs-approval"} {
+	for _, name := range append(fieldFlags("conversation", "key", "lane"), "after", "download-artifacts", "show-artifacts", "file") {
 		if cmd.Flags().Changed(name) {
 			return job, app.Usagef("--%s is for prompts, not for --kind %s", name, task.Kind)
 		}

@@ -4,11 +4,10 @@ package prompt
 import (
 	"os"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"cbq/internal/cli/app"
-	"cbq/internal/mcpserver"
+	"cbq/internal/server/mcp"
 )
 
 // Commands are those that send prompts and fetch their answers.
@@ -20,7 +19,7 @@ func Commands(a *app.App) []*cobra.Command {
 }
 
 func mcpCommand(a *app.App) *cobra.Command {
-	cfg := mcpserver.Config{Version: app.Version()}
+	cfg := mcp.Config{Version: app.Version()}
 	cmd := &cobra.Command{
 		Use:   "mcp",
 		Short: "Offer the queue to an agent, as an MCP server on standard input and output",
@@ -34,8 +33,8 @@ func mcpCommand(a *app.App) *cobra.Command {
 			if err := a.Connect(cmd.Context()); err != nil {
 				return err
 			}
-			cfg.Client, cfg.Ledger = a.Client, a.Ledger
-			return mcpserver.New(cfg).Run(cmd.Context(), &mcp.StdioTransport{})
+			cfg.Client = a.Client
+			return mcp.Serve(cmd.Context(), cfg)
 		},
 	}
 	app.RegisterHoldGrace(cmd.Flags(), &cfg.Grace)

@@ -198,6 +198,7 @@ func beDaemon(ctx context.Context, a *app.App, o *workerOptions, flags []string)
 		return err
 	}
 	defer release()
+	a.Err = daemonHome(a).Rotating(a.Err)
 	info := daemon.Info{Version: app.Version(), StartedAt: time.Now().UTC(), Redis: redisconn.Redact(a.RedisURL), Flags: flags}
 	for _, lane := range lanes {
 		info.Lanes = append(info.Lanes, lane.Name)

@@ -19,8 +19,8 @@ import (
 	"cbq/internal/cli/outcome"
 	"cbq/internal/launch"
 	"cbq/internal/privateredis"
+	"cbq/internal/server"
 	"cbq/internal/standin"
-	"cbq/internal/web"
 	"cbq/tasks"
 	"cbq/worker"
 )
@@ -90,11 +90,11 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 
 	chat := standin.New(standin.Options{Layout: standin.September})
 	chat.Script(demoReply)
-	server := httptest.NewServer(chat)
-	defer server.Close()
+	chatServer := httptest.NewServer(chat)
+	defer chatServer.Close()
 	defer chat.Close()
 
-	options := launch.Options{ProfileDir: filepath.Join(a.DataDir, "browser"), URL: server.URL, Headless: headless, Offline: true}
+	options := launch.Options{ProfileDir: filepath.Join(a.DataDir, "browser"), URL: chatServer.URL, Headless: headless, Offline: true}
 	window, err := launch.Start(ctx, options)
 	if errors.Is(err, launch.ErrNoDisplay) {
 		options.Headless = true
@@ -105,7 +105,7 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 	}
 	defer window.Close()
 
-	o := app.BrowserOptions{CDP: window.Endpoint, WebURL: server.URL, Profile: filepath.Join(a.DataDir, "site.toml")}
+	o := app.BrowserOptions{CDP: window.Endpoint, WebURL: chatServer.URL, Profile: filepath.Join(a.DataDir, "site.toml")}
 	if err := os.WriteFile(o.Profile, []byte(demoProfile), 0o600); err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 	defer served.Wait()
 	defer stop()
 
-	a.Notef("A stand-in chat app runs at %s, in a real browser. Its answers are canned.", server.URL)
+	a.Notef("A stand-in chat app runs at %s, in a real browser. Its answers are canned.", chatServer.URL)
 	if err := runDemoJobs(ctx, a); err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 		a.Notef("\nOn a terminal the demo stays up, with a dashboard on which to clear that hold.")
 		return nil
 	}
-	token, err := web.Token(a.DataDir)
+	token, err := server.Token(a.DataDir)
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"cbq/internal/cli/app"
-	"cbq/internal/web"
+	"cbq/internal/server"
 	"cbq/worker"
 )
 
@@ -26,7 +26,7 @@ type listenOptions struct {
 }
 
 func (o *listenOptions) register(flags *pflag.FlagSet) {
-	flags.StringVar(&o.address, "listen", "", "`HOST:PORT` for the dashboard, API, asynqmon and metrics, or off (default "+web.DefaultAddress+", or any free port if that is taken)")
+	flags.StringVar(&o.address, "listen", "", "`HOST:PORT` for the dashboard, API, asynqmon and metrics, or off (default "+server.DefaultAddress+", or any free port if that is taken)")
 	flags.StringVar(&o.prometheus, "prometheus-url", "", "`URL` of the Prometheus behind asynqmon's metrics tab")
 	flags.StringSliceVar(&o.hosts, "allow-host", nil, "host `names` by which the listener may be called, besides localhost and its own addresses")
 	app.Setting(flags, "listen", "CBQ_LISTEN")
@@ -35,8 +35,8 @@ func (o *listenOptions) register(flags *pflag.FlagSet) {
 }
 
 func (o *listenOptions) check() error {
-	if _, _, err := net.SplitHostPort(cmp.Or(o.address, web.DefaultAddress)); err != nil && o.address != "off" {
-		return app.Usagef("--listen takes HOST:PORT, such as %s, or off: %w", web.DefaultAddress, err)
+	if _, _, err := net.SplitHostPort(cmp.Or(o.address, server.DefaultAddress)); err != nil && o.address != "off" {
+		return app.Usagef("--listen takes HOST:PORT, such as %s, or off: %w", server.DefaultAddress, err)
 	}
 	if u, err := url.Parse(o.prometheus); o.prometheus != "" && (err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https") {
 		return app.Usagef("--prometheus-url takes a URL such as http://127.0.0.1:9090")
@@ -58,22 +58,22 @@ func (o *listenOptions) bind(usual string) (net.Listener, error) {
 }
 
 // listen serves the listener of a worker with these lanes, until stop is called.
-func listen(ctx context.Context, a *app.App, o *listenOptions, log *slog.Logger, lanes ...worker.Lane) (self web.Listener, stop func(), err error) {
+func listen(ctx context.Context, a *app.App, o *listenOptions, log *slog.Logger, lanes ...worker.Lane) (self server.Listener, stop func(), err error) {
 	if o.address == "off" {
 		return self, func() {}, nil
 	}
-	socket, err := o.bind(web.DefaultAddress)
+	socket, err := o.bind(server.DefaultAddress)
 	if err != nil {
 		return self, nil, err
 	}
-	cfg := web.Config{Ledger: a.Ledger, Client: a.Client, Log: log, DataDir: a.DataDir, Hosts: o.hosts, PrometheusURL: strings.TrimSuffix(o.prometheus, "/")}
+	cfg := server.Config{Ledger: a.Ledger, Client: a.Client, Log: log, DataDir: a.DataDir, Hosts: o.hosts, PrometheusURL: strings.TrimSuffix(o.prometheus, "/")}
 	if host, _, _ := net.SplitHostPort(o.address); host != "" {
 		cfg.Hosts = append(cfg.Hosts, host)
 	}
 	for _, lane := range lanes {
 		cfg.Lanes = append(cfg.Lanes, lane.Name)
 	}
-	if self, stop, err = web.Serve(ctx, socket, cfg); err != nil {
+	if self, stop, err = server.Serve(ctx, socket, cfg); err != nil {
 		return self, nil, err
 	}
 	log.Info("listening", "url", self.URL)
@@ -90,11 +90,11 @@ func dashboardCommand(a *app.App) *cobra.Command {
 		Short: "Open the running worker's dashboard, signed in",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			listener, err := web.Find(cmd.Context(), a.DataDir)
+			listener, err := server.Find(cmd.Context(), a.DataDir)
 			if err != nil {
 				return errors.Join(err, errors.New("start one that has the data directory "+a.DataDir+": cbq worker"))
 			}
-			token, err := web.Token(a.DataDir)
+			token, err := server.Token(a.DataDir)
 			if err != nil {
 				return err
 			}

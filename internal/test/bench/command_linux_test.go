@@ -12,8 +12,8 @@ import (
 	"testing"
 	"time"
 
+	"cbq/internal/server"
 	"cbq/internal/test/testkit/rig"
-	"cbq/internal/web"
 )
 
 // withPrivateRedis has commands use the Redis that cbq starts for itself.
@@ -90,7 +90,7 @@ func BenchmarkHundredThousandJobs(b *testing.B) {
 
 // listener returns a function that reads a path from the worker's listener.
 func listener(r *rig.Rig) func(path string) string {
-	found, err := web.Find(r.Ctx, r.Env["CBQ_DATA_DIR"])
+	found, err := server.Find(r.Ctx, r.Env["CBQ_DATA_DIR"])
 	r.Must(err)
 	token, err := os.ReadFile(filepath.Join(r.Env["CBQ_DATA_DIR"], "token"))
 	r.Must(err)

@@ -11,9 +11,9 @@ import (
 	"syscall"
 	"testing"
 
+	"cbq/internal/server"
 	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
-	"cbq/internal/web"
 	"cbq/tasks"
 )
 
@@ -82,8 +82,8 @@ func TestListenerIsFoundWhileAWorkerServes(t *testing.T) {
 	r.Exits(2, "worker", "--listen", strings.TrimPrefix(first.url, "http://"))
 	standby.Kill()
 	testkit.Eventually(t, "the first worker to be named again", func() bool {
-		found, _ := web.Find(r.Ctx, dir)
-		return found == web.Listener{URL: first.url, PID: first.PID()}
+		found, _ := server.Find(r.Ctx, dir)
+		return found == server.Listener{URL: first.url, PID: first.PID()}
 	})
 	first.Signal(syscall.SIGTERM)
 	wantEqual(t, "exit code", first.Wait().Code, 0)

@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
+	"cbq/internal/server"
 	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
-	"cbq/internal/web"
 )
 
 // listening is a worker with its listener.
@@ -24,7 +24,7 @@ type listening struct {
 func listeningWorker(r *rig.Rig, args ...string) *listening {
 	r.T.Helper()
 	l := &listening{Process: r.Worker(append([]string{"--listen", "127.0.0.1:0"}, args...)...), r: r}
-	found, err := web.Find(r.Ctx, r.Env["CBQ_DATA_DIR"])
+	found, err := server.Find(r.Ctx, r.Env["CBQ_DATA_DIR"])
 	r.Must(err)
 	token, err := os.ReadFile(filepath.Join(r.Env["CBQ_DATA_DIR"], "token"))
 	r.Must(err)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"cbq/internal/server"
 	"cbq/internal/standin"
 	"cbq/internal/test/testkit/rig"
-	"cbq/internal/web"
 	"cbq/tasks"
 )
 
@@ -136,7 +136,7 @@ func tools(r *rig.Rig) (lines []string) {
 
 // served lists the routes that need no token, and cbq's metrics with their labels.
 func served(r *rig.Rig) (lines []string) {
-	listener, err := web.Find(r.Ctx, r.Env["CBQ_DATA_DIR"])
+	listener, err := server.Find(r.Ctx, r.Env["CBQ_DATA_DIR"])
 	r.Must(err)
 	var body []byte
 	for _, path := range []string{"/healthz", "/readyz", "/metrics"} {

@@ -2,6 +2,7 @@ package release
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"go/ast"
@@ -19,6 +20,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"cbq/internal/cli"
+	serverapi "cbq/internal/server/api"
 	"cbq/internal/test/testkit"
 )
 
@@ -79,6 +81,8 @@ func TestGoAPI(t *testing.T) {
 	pin(t, "go", lines)
 }
 
+var jsonTag = regexp.MustCompile(`json:"[^"]*"`)
+
 func declarations(file *ast.File) (lines []string) {
 	add := func(format string, args ...any) {
 		lines = append(lines, strings.TrimSpace(fmt.Sprintf(format, args...)))
@@ -107,8 +111,8 @@ func declarations(file *ast.File) (lines []string) {
 			}
 			for _, field := range fields.Fields.List {
 				tag := ""
-				if field.Tag != nil {
-					tag = field.Tag.Value
+				if field.Tag != nil && jsonTag.MatchString(field.Tag.Value) { // help texts are no promise
+					tag = "`" + jsonTag.FindString(field.Tag.Value) + "`"
 				}
 				for _, name := range field.Names {
 					add("field %s.%s %s %s", n.Name, name, types.ExprString(field.Type), tag)
@@ -167,7 +171,7 @@ func TestCommandsFlagsAndExitCodes(t *testing.T) {
 	pin(t, "commands", lines)
 }
 
-// Another test holds this file against what the listener serves.
+// Another test holds this document against what the listener serves.
 func TestRoutes(t *testing.T) {
 	var api struct {
 		Paths      map[string]map[string]any
@@ -175,7 +179,9 @@ func TestRoutes(t *testing.T) {
 			Schemas map[string]struct{ Properties map[string]any }
 		}
 	}
-	if err := json.Unmarshal([]byte(source(t, "internal/web/assets/openapi.json")), &api); err != nil {
+	document, err := serverapi.OpenAPI()
+	text, unwritten := json.Marshal(document)
+	if err := errors.Join(err, unwritten, json.Unmarshal(text, &api)); err != nil {
 		t.Fatal(err)
 	}
 	var lines []string

@@ -1,8 +1,7 @@
-package web
+package server
 
 import (
 	"context"
-	"embed"
 	"log/slog"
 	"net/http"
 	"net/netip"
@@ -10,11 +9,10 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/ledger"
+	"cbq/internal/server/api"
+	"cbq/internal/server/dashboard"
 	"cbq/metrics"
 )
-
-//go:embed assets
-var assets embed.FS
 
 // Config is what a listener serves.
 type Config struct {
@@ -37,21 +35,16 @@ type server struct {
 
 func (s *server) handler() http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { reply(w, http.StatusOK, s.self) })
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { api.Reply(w, http.StatusOK, s.self) })
 	mux.HandleFunc("GET /readyz", s.ready)
 	mux.Handle("GET /metrics", metrics.Handler(s.Ledger))
 	mux.HandleFunc("/signin", s.signIn)
-	// The pages hold no data. They ask for it with the session that their script keeps.
-	mux.HandleFunc("GET /{$}", serveAsset("assets/index.html"))
-	mux.Handle("GET /assets/", http.FileServerFS(assets))
-	mux.HandleFunc("GET "+apiRoot+"/openapi.json", serveAsset("assets/openapi.json"))
+	dashboard.Register(mux)
+	routes := api.Handler(s.Client, s.filePass)
+	mux.Handle("GET "+api.Root+"/openapi.json", routes)
 	mux.Handle(monitorRoot+"/", s.monitor())
-	mux.Handle(apiRoot+"/", s.private(s.api()))
+	mux.Handle(api.Root+"/", s.private(routes))
 	return s.guard(mux)
-}
-
-func serveAsset(name string) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) { http.ServeFileFS(w, r, assets, name) }
 }
 
 // ready says whether Redis answers and each of the worker's lanes is served, by it or by the worker for which
@@ -62,12 +55,12 @@ func (s *server) ready(w http.ResponseWriter, r *http.Request) {
 	for _, lane := range s.Lanes {
 		switch worker, err := s.Ledger.Worker(ctx, lane); {
 		case err != nil:
-			fail(w, problemf(http.StatusServiceUnavailable, "Redis does not answer"))
+			api.Fail(w, api.Problemf(http.StatusServiceUnavailable, "Redis does not answer"))
 			return
 		case worker == "":
-			fail(w, problemf(http.StatusServiceUnavailable, "no worker serves lane %q yet", lane))
+			api.Fail(w, api.Problemf(http.StatusServiceUnavailable, "no worker serves lane %q yet", lane))
 			return
 		}
 	}
-	reply(w, http.StatusOK, map[string]bool{"ready": true})
+	api.Reply(w, http.StatusOK, map[string]bool{"ready": true})
 }

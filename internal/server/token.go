@@ -1,4 +1,4 @@
-package web
+package server
 
 import (
 	"crypto/hmac"
@@ -15,6 +15,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"cbq/internal/server/api"
+	"cbq/internal/server/dashboard"
 )
 
 const (
@@ -100,11 +103,11 @@ func (s *server) signedIn(r *http.Request) bool {
 		return true
 	}
 	given := r.URL.Query().Get("pass")
-	if rest, isJob := strings.CutPrefix(r.URL.EscapedPath(), apiRoot+"/jobs/"); isJob {
+	if rest, isJob := strings.CutPrefix(r.URL.EscapedPath(), api.Root+"/jobs/"); isJob {
 		job, _, isFile := strings.Cut(rest, "/files/")
 		return isFile && s.honours(given, "files of "+job)
 	}
-	return r.URL.Path == apiRoot+"/events" && s.honours(given, "browser") // an EventSource can send no header either
+	return r.URL.Path == api.Root+"/events" && s.honours(given, "browser") // an EventSource can send no header either
 }
 
 // signIn takes a link's pass, or the token from the form, and hands the page a session.
@@ -113,12 +116,5 @@ func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
 		askToSignIn(w, r)
 		return
 	}
-	signInPage(w, http.StatusOK, pass(s.token, "browser", time.Now().Add(sessionLife).Unix()))
-}
-
-func signInPage(w http.ResponseWriter, status int, session string) {
-	page, _ := assets.ReadFile("assets/signin.html") // it is embedded
-	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.WriteHeader(status)
-	fmt.Fprint(w, strings.Replace(string(page), `content=""`, `content="`+session+`"`, 1))
+	dashboard.SignIn(w, http.StatusOK, pass(s.token, "browser", time.Now().Add(sessionLife).Unix()))
 }

@@ -1,4 +1,4 @@
-package web
+package api
 
 import (
 	"bytes"
@@ -15,20 +15,20 @@ import (
 // file serves one of a job's files from the ledger, by its hash. No path on disk is involved. The content came
 // from a page, so only plain text and raster images are shown in the browser, and nothing in it can run.
 func (s *server) file(w http.ResponseWriter, r *http.Request) {
-	job, err := s.Ledger.Peek(r.Context(), r.PathValue("id"))
+	job, err := s.view.Peek(r.Context(), r.PathValue("id"))
 	if err != nil {
-		fail(w, err)
+		Fail(w, err)
 		return
 	}
 	files := slices.Concat(job.Artifacts, job.Evidence, job.Attachments)
 	i := slices.IndexFunc(files, func(file tasks.File) bool { return file.SHA256 == r.PathValue("sha256") })
 	if i < 0 {
-		fail(w, problemf(http.StatusNotFound, "job %s has no file with that SHA-256", job.ID))
+		Fail(w, Problemf(http.StatusNotFound, "job %s has no file with that SHA-256", job.ID))
 		return
 	}
 	var content bytes.Buffer // whole, so that it is checked against its hash before any of it goes out
-	if err := s.Client.ReadFile(r.Context(), files[i], &content); err != nil {
-		fail(w, err)
+	if err := s.client.ReadFile(r.Context(), files[i], &content); err != nil {
+		Fail(w, err)
 		return
 	}
 	kind, disposition := http.DetectContentType(content.Bytes()), "inline"

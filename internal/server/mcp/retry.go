@@ -1,14 +1,16 @@
-package mcpserver
+package mcp
 
 import (
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"reflect"
 	"strings"
 
 	"cbq/enqueue"
-	"cbq/internal/ledger"
+	"cbq/internal/fields"
 	"cbq/tasks"
 )
 
@@ -21,7 +23,11 @@ func (s *server) enqueueOnce(ctx context.Context, request enqueue.Request) (task
 		return s.Client.Enqueue(ctx, request)
 	}
 	hash := sha256.New()
-	fmt.Fprintf(hash, "%q", []string{request.Prompt, request.Conversation, request.Alias, request.Model, request.Lane, request.Pool})
+	for _, f := range fields.All {
+		if value := reflect.ValueOf(f.In(&request)).Elem(); !value.IsZero() { // so that a field of a later release changes no digest
+			fmt.Fprintf(hash, "%s=%q", f.Name, fmt.Sprint(value))
+		}
+	}
 	for _, path := range request.Attachments {
 		if info, err := os.Stat(path); err == nil { // Enqueue says what is wrong with it
 			fmt.Fprintf(hash, "%q %d %d", path, info.Size(), info.ModTime().UnixNano())
@@ -29,12 +35,12 @@ func (s *server) enqueueOnce(ctx context.Context, request enqueue.Request) (task
 	}
 	digest := fmt.Sprintf("%x", hash.Sum(nil)[:16])
 	var err error
-	if request.Key, err = s.Ledger.CallKey(ctx, digest, keyPrefix+digest+"/"+ledger.NewID()); err != nil {
+	if request.Key, err = s.Client.View().CallKey(ctx, digest, keyPrefix+digest+"/"+rand.Text()); err != nil {
 		return tasks.Job{}, err
 	}
 	added, err := s.Client.Enqueue(ctx, request)
 	if added.ID != "" {
-		_ = s.Ledger.CallQueued(ctx, digest, request.Key, added.ID) // otherwise the next equal call finds the job by its key
+		_ = s.Client.View().CallQueued(ctx, digest, request.Key, added.ID) // otherwise the next equal call finds the job by its key
 	}
 	return added, err
 }
@@ -43,6 +49,6 @@ func (s *server) enqueueOnce(ctx context.Context, request enqueue.Request) (task
 func (s *server) handOver(ctx context.Context, j tasks.Job) {
 	rest, ours := strings.CutPrefix(j.Key, keyPrefix)
 	if digest, _, _ := strings.Cut(rest, "/"); ours && j.Status.Ended() {
-		_ = s.Ledger.CallAnswered(ctx, digest, j.Key) // otherwise an equal call is merged for a while, and says so
+		_ = s.Client.View().CallAnswered(ctx, digest, j.Key) // otherwise an equal call is merged for a while, and says so
 	}
 }

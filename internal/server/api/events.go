@@ -1,4 +1,4 @@
-package web
+package api
 
 import (
 	"context"
@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"cbq/internal/ledger"
+	"cbq/internal/inspect"
 )
 
 const (
@@ -21,12 +21,8 @@ const (
 // events streams "changed" whenever the ledger may have, "tick" now and then, and with ?job= "text" for each
 // piece of that job's answer.
 func (s *server) events(w http.ResponseWriter, r *http.Request) {
-	if err := parameters(r, "job", "pass"); err != nil {
-		fail(w, err)
-		return
-	}
 	ctx := r.Context()
-	var pieces <-chan ledger.Piece
+	var pieces <-chan inspect.Piece
 	if id := r.URL.Query().Get("job"); id != "" {
 		pieces = s.listen(ctx, id)
 	}
@@ -40,7 +36,7 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) {
 		fmt.Fprintf(w, "event: %s\ndata: %s\n\n", event, line)
 	}
 
-	watch, tick := s.Ledger.WatchAll(ctx), time.NewTicker(tickInterval)
+	watch, tick := s.view.WatchAll(ctx), time.NewTicker(tickInterval)
 	defer tick.Stop()
 	var rested <-chan time.Time
 	for changed := watch; stream.Flush() == nil; {
@@ -61,24 +57,24 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) {
 }
 
 // listen passes on the pieces of an answer with Keep counted in UTF-16 units, as a script counts.
-func (s *server) listen(ctx context.Context, id string) <-chan ledger.Piece {
-	pieces := make(chan ledger.Piece)
+func (s *server) listen(ctx context.Context, id string) <-chan inspect.Piece {
+	pieces := make(chan inspect.Piece)
 	var text []byte
 	asked := false
-	go s.Ledger.Listen(ctx, id, func(piece ledger.Piece) {
+	go s.view.Listen(ctx, id, func(piece inspect.Piece) {
 		switch {
-		case piece == ledger.Piece{}:
+		case piece == inspect.Piece{}:
 		case piece.Keep <= len(text):
 			keep := len(utf16.Encode([]rune(string(text[:piece.Keep]))))
 			text = append(text[:piece.Keep], piece.Text...)
 			select {
-			case pieces <- ledger.Piece{Keep: keep, Text: piece.Text}:
+			case pieces <- inspect.Piece{Keep: keep, Text: piece.Text}:
 			case <-ctx.Done():
 			}
 		case !asked:
 			// A worker starts over when its audience grows, which a reloaded page does not make it do.
 			asked = true
-			go s.Ledger.Listen(ctx, id, func(ledger.Piece) {})
+			go s.view.Listen(ctx, id, func(inspect.Piece) {})
 		}
 	})
 	return pieces

@@ -1,8 +1,10 @@
-package web
+package server
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -28,7 +30,7 @@ func (r sharedRedis) MakeRedisClient() any { return r.client }
 func (s *server) monitor() http.Handler {
 	monitor := asynqmon.New(asynqmon.Options{RootPath: monitorRoot, RedisConnOpt: sharedRedis{s.Ledger.Redis()}, PrometheusAddress: s.PrometheusURL})
 	page := sync.OnceValues(s.monitorPage)
-	api := s.private(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	queues := s.private(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.pauseForMonitor(w, r) {
 			return
 		}
@@ -42,7 +44,7 @@ func (s *server) monitor() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch name := strings.TrimPrefix(path.Clean(r.URL.Path), monitorRoot); {
 		case strings.HasPrefix(name, "/api/"):
-			api.ServeHTTP(w, r)
+			queues.ServeHTTP(w, r)
 		case strings.HasPrefix(name, "/static/"), path.Dir(name) == "/" && path.Ext(name) != "":
 			files.ServeHTTP(w, r)
 		default:
@@ -80,11 +82,13 @@ func (s *server) monitorPage() (page, policy string) {
 // of them. The worker sets asynq's own pause from the ledger, so that alone would last two seconds.
 func (s *server) pauseForMonitor(w http.ResponseWriter, r *http.Request) bool {
 	lane, action, _ := strings.Cut(strings.TrimPrefix(r.URL.Path, monitorRoot+"/api/queues/"), ":")
-	verb := map[string]clientVerb{"pause": (*enqueue.Client).Pause, "resume": (*enqueue.Client).Resume}[action]
-	if r.Method != http.MethodPost || verb == nil || s.knownLane(r, lane) != nil {
+	verb := map[string]func(context.Context, string) error{"pause": s.Client.Pause, "resume": s.Client.Resume}[action]
+	if r.Method != http.MethodPost || verb == nil {
 		return false
 	}
-	if err := verb(s.Client, r.Context(), lane); err != nil {
+	if err := verb(r.Context(), lane); errors.Is(err, enqueue.ErrRefused) { // the queue is no lane
+		return false
+	} else if err != nil {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return true
 	}

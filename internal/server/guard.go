@@ -1,4 +1,4 @@
-package web
+package server
 
 import (
 	"net"
@@ -7,10 +7,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-)
 
-// maxBody leaves room for the longest prompt with its JSON escapes.
-const maxBody = 16 << 20
+	"cbq/internal/server/api"
+	"cbq/internal/server/dashboard"
+)
 
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
@@ -28,13 +28,13 @@ func (s *server) guard(next http.Handler) http.Handler {
 		public := !s.address.Addr().IsLoopback() && slices.Contains([]string{"/healthz", "/readyz", "/metrics"}, r.URL.Path)
 		switch {
 		case !public && !s.ownHost(r):
-			fail(w, problemf(http.StatusForbidden, "this listener is not called %q; if it should be, give the worker --allow-host", r.Host))
+			api.Fail(w, api.Problemf(http.StatusForbidden, "this listener is not called %q; if it should be, give the worker --allow-host", r.Host))
 		case foreignOrigin(r):
-			fail(w, problemf(http.StatusForbidden, "requests from another origin are refused"))
-		case r.ContentLength > maxBody:
-			fail(w, &http.MaxBytesError{Limit: maxBody})
+			api.Fail(w, api.Problemf(http.StatusForbidden, "requests from another origin are refused"))
+		case r.ContentLength > api.MaxBody:
+			api.Fail(w, &http.MaxBytesError{Limit: api.MaxBody})
 		default:
-			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
+			r.Body = http.MaxBytesReader(w, r.Body, api.MaxBody)
 			next.ServeHTTP(w, r)
 		}
 	})
@@ -72,8 +72,8 @@ func (s *server) private(next http.Handler) http.Handler {
 func askToSignIn(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("WWW-Authenticate", `Bearer realm="cbq"`)
 	if !strings.Contains(r.Header.Get("Accept"), "text/html") {
-		fail(w, problemf(http.StatusUnauthorized, `send the token from the data directory as "Authorization: Bearer TOKEN", or run: cbq dashboard`))
+		api.Fail(w, api.Problemf(http.StatusUnauthorized, `send the token from the data directory as "Authorization: Bearer TOKEN", or run: cbq dashboard`))
 		return
 	}
-	signInPage(w, http.StatusUnauthorized, "")
+	dashboard.SignIn(w, http.StatusUnauthorized, "")
 }

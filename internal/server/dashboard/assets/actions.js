@@ -43,7 +43,7 @@ const wasSent = (job) => job.rounds.some((round) => ["dispatching", "accepted", 
 
 /** @param {Job} job */
 function retry(job) {
-  if (!wasSent(job)) return apply(job, "retry");
+  if (!job.sent) return apply(job, "retry");
   const warning = h("p", {}, "The app already has this prompt, or may have it. A retry sends it a second time.");
   return openDialog("Send the prompt again?", "Send again", [warning], () => apply(job, "retry"));
 }

@@ -1,4 +1,4 @@
-package web
+package api
 
 import (
 	"bytes"
@@ -16,36 +16,36 @@ import (
 type problem struct {
 	status  int
 	Message string `json:"error"`
-	JobID   string `json:"job_id,omitempty"` // of a job that may or may not have been added
+	JobID   string `json:"job_id,omitempty" jsonschema:"of a job that may or may not have been added"`
 }
 
 func (p *problem) Error() string { return p.Message }
 
-func problemf(status int, format string, args ...any) *problem {
+// Problemf is an error with the status that Fail gives it.
+func Problemf(status int, format string, args ...any) error {
 	return &problem{status: status, Message: fmt.Sprintf(format, args...)}
 }
 
-func reply(w http.ResponseWriter, status int, body any) {
+// Reply writes a body as JSON.
+func Reply(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // the client has gone
 }
 
-func fail(w http.ResponseWriter, err error) {
-	p, known := errors.AsType[*problem](err)
-	_, tooLong := errors.AsType[*http.MaxBytesError](err)
-	switch {
-	case known:
+// Fail writes an error, with the status that fits it.
+func Fail(w http.ResponseWriter, err error) {
+	p := &problem{status: http.StatusServiceUnavailable, Message: err.Error()}
+	switch _, tooLong := errors.AsType[*http.MaxBytesError](err); {
+	case errors.As(err, &p):
 	case tooLong:
-		p = problemf(http.StatusRequestEntityTooLarge, "the body is longer than the limit of %d MiB", maxBody>>20)
+		p.status, p.Message = http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is longer than the limit of %d MiB", MaxBody>>20)
 	case errors.Is(err, enqueue.ErrNotFound):
-		p = problemf(http.StatusNotFound, "%v", err)
+		p.status = http.StatusNotFound
 	case errors.Is(err, enqueue.ErrRefused):
-		p = problemf(http.StatusConflict, "%v", err)
-	default:
-		p = problemf(http.StatusServiceUnavailable, "%v", err)
+		p.status = http.StatusConflict
 	}
-	reply(w, p.status, p)
+	Reply(w, p.status, p)
 }
 
 // decode reads a request's JSON object, which may be left out. A field that it does not know is an error: a
@@ -56,12 +56,12 @@ func decode(r *http.Request, into any) error {
 		return err
 	}
 	if !utf8.Valid(body) || !json.Valid(body) {
-		return problemf(http.StatusBadRequest, "the body must be one JSON object in UTF-8")
+		return Problemf(http.StatusBadRequest, "the body must be one JSON object in UTF-8")
 	}
 	decoder := json.NewDecoder(bytes.NewReader(body))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(into); err != nil {
-		return problemf(http.StatusBadRequest, "the body does not fit this request: %v", err)
+		return Problemf(http.StatusBadRequest, "the body does not fit this request: %v", err)
 	}
 	return nil
 }

@@ -1,15 +1,12 @@
-package web
+package api
 
 import (
 	"encoding/json"
-	"fmt"
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/net/html"
 
@@ -17,7 +14,11 @@ import (
 )
 
 func TestOpenAPIDescribesTheRoutesAndTheirBodies(t *testing.T) {
-	source, err := assets.ReadFile("assets/openapi.json")
+	document, err := OpenAPI()
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := json.Marshal(document)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +41,14 @@ func TestOpenAPIDescribesTheRoutesAndTheirBodies(t *testing.T) {
 		}
 	}
 	slices.Sort(described)
-	if served := slices.Sorted(maps.Keys((&server{}).routes())); !slices.Equal(described, served) {
+	var served []string
+	for _, r := range (&server{}).routes() {
+		served = append(served, r.pattern)
+		if r.body != nil && nameOf(r.body) == "" || r.reply != nil && r.reply.Kind() == reflect.Struct && nameOf(r.reply) == "" {
+			t.Errorf("%s has a type that the document does not name", r.pattern)
+		}
+	}
+	if slices.Sort(served); !slices.Equal(described, served) {
 		t.Errorf("described: %q\nserved: %q", described, served)
 	}
 
@@ -60,10 +68,13 @@ func TestOpenAPIDescribesTheRoutesAndTheirBodies(t *testing.T) {
 		"Enqueue": enqueueBody{}, "Condition": condition{}, "Amend": amendBody{}, "Resolve": resolveBody{}, "SkipFailed": skipFailedBody{},
 	} {
 		kind := reflect.TypeOf(value)
+		if body, is := value.(enqueueBody); is {
+			kind = body.Type()
+		}
 		var fields []string
 		for _, field := range reflect.VisibleFields(kind) {
 			tag, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-			if tag != "" && kind.Field(field.Index[0]).Type != reflect.TypeFor[tasks.Job]() { // an embedded job is an allOf
+			if tag != "" {
 				fields = append(fields, tag)
 			}
 		}
@@ -73,8 +84,7 @@ func TestOpenAPIDescribesTheRoutesAndTheirBodies(t *testing.T) {
 				t.Errorf("%s has no field %s", name, property)
 			}
 		}
-		// The vocabulary may gain fields before the API promises them.
-		if kind.PkgPath() != "cbq/tasks" && len(fields) != len(properties) {
+		if len(fields) != len(properties) {
 			t.Errorf("%s has the fields %v, and not all are described", name, fields)
 		}
 	}
@@ -120,18 +130,4 @@ func FuzzRenderRunsAndLoadsNothing(f *testing.F) {
 			}
 		}
 	})
-}
-
-func TestPassHoldsForItsTokenPurposeAndTime(t *testing.T) {
-	s := &server{token: "the token"}
-	later := time.Now().Add(time.Hour).Unix()
-	_, proof, _ := strings.Cut(pass(s.token, "link", 1), ".")
-	for given, want := range map[string]bool{
-		pass(s.token, "link", later): true, pass(s.token, "link", 1): false, pass(s.token, "session", later): false,
-		pass("another", "link", later): false, fmt.Sprint(later, ".", proof): false, "": false,
-	} {
-		if s.honours(given, "link") != want {
-			t.Errorf("%q: want %v", given, want)
-		}
-	}
 }

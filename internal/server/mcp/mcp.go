@@ -1,5 +1,5 @@
-// Package mcpserver offers the queue to agents, as tools of the Model Context Protocol.
-package mcpserver
+// Package mcp offers the queue to agents, as tools of the Model Context Protocol.
+package mcp
 
 import (
 	"cmp"
@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cbq/enqueue"
-	"cbq/internal/ledger"
+	"cbq/internal/fields"
 	"cbq/tasks"
 )
 
@@ -29,7 +30,6 @@ A job with "needs_person" will not go on until the user has acted: pass on its m
 // Config is what a server offers.
 type Config struct {
 	Client  *enqueue.Client
-	Ledger  *ledger.Ledger
 	Version string
 	Grace   time.Duration // how long a hold must stand before it ends a wait
 	Dirs    []string      // from which files may be attached, besides the client's roots
@@ -37,13 +37,20 @@ type Config struct {
 
 type server struct{ Config }
 
-// New makes a server.
-func New(cfg Config) *mcp.Server {
+// Serve answers on standard input and output, until the client leaves or ctx ends.
+func Serve(ctx context.Context, cfg Config) error {
+	request, err := jsonschema.ForType(enqueueInput{}.Type(), &jsonschema.ForOptions{TypeSchemas: fields.Schemas()})
+	if err != nil {
+		return err
+	}
+	request.Properties["key"].Description += "; give a new one to send the same prompt again on purpose"
+	request.Properties["attachments"].Description = "paths of files under the client's roots or the folders that the user has allowed"
+
 	s := &server{cfg}
 	m := mcp.NewServer(&mcp.Implementation{Name: "cbq", Version: cfg.Version}, &mcp.ServerOptions{Instructions: instructions})
 	reads := &mcp.ToolAnnotations{ReadOnlyHint: true}
 	mcp.AddTool(m, &mcp.Tool{
-		Name: "enqueue", Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
+		Name: "enqueue", InputSchema: request, Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
 		Description: "Queue a prompt, and return its job at once. Until you have read how that job ended, the same call again returns it, and sends nothing.",
 	}, s.enqueue)
 	add(m, "wait", "Wait a while for a job, and return it, with its answer if it is done. Call it again if it is not finished.", reads, s.wait)
@@ -51,7 +58,7 @@ func New(cfg Config) *mcp.Server {
 	add(m, "list", "List jobs, newest first, without their answers.", reads, s.list)
 	add(m, "status", "Say for each lane whether a worker serves it, how many jobs it has, and what holds it.", reads, s.status)
 	add(m, "cancel", "Withdraw a job, stopping its answer if that is being written.", &mcp.ToolAnnotations{IdempotentHint: true}, s.cancel)
-	return m
+	return m.Run(ctx, &mcp.StdioTransport{})
 }
 
 func add[In, Out any](m *mcp.Server, name, description string, hints *mcp.ToolAnnotations, run func(context.Context, In) (Out, error)) {
@@ -88,33 +95,22 @@ func describe(j tasks.Job) job {
 	}
 }
 
-type enqueueInput struct {
-	Prompt       string   `json:"prompt"`
-	Conversation string   `json:"conversation,omitempty" jsonschema:"an alias, id or URL to follow up in; without it a new conversation starts"`
-	Alias        string   `json:"alias,omitempty" jsonschema:"a name for a new conversation, usable at once"`
-	Key          string   `json:"key,omitempty" jsonschema:"the same key gives the same job; give a new one to send the same prompt again on purpose"`
-	Model        string   `json:"model,omitempty" jsonschema:"as the app's picker names it"`
-	Attachments  []string `json:"attachments,omitempty" jsonschema:"paths of files under the client's roots or the folders that the user has allowed"`
-	Lane         string   `json:"lane,omitempty"`
-	Pool         string   `json:"pool,omitempty"`
-}
+type enqueueInput = fields.JSON[string]
 
 func (s *server) enqueue(ctx context.Context, call *mcp.CallToolRequest, in enqueueInput) (*mcp.CallToolResult, job, error) {
-	files, err := confine(in.Attachments, s.Dirs)
+	files, err := confine(in.Files, s.Dirs)
 	if err != nil {
 		roots, ask := clientRoots(call)
 		if ask != nil {
 			return ask, job{}, nil
 		}
-		if files, err = confine(in.Attachments, append(roots, s.Dirs...)); err != nil {
+		if files, err = confine(in.Files, append(roots, s.Dirs...)); err != nil {
 			return nil, job{}, err
 		}
 	}
 	called := time.Now().Truncate(time.Microsecond)
-	added, err := s.enqueueOnce(ctx, enqueue.Request{
-		Prompt: in.Prompt, Conversation: in.Conversation, Alias: in.Alias, Key: in.Key, Model: in.Model,
-		Attachments: files, Lane: in.Lane, Pool: in.Pool,
-	})
+	in.Request.Attachments = files
+	added, err := s.enqueueOnce(ctx, in.Request)
 	if err != nil {
 		return nil, job{}, err
 	}

@@ -1,5 +1,5 @@
-// Package web is a worker's one listener: health, metrics, asynqmon, the JSON API and the dashboard.
-package web
+// Package server is a worker's one listener: health, metrics, asynqmon, the JSON API and the dashboard.
+package server
 
 import (
 	"context"

@@ -8,7 +8,7 @@ export interface Job {
   id: string; key: string; lane: string; kind: string; action?: string;
   status: string; code: string; message: string; next: string;
   conversation_id: string; alias: string; proof: string; model_requested: string; model_observed: string;
-  rounds: Round[]; verbs: string[]; excerpt?: string; aside?: boolean;
+  rounds: Round[]; verbs: string[]; sent: boolean; excerpt?: string; aside?: boolean;
   pool?: string; not_before?: string; resume_at?: string;
   incident?: { id: string; state: string; branch?: { child_id: string } };
   created_at: string; updated_at: string; held_at: string | null;
