@@ -16,6 +16,7 @@ linters:
     - depguard
     - durationcheck
     - errorlint
+    - forbidigo
     - gocheckcompilerdirectives
     - gocritic
     - makezero
@@ -37,6 +38,10 @@ linters:
         - fmt.Fprint
         - fmt.Fprintf
         - fmt.Fprintln
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - { pattern: '^app\.App\.Ledger$', msg: commands go through Client and View }
     gocritic:
       disabled-checks:
         - appendAssign # Flags every list that is built from a fresh one.
@@ -108,6 +113,22 @@ linters:
           files: ["${config-path}/worker/internal/answer/**", "!$test"]
           list-mode: strict
           allow: [cbq/tasks] # the decision has no clock, Redis or browser
+        commands:
+          files: ["${config-path}/internal/cli/**", "!${config-path}/internal/cli/app/**", "!${config-path}/internal/cli/service/**"]
+          deny:
+            - { pkg: cbq/internal/ledger, desc: "commands go through enqueue; only app and service wire up a worker" }
+            - { pkg: github.com/redis, desc: commands go through enqueue }
+        app:
+          files: ["${config-path}/internal/cli/app/**"]
+          deny:
+            - { pkg: cbq/internal/server, desc: what all commands share serves nothing }
+        servers:
+          files: ["${config-path}/internal/server/*/*.go", "${config-path}/internal/batch/**", "${config-path}/internal/fields/**", "!$test"]
+          list-mode: lax
+          allow: [cbq/enqueue, cbq/tasks, cbq/internal/fields, cbq/internal/inspect]
+          deny:
+            - { pkg: cbq/, desc: "the API, MCP and batch files go through enqueue" }
+            - { pkg: github.com/redis, desc: "the API, MCP and batch files go through enqueue" }
         metrics:
           files: ["${config-path}/metrics/**", "!$test"]
           list-mode: lax
@@ -128,6 +149,9 @@ linters:
 
   exclusions:
     rules:
+      # These wire up a worker.
+      - linters: [forbidigo]
+        path: internal/cli/(app|service)/
       # A deferred clean-up has nothing to save; code that writes checks its own Close.
       - linters: [errcheck]
         source: '^\s*defer .*\.(Close|CloseNow|Remove|RemoveAll)\('

@@ -39,9 +39,6 @@ async function apply(job, verb, more) {
 }
 
 /** @param {Job} job */
-const wasSent = (job) => job.rounds.some((round) => ["dispatching", "accepted", "uncertain"].includes(round.state));
-
-/** @param {Job} job */
 function retry(job) {
   if (!job.sent) return apply(job, "retry");
   const warning = h("p", {}, "The app already has this prompt, or may have it. A retry sends it a second time.");
