@@ -117,13 +117,7 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 	if spec.Prompt, err = cleanPrompt(req.Prompt); err != nil {
 		return spec, err
 	}
-	if err := checkLane(req.Lane); err != nil {
-		return spec, err
-	}
-	if err := checkName("key", req.Key, maxKeyBytes); err != nil {
-		return spec, err
-	}
-	if err := checkAlias(req.Alias); err != nil {
+	if err := cmp.Or(checkLane(req.Lane), checkName("key", req.Key, maxKeyBytes), checkAlias(req.Alias)); err != nil {
 		return spec, err
 	}
 	if spec.Target, err = target(req.Conversation); err != nil {

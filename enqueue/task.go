@@ -1,6 +1,7 @@
 package enqueue
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"time"
@@ -34,17 +35,10 @@ func (c *Client) Submit(ctx context.Context, task Task) (tasks.Job, error) {
 	if task.Key != "" && !task.InOrder {
 		return tasks.Job{}, refusef("only a task that is queued in order can have a key")
 	}
-	err := checkLane(task.Lane)
-	if err == nil {
-		err = checkName("key", task.Key, maxKeyBytes)
-	}
-	if err == nil {
-		spec.Target, err = target(task.Conversation)
-	}
-	if err == nil {
-		spec.Args, err = json.Marshal(task.Args)
-	}
-	if err != nil {
+	var badName, badArgs error
+	spec.Target, badName = target(task.Conversation)
+	spec.Args, badArgs = json.Marshal(task.Args)
+	if err := cmp.Or(checkLane(task.Lane), checkName("key", task.Key, maxKeyBytes), badName, badArgs); err != nil {
 		return tasks.Job{}, err
 	}
 	return c.add(ctx, spec)

@@ -135,12 +135,17 @@ func locked(lock *flock.Flock) (bool, error) {
 
 // Await asks until done says yes or fails, or ctx ends. Neither a file nor its lock announces a change.
 func Await(ctx context.Context, done func() (bool, error)) error {
+	return Poll(ctx, 10*time.Millisecond, done)
+}
+
+// Poll is Await with a given gap between two questions.
+func Poll(ctx context.Context, gap time.Duration, done func() (bool, error)) error {
 	for {
 		if is, err := done(); is || err != nil {
 			return err
 		}
 		select {
-		case <-time.After(10 * time.Millisecond):
+		case <-time.After(gap):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

@@ -49,7 +49,7 @@ func (t *tx) stopStep(job *Record, failed string) error {
 
 // noteReached records in its conversation that a follow-up has been sent.
 func (t *tx) noteReached(job *Record) error {
-	if !job.followsUp() || !job.sent() {
+	if !job.followsUp() || !job.Sent() {
 		return nil
 	}
 	c, err := t.conversation(job.ConversationKey)
@@ -92,7 +92,7 @@ func (t *tx) followBatches() (err error) {
 func (t *tx) prepareRemoval(jobs []*Record) error {
 	var rowKeys []string
 	for _, job := range jobs {
-		if !job.sent() {
+		if !job.Sent() {
 			rowKeys = append(rowKeys, job.Key)
 		}
 	}
@@ -104,7 +104,7 @@ func (t *tx) endRemoved(job *Record) error {
 	round, byFile := job.OpenRound(), job.Code == tasks.CodeEarlierStepFailed || job.Code == tasks.CodeConversationNeverCreated
 	if !job.Over() && (round == nil || round.State == tasks.RoundPrepared || round.State == tasks.RoundAccepted && ownTrouble(job, &Lane{})) {
 		message := "Withdrawn unsent, since its row was edited or removed."
-		if job.sent() {
+		if job.Sent() {
 			message = "Given up, since its row was edited or removed."
 		}
 		if job.Status == tasks.StatusFailed {
@@ -117,7 +117,7 @@ func (t *tx) endRemoved(job *Record) error {
 		}
 		byFile = true
 	}
-	if !byFile || job.sent() {
+	if !byFile || job.Sent() {
 		return nil
 	}
 	// The row gets a new job if it comes back, even after this one has been pruned.

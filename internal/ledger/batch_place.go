@@ -112,7 +112,7 @@ func (p *placer) stale(spec *Spec, v *version, pastLimit bool) (bool, error) {
 		switch {
 		case err != nil:
 			return false, err
-		case early && (job == nil || job.sent()):
+		case early && (job == nil || job.Sent()):
 			return false, refuse("this step has been sent, and a step above it in its conversation is new or edited, so would come after it. " +
 				"Move that step to the end, or run the whole chain again in a new batch")
 		case job != nil && job.Code == tasks.CodeEarlierStepFailed:
@@ -121,7 +121,7 @@ func (p *placer) stale(spec *Spec, v *version, pastLimit bool) (bool, error) {
 			return !job.Over(), nil
 		}
 	}
-	if job == nil || job.Over() || job.sent() || pastLimit || p.run.appends() {
+	if job == nil || job.Over() || job.Sent() || pastLimit || p.run.appends() {
 		return false, nil
 	}
 	moved := spec.Target.New && (spec.Lane != "" && spec.Lane != job.Lane || spec.Pool != "" && spec.Pool != job.Pool)
@@ -233,7 +233,7 @@ func (p *placer) follow(spec *Spec, id, thread string, job *Record, old bool) {
 func (p *placer) add(spec Spec, use keyUse, opener chain, versions []*version) error {
 	// An unsent job with the same prompt goes in this step, or both might be sent.
 	for _, v := range versions {
-		if job := p.job(v); job != nil && v.Prompt == use.Prompt && !job.sent() && !v.Withdrawn {
+		if job := p.job(v); job != nil && v.Prompt == use.Prompt && !job.Sent() && !v.Withdrawn {
 			if err := p.replace(&spec, v, job); err != nil {
 				return err
 			}

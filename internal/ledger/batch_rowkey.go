@@ -139,7 +139,7 @@ func (p *placer) match(versions []*version, use keyUse, opener chain) (match *ve
 			if match == nil || v.place > 0 || match.place == 0 {
 				match = v
 			}
-		case difference != "" && (p.run.appends() || !edited && (job == nil || job.sent())):
+		case difference != "" && (p.run.appends() || !edited && (job == nil || job.Sent())):
 			refusal = refuse("the row is job %s, which has a different %s; to send it again, use a new batch", v.Job, difference)
 		}
 	}

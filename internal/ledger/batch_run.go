@@ -218,7 +218,7 @@ func (l *Ledger) sweep(ctx context.Context, r *Run, left *Leavers) error {
 
 func countUnsent(jobs []*Record) (n int) {
 	for _, job := range jobs {
-		if !job.Over() && !job.sent() {
+		if !job.Over() && !job.Sent() {
 			n++
 		}
 	}

@@ -40,5 +40,5 @@ func (l *Ledger) Amend(ctx context.Context, id, prompt string) error {
 }
 
 func (r *Record) amendable() bool {
-	return r.Kind == tasks.KindPrompt && r.OpenRound() == nil && !r.sent()
+	return r.Kind == tasks.KindPrompt && r.OpenRound() == nil && !r.Sent()
 }

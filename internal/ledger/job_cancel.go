@@ -47,7 +47,7 @@ func (l *Ledger) CancelQueued(ctx context.Context, ids []string) (cancelled []*R
 
 func (t *tx) cancel(job *Record) error {
 	message := "Cancelled by a person before it was sent."
-	if job.sent() {
+	if job.Sent() {
 		message = "Cancelled by a person after it was sent."
 	}
 	return t.withdraw(job, tasks.CodeCancelled, message, "job_cancelled")

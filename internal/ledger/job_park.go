@@ -24,7 +24,7 @@ func (l *Ledger) Park(ctx context.Context, id string) error {
 }
 
 func (r *Record) parkable() bool {
-	return r.OpenRound() == nil && (r.Status != tasks.StatusFailed || !r.sent())
+	return r.OpenRound() == nil && (r.Status != tasks.StatusFailed || !r.Sent())
 }
 
 // Unpark puts a parked job back in its place.

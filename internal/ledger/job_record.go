@@ -118,13 +118,3 @@ func (r *Record) doc() string {
 
 // followsUp reports whether the job is in a conversation that another was the first to name.
 func (r *Record) followsUp() bool { return r.ConversationKey != "" && r.ConversationKey != r.ID }
-
-// sent reports whether the app has, or may have, a turn of this job.
-func (r *Record) sent() bool {
-	for _, round := range r.Rounds {
-		if round.State != tasks.RoundPrepared && round.State != tasks.RoundAborted && round.State != tasks.RoundRejected {
-			return true
-		}
-	}
-	return false
-}

@@ -116,7 +116,7 @@ func (t *tx) retry(job *Record) (err error) {
 	}
 	job.Attempt = Attempt{}
 	t.Write("HDEL", keys.Job(job.ID), "partial")
-	if job.sent() {
+	if job.Sent() {
 		t.journal(job, "resend_authorised", "A person asked for a prompt that was sent to be sent again.")
 	}
 	message := ""

@@ -122,7 +122,7 @@ func (l *Ledger) RetryInBranch(ctx context.Context, id string) error {
 			t.SetField(keys.Aliases, child.Alias, child.Key)
 		}
 		for _, other := range append(followers, job) {
-			if other.ConversationKey != child.Key && (other == job || other.ByAlias && !other.sent() && other.OpenRound() == nil) {
+			if other.ConversationKey != child.Key && (other == job || other.ByAlias && !other.Sent() && other.OpenRound() == nil) {
 				other.ConversationKey, other.ConversationID = child.Key, child.ID
 				t.journal(other, "job_moved_to_branch", child.ID)
 			}

@@ -70,7 +70,7 @@ func (l *Ledger) Recover(ctx context.Context, id string) error {
 		case job.Ladder != nil && (job.Status != tasks.StatusFailed || job.StageRan()):
 			return nil // asking again runs no stage again
 		case job.Ladder != nil:
-		case !job.sent():
+		case !job.Sent():
 			return refuse("job %s was never sent, so there is no turn to recover; run: cbq retry %[1]s", id)
 		case !job.modelFailed() || job.Status != tasks.StatusFailed && job.Status != tasks.StatusSkipped:
 			return refuse("job %s is %s %s; only a turn that the app failed with %s can be recovered", id, job.Status, job.Code, tasks.CodeAppError)

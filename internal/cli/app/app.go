@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"io"
+	"os"
 	"path/filepath"
 	"runtime/debug"
 
@@ -18,7 +19,7 @@ import (
 
 // App is what every command is handed. Nothing in it is opened until a command asks.
 type App struct {
-	In       io.Reader
+	In       *os.File
 	Out, Err io.Writer
 	// Which of the three streams is a terminal.
 	InTTY, OutTTY bool

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"cbq/browser/site"
@@ -28,6 +29,13 @@ func (o *TaskOptions) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Lane, "lane", "", "the `lane` (default: the conversation's, or \"default\")")
 	flags.StringVarP(&o.Conversation, "conversation", "c", "", "the conversation: an alias, `id`, URL, or \"current\"")
 	o.Browser.Register(flags)
+}
+
+// Command makes a command that takes these options and no argument.
+func (o *TaskOptions) Command(use, short string, run func(*cobra.Command) error) *cobra.Command {
+	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd) }}
+	o.Register(cmd.Flags())
+	return cmd
 }
 
 // RunTask has the lane do one thing ahead of its jobs, and serves the task if no worker does. A task that

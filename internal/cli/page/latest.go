@@ -89,7 +89,7 @@ func whyUnfinished(s tasks.PageStatus) error {
 func (p *pageReader) latest(ctx context.Context) (read tasks.PageReading, err error) {
 	tab, err := p.choose(ctx)
 	if errors.Is(err, errNotShown) {
-		return p.latestAfresh(ctx, p.options.Conversation)
+		return p.readInScratchTab(ctx, p.options.Conversation, tasks.PageReadArgs{Answer: true})
 	}
 	if err != nil {
 		return read, err
@@ -99,7 +99,7 @@ func (p *pageReader) latest(ctx context.Context) (read tasks.PageReading, err er
 	case err != nil:
 		return read, app.ExitForTrouble(err)
 	case reading.Unsure:
-		return p.latestAfresh(ctx, reading.Status.URL)
+		return p.readInScratchTab(ctx, reading.Status.URL, tasks.PageReadArgs{Answer: true})
 	case reading.OnPage():
 		reading.Answer, err = reading.Status.Snapshot.Last().Markdown(p.site)
 	}
@@ -107,13 +107,9 @@ func (p *pageReader) latest(ctx context.Context) (read tasks.PageReading, err er
 	case err == nil || reading.Proof == "":
 		return tasks.PageReading{Status: reading.Status.PageStatus, Answer: reading.Answer, Proof: reading.Proof}, nil
 	case reading.Status.ConversationID != "":
-		return p.latestAfresh(ctx, reading.Status.URL) // it has code that must be scrolled through, and this tab is not to be touched
+		return p.readInScratchTab(ctx, reading.Status.URL, tasks.PageReadArgs{Answer: true}) // it has code that must be scrolled through, and this tab is not to be touched
 	}
 	return read, app.ExitForTrouble(err)
-}
-
-func (p *pageReader) latestAfresh(ctx context.Context, conversation string) (tasks.PageReading, error) {
-	return p.readInScratchTab(ctx, conversation, tasks.PageReadArgs{Answer: true})
 }
 
 // awaitChange waits for a change of the tab or the ledger, either of which may be nil, for at most limit or a second.

@@ -13,14 +13,7 @@ import (
 
 func modelsCommand(a *app.App) *cobra.Command {
 	var o app.TaskOptions
-	cmd := &cobra.Command{
-		Use:   "models",
-		Short: "Open the model picker, and list its models and efforts",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return PrintModels(cmd.Context(), a, &o) },
-	}
-	o.Register(cmd.Flags())
-	return cmd
+	return o.Command("models", "Open the model picker, and list its models and efforts", func(cmd *cobra.Command) error { return PrintModels(cmd.Context(), a, &o) })
 }
 
 // PrintModels is "page models".

@@ -33,14 +33,13 @@ type Options struct {
 
 // command makes a page command that takes these options.
 func (o *Options) command(use, short string, run func(context.Context) error) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error {
+	cmd := o.Command(use, short, func(cmd *cobra.Command) error {
 		// An unset shell variable must not turn the command on another page.
 		if err := app.RefuseEmpty(cmd, "conversation", "tab", "lane"); err != nil {
 			return err
 		}
 		return run(cmd.Context())
-	}}
-	o.Register(cmd.Flags())
+	})
 	cmd.Flags().StringVar(&o.tab, "tab", "", "the tab, by the start of its `id` in \"cbq page tabs\"")
 	return cmd
 }

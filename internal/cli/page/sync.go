@@ -15,27 +15,21 @@ import (
 
 func syncCommand(a *app.App) *cobra.Command {
 	var o app.TaskOptions
-	cmd := &cobra.Command{
-		Use:   "sync",
-		Short: "Read a whole conversation from the page into its transcript; never sends",
-		Long: `Load a conversation, by default the one that is open, and read it from end to start. Turns that the
-transcript lacks are added, and a round of that conversation that was left open is settled if it can be.`,
-		Example: `  cbq sync
+	cmd := o.Command("sync", "Read a whole conversation from the page into its transcript; never sends", func(cmd *cobra.Command) error {
+		if err := app.RefuseEmpty(cmd, "conversation", "lane"); err != nil {
+			return err
+		}
+		report, err := SyncNow(cmd.Context(), a, o)
+		if report == nil {
+			return err
+		}
+		return errors.Join(a.Show(report, "%s", DescribeSync(*report)), err)
+	})
+	cmd.Long = `Load a conversation, by default the one that is open, and read it from end to start. Turns that the
+transcript lacks are added, and a round of that conversation that was left open is settled if it can be.`
+	cmd.Example = `  cbq sync
   cbq sync --conversation report
-  cbq enqueue --kind sync --conversation report     after the jobs that are queued`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := app.RefuseEmpty(cmd, "conversation", "lane"); err != nil {
-				return err
-			}
-			report, err := SyncNow(cmd.Context(), a, o)
-			if report == nil {
-				return err
-			}
-			return errors.Join(a.Show(report, "%s", DescribeSync(*report)), err)
-		},
-	}
-	o.Register(cmd.Flags())
+  cbq enqueue --kind sync --conversation report     after the jobs that are queued`
 	return cmd
 }
 

@@ -116,7 +116,7 @@ func (c *chat) hear(ctx context.Context, line string) error {
 }
 
 func (c *chat) send(ctx context.Context, prompt string) error {
-	request := c.options.request
+	request := &c.options.request
 	request.Prompt = prompt
 	if err := request.Check(); err != nil {
 		return err
@@ -133,13 +133,11 @@ func (c *chat) send(ctx context.Context, prompt string) error {
 			return app.Usagef("not sent, since job %s is %s (%s). Use /wait, /retry or /skip", job.ID, job.Status, job.Code)
 		}
 	}
-	request = c.options.request
-	request.Prompt = prompt
-	job, err := c.Client.Enqueue(ctx, request)
+	job, err := c.Client.Enqueue(ctx, *request)
 	if err != nil {
 		return outcome.ExplainUnknown(c.App, job, err)
 	}
-	c.options.request.Attachments = nil
+	request.Attachments = nil
 	return c.follow(ctx, job)
 }
 

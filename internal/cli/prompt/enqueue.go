@@ -42,7 +42,7 @@ func enqueueCommand(a *app.App) *cobra.Command {
 			case isBatch:
 				return enqueueBatch(a, cmd, &rows, &o, wait)
 			}
-			job, err := submitKind(a, cmd, kind, &o, args)
+			job, err := submit(a, cmd, tasks.Kind(kind), &o, args)
 			if errors.Is(err, enqueue.ErrPruned) && !wait {
 				a.Notef("warning: %v", err)
 				return outcome.PrintAdded(a, job)
@@ -94,42 +94,33 @@ func submitPrompt(a *app.App, cmd *cobra.Command, o *promptOptions, args []strin
 	return job, outcome.ExplainUnknown(a, job, err)
 }
 
-// submitKind queues what "enqueue --kind" names.
-func submitKind(a *app.App, cmd *cobra.Command, kind string, o *promptOptions, args []string) (tasks.Job, error) {
-	switch tasks.Kind(kind) {
-	case tasks.KindPrompt:
-		return submitPrompt(a, cmd, o, args)
-	case tasks.KindSync:
-		return submitInOrder(a, cmd, enqueue.Task{Kind: tasks.Sync.Kind, Action: tasks.Sync.Name}, o, args)
-	case tasks.KindRecovery:
-		return submitInOrder(a, cmd, enqueue.Task{Kind: tasks.KindRecovery}, o, args)
-	default:
-		return tasks.Job{}, app.Usagef("--kind is %q; use prompt, sync or recovery", kind)
-	}
-}
-
-// submitInOrder queues a task about a conversation behind the lane's jobs.
-func submitInOrder(a *app.App, cmd *cobra.Command, task enqueue.Task, o *promptOptions, args []string) (job tasks.Job, err error) {
+// submit queues what --kind names: a prompt, or a task about a conversation that goes behind the lane's jobs.
+func submit(a *app.App, cmd *cobra.Command, kind tasks.Kind, o *promptOptions, args []string) (job tasks.Job, err error) {
 	ctx := cmd.Context()
+	if kind == tasks.KindPrompt {
+		return submitPrompt(a, cmd, o, args)
+	} else if kind != tasks.KindSync && kind != tasks.KindRecovery {
+		return job, app.Usagef("--kind is %q; use prompt, sync or recovery", kind)
+	}
 	if err := app.RefuseEmpty(cmd, "key", "lane"); err != nil {
 		return job, err
 	}
 	if len(args) > 0 || o.request.Conversation == "" {
-		return job, app.Usagef("--kind %s takes --conversation, and no prompt", task.Kind)
+		return job, app.Usagef("--kind %s takes --conversation, and no prompt", kind)
 	}
 	for _, name := range append(fieldFlags("conversation", "key", "lane"), "after", "download-artifacts", "show-artifacts", "file") {
 		if cmd.Flags().Changed(name) {
-			return job, app.Usagef("--%s is for prompts, not for --kind %s", name, task.Kind)
+			return job, app.Usagef("--%s is for prompts, not for --kind %s", name, kind)
 		}
 	}
 	if err := a.Connect(ctx); err != nil {
 		return job, err
 	}
-	task.InOrder, task.Lane, task.Key = true, o.request.Lane, o.request.Key
+	task := enqueue.Task{Kind: kind, Action: tasks.Sync.Name, InOrder: true, Lane: o.request.Lane, Key: o.request.Key}
 	if task.Conversation, err = a.ResolveCurrent(ctx, &o.browser, task.Lane, o.request.Conversation); err != nil {
 		return job, err
 	}
-	if task.Kind == tasks.KindRecovery {
+	if kind == tasks.KindRecovery {
 		job, err = a.Client.Recover(ctx, enqueue.Recovery{Conversation: task.Conversation, Lane: task.Lane, Key: task.Key, InOrder: true})
 	} else {
 		job, err = a.Client.Submit(ctx, task)

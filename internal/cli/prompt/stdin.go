@@ -53,11 +53,7 @@ func composePrompt(ctx context.Context, a *app.App, args []string, piped bool) (
 
 // inputIsData reports whether standard input is a pipe, a socket or a file, and not a terminal or the null device.
 func inputIsData(a *app.App) bool {
-	file, is := a.In.(*os.File)
-	if !is {
-		return true
-	}
-	info, err := file.Stat()
+	info, err := a.In.Stat()
 	return err == nil && info.Mode()&(os.ModeDevice|os.ModeDir) == 0
 }
 

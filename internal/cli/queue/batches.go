@@ -25,7 +25,16 @@ func batchesCommand(a *app.App) *cobra.Command {
 		RunE: func(cmd *cobra.Command, names []string) error {
 			ctx := cmd.Context()
 			if len(names) == 0 {
-				return a.List(ctx, func() error { return printAllBatches(ctx, a) })
+				return a.List(ctx, func() error {
+					all, err := a.View.Batches(ctx)
+					if err == nil && len(all) == 0 {
+						a.Notef("There is no batch. To make one: cbq enqueue --file FILE")
+					}
+					for i := 0; i < len(all) && err == nil; i++ {
+						err = printBatch(a, all[i])
+					}
+					return err
+				})
 			}
 			for _, name := range names {
 				name, err := FindBatch(ctx, a, name)
@@ -45,21 +54,7 @@ func batchesCommand(a *app.App) *cobra.Command {
 	}
 }
 
-func printAllBatches(ctx context.Context, a *app.App) error {
-	all, err := a.View.Batches(ctx)
-	if err == nil && len(all) == 0 {
-		a.Notef("There is no batch. To make one: cbq enqueue --file FILE")
-	}
-	for i := 0; i < len(all) && err == nil; i++ {
-		err = printBatch(a, all[i])
-	}
-	return err
-}
-
 func printBatch(a *app.App, p *inspect.BatchProgress) error {
-	if a.JSON {
-		return a.WriteJSON(p)
-	}
 	lines := []string{p.Name + ": " + batchSummary(p)}
 	if p.File != "" {
 		lines = append(lines, "file: "+p.File)
@@ -70,7 +65,7 @@ func printBatch(a *app.App, p *inspect.BatchProgress) error {
 	if more := p.Counts[tasks.StatusFailed] + p.Counts[tasks.StatusNeedsRecovery] - int64(len(p.Failures)); more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more: cbq results --batch %s", more, shellword.Quote(p.Name)))
 	}
-	return a.Printf("%s\n", strings.Join(lines, "\n  "))
+	return a.Show(p, "%s\n", strings.Join(lines, "\n  "))
 }
 
 // batchSummary is how a batch stands, in one line without its name.

@@ -31,36 +31,30 @@ type laneOutlook struct {
 func recoverQueueCommand(a *app.App) *cobra.Command {
 	var o app.TaskOptions
 	var catchUp bool
-	cmd := &cobra.Command{
-		Use:   "queue",
-		Short: "Settle a lane's open round from the page, sync its conversation, and say what comes next; never sends",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			found, done, err := app.RunTask(cmd.Context(), a, &o, tasks.RecoverQueue, tasks.RecoverQueueArgs{CatchUp: catchUp})
-			if err != nil {
-				return err
-			}
-			lane, err := a.Client.Lane(cmd.Context(), done.Lane)
-			if err != nil {
-				return err
-			}
-			report := laneOutlook{Lane: lane.Name, QueueReport: found, Head: lane.Head}
-			if head := lane.Head; head == nil || head.Status == tasks.StatusPending || head.Status == tasks.StatusFailed {
-				// The lane is settled whatever becomes of this.
-				if report.Synced, err = page.SyncNow(cmd.Context(), a, o); err != nil && report.Synced != nil {
-					a.Notef("warning: %v", err)
-				} else if err != nil && !errors.Is(err, app.ErrNoneOpen) {
-					a.Notef("The conversation was not synced: %v", err)
-				}
-			}
-			err = a.Show(report, "%s", report)
-			if lane.Head != nil && lane.Head.Status.NeedsPerson() {
-				return errors.Join(err, &app.ExitError{Code: app.CodeFor(*lane.Head)})
-			}
+	cmd := o.Command("queue", "Settle a lane's open round from the page, sync its conversation, and say what comes next; never sends", func(cmd *cobra.Command) error {
+		found, done, err := app.RunTask(cmd.Context(), a, &o, tasks.RecoverQueue, tasks.RecoverQueueArgs{CatchUp: catchUp})
+		if err != nil {
 			return err
-		},
-	}
-	o.Register(cmd.Flags())
+		}
+		lane, err := a.Client.Lane(cmd.Context(), done.Lane)
+		if err != nil {
+			return err
+		}
+		report := laneOutlook{Lane: lane.Name, QueueReport: found, Head: lane.Head}
+		if head := lane.Head; head == nil || head.Status == tasks.StatusPending || head.Status == tasks.StatusFailed {
+			// The lane is settled whatever becomes of this.
+			if report.Synced, err = page.SyncNow(cmd.Context(), a, o); err != nil && report.Synced != nil {
+				a.Notef("warning: %v", err)
+			} else if err != nil && !errors.Is(err, app.ErrNoneOpen) {
+				a.Notef("The conversation was not synced: %v", err)
+			}
+		}
+		err = a.Show(report, "%s", report)
+		if lane.Head != nil && lane.Head.Status.NeedsPerson() {
+			return errors.Join(err, &app.ExitError{Code: app.CodeFor(*lane.Head)})
+		}
+		return err
+	})
 	cmd.Flags().BoolVar(&catchUp, "catch-up", false, "first compare the browser's notes of its sends with the ledger, as a worker does by itself")
 	return cmd
 }
@@ -93,18 +87,11 @@ func (r laneOutlook) String() string {
 
 func recoverInterruptedCommand(a *app.App) *cobra.Command {
 	var o app.TaskOptions
-	cmd := &cobra.Command{
-		Use:   "interrupted",
-		Short: "Check that a conversation is idle and can take a prompt; never sends, reloads or stops",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			result, _, err := app.RunTask(cmd.Context(), a, &o, tasks.RecoverInterrupted, struct{}{})
-			if err != nil {
-				return err
-			}
-			return a.Show(result, "The app is idle and its composer is editable, in conversation %s.\n", cmp.Or(result.ConversationID, "(new)"))
-		},
-	}
-	o.Register(cmd.Flags())
-	return cmd
+	return o.Command("interrupted", "Check that a conversation is idle and can take a prompt; never sends, reloads or stops", func(cmd *cobra.Command) error {
+		result, _, err := app.RunTask(cmd.Context(), a, &o, tasks.RecoverInterrupted, struct{}{})
+		if err != nil {
+			return err
+		}
+		return a.Show(result, "The app is idle and its composer is editable, in conversation %s.\n", cmp.Or(result.ConversationID, "(new)"))
+	})
 }

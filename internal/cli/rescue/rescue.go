@@ -3,6 +3,7 @@ package rescue
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -22,15 +23,29 @@ func Commands(a *app.App) []*cobra.Command {
 }
 
 func retryCommand(a *app.App) *cobra.Command {
-	var inBranch bool
+	var inBranch, again bool
 	cmd := queue.VerbCommand(a, "retry", "Run jobs again, sending again a prompt that the app has kept", func(c *enqueue.Client, ctx context.Context, id string) error {
 		if inBranch {
 			return c.RetryInBranch(ctx, id)
 		}
-		return c.Retry(ctx, id)
+		err := c.Retry(ctx, id)
+		if job, _ := a.View.Peek(ctx, id); err != nil && job != nil && job.Status == tasks.StatusDone && job.Kind == tasks.KindPrompt {
+			return fmt.Errorf("%w\nTo ask it anew and keep both answers: cbq retry --again %s", err, job.ID)
+		}
+		return err
 	})
+	retry := cmd.RunE
+	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
+		if !again {
+			return retry(cmd, ids)
+		}
+		if err := a.RequireJobs(cmd.Context(), ids); err != nil {
+			return err
+		}
+		return a.EachJob(cmd.Context(), ids, func(id string) error { return askAgain(cmd.Context(), a, id) })
+	}
+	cmd.Flags().BoolVar(&again, "again", false, "ask jobs that are done anew, each as a new job; both answers are kept")
 	cmd.Flags().BoolVar(&inBranch, "in-branch", false, "send it in the branch that its recovery made, and move the alias there")
-	withAgain(a, cmd)
 	withBatch(a, cmd, tasks.VerbRetry, (*enqueue.Client).Retry).MarkFlagsMutuallyExclusive("batch", "in-branch", "again")
 	return cmd
 }
@@ -103,28 +118,6 @@ func skipFailed(ctx context.Context, a *app.App, only string) error {
 		outcome.NoteHold(a, job)
 	}
 	return nil
-}
-
-// withAgain lets retry take jobs that are done.
-func withAgain(a *app.App, cmd *cobra.Command) {
-	var again bool
-	cmd.Flags().BoolVar(&again, "again", false, "ask jobs that are done anew, each as a new job; both answers are kept")
-	retry := cmd.RunE
-	cmd.RunE = func(cmd *cobra.Command, ids []string) error {
-		if !again {
-			err := retry(cmd, ids)
-			for i := 0; i < len(ids) && err != nil && a.Client != nil; i++ {
-				if job, _ := a.View.Peek(cmd.Context(), ids[i]); job != nil && job.Status == tasks.StatusDone && job.Kind == tasks.KindPrompt {
-					a.Notef("To ask it anew and keep both answers: cbq retry --again %s", job.ID)
-				}
-			}
-			return err
-		}
-		if err := a.RequireJobs(cmd.Context(), ids); err != nil {
-			return err
-		}
-		return a.EachJob(cmd.Context(), ids, func(id string) error { return askAgain(cmd.Context(), a, id) })
-	}
 }
 
 func askAgain(ctx context.Context, a *app.App, id string) error {

@@ -13,6 +13,7 @@ import (
 
 	"cbq/browser"
 	"cbq/internal/cli/app"
+	"cbq/internal/daemon"
 	"cbq/internal/launch"
 )
 
@@ -59,7 +60,12 @@ func openBrowser(ctx context.Context, a *app.App, o *app.BrowserOptions, headles
 		a.Notef("A browser is already open on that port.")
 		if foreground {
 			a.Notef("Waiting to take its place when it ends.")
-			started, err = startWhenFree(ctx, options)
+			err = daemon.Poll(ctx, time.Second, func() (bool, error) {
+				if started, err = launch.Start(ctx, options); inUse(err) {
+					return false, nil
+				}
+				return true, err
+			})
 		} else {
 			err = nil
 		}
@@ -82,20 +88,6 @@ func openBrowser(ctx context.Context, a *app.App, o *app.BrowserOptions, headles
 
 func inUse(err error) bool {
 	return errors.Is(err, launch.ErrPortTaken) || errors.Is(err, launch.ErrProfileInUse)
-}
-
-// startWhenFree starts a browser once its port and profile are free.
-func startWhenFree(ctx context.Context, options launch.Options) (*launch.Browser, error) {
-	for {
-		select {
-		case <-time.After(time.Second):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
-		if started, err := launch.Start(ctx, options); !inUse(err) {
-			return started, err
-		}
-	}
 }
 
 // attend waits for a browser to end, or closes it when ctx does. Only a crash is an error.

@@ -118,23 +118,6 @@ func checkStorage(ctx context.Context, a *app.App, report *doctor.Report, lanes 
 	report.Transcripts(a.TranscriptDir(), lanes)
 }
 
-// problems is what status says of those checks.
-type problems []doctor.Finding
-
-func findProblems(ctx context.Context, a *app.App, lanes []*ledger.Survey) problems {
-	report := doctor.New(app.Version(), false)
-	checkStorage(ctx, a, report, lanes)
-	return report.Problems()
-}
-
-func (p problems) String() string {
-	var text strings.Builder
-	for _, finding := range p {
-		fmt.Fprintf(&text, "Problem:   %s\n  cure:    %s\n", finding.Message, finding.Cure)
-	}
-	return text.String()
-}
-
 // lanesToCheck gives the lane that is named, else those served from this machine, else the default one.
 func lanesToCheck(report *doctor.Report, all []*ledger.Survey, o *doctorOptions) (lanes []string) {
 	for _, lane := range all {
@@ -168,9 +151,6 @@ func saveBundle(report *doctor.Report, path string) error {
 }
 
 func printFindings(a *app.App, report *doctor.Report) error {
-	if a.JSON {
-		return a.WriteJSON(report)
-	}
 	var text strings.Builder
 	table, lane := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0), ""
 	for _, finding := range report.Findings {
@@ -186,5 +166,5 @@ func printFindings(a *app.App, report *doctor.Report) error {
 	if report.Bundle != "" {
 		fmt.Fprintf(table, "\nSaved %s. Look it over before you share it.\n", report.Bundle)
 	}
-	return cmp.Or(table.Flush(), a.Printf("%s", text.String()))
+	return cmp.Or(table.Flush(), a.Show(report, "%s", text.String()))
 }

@@ -14,6 +14,7 @@ import (
 	"cbq/internal/cli/app"
 	"cbq/internal/cli/outcome"
 	"cbq/internal/daemon"
+	"cbq/internal/doctor"
 	"cbq/internal/ledger"
 	"cbq/internal/redisconn"
 	"cbq/tasks"
@@ -25,7 +26,7 @@ type statusReport struct {
 	Lanes  []laneReport `json:"lanes"`
 
 	Batches  []*ledger.BatchProgress `json:"batches"`
-	Problems problems                `json:"problems,omitempty"`
+	Problems []doctor.Finding        `json:"problems,omitempty"`
 }
 
 type daemonReport struct {
@@ -70,7 +71,7 @@ func showStatus(ctx context.Context, a *app.App) error {
 	if err != nil {
 		return err
 	}
-	report := statusReport{Daemon: newDaemonReport(state, info), Redis: redisReport{State: "up", URL: redisconn.Redact(a.RedisURL)}, Lanes: []laneReport{}}
+	report := statusReport{Daemon: newDaemonReport(state, info), Redis: redisReport{State: "up", URL: redisconn.Redact(a.RedisURL)}, Lanes: []laneReport{}, Batches: []*ledger.BatchProgress{}}
 	if state.Alive() && info.Redis != report.Redis.URL {
 		a.Notef("The daemon uses another Redis (%s) than this command. Is --redis missing?", cmp.Or(info.Redis, "the private one"))
 	}
@@ -79,11 +80,12 @@ func showStatus(ctx context.Context, a *app.App) error {
 		lanes, err = a.View.Survey(ctx)
 	}
 	if err == nil {
-		report.Problems = findProblems(ctx, a, lanes)
-		report.Batches, err = a.View.Batches(ctx)
-	}
-	if report.Batches == nil {
-		report.Batches = []*ledger.BatchProgress{}
+		checks := doctor.New(app.Version(), false)
+		checkStorage(ctx, a, checks, lanes)
+		report.Problems = checks.Problems()
+		var batches []*ledger.BatchProgress
+		batches, err = a.View.Batches(ctx)
+		report.Batches = append(report.Batches, batches...)
 	}
 	var failure error
 	switch {
@@ -177,7 +179,10 @@ func (l laneReport) pace() string {
 }
 
 func (report statusReport) String() string {
-	text := report.Daemon.String() + report.Redis.String() + report.Problems.String()
+	text := report.Daemon.String() + report.Redis.String()
+	for _, finding := range report.Problems {
+		text += fmt.Sprintf("Problem:   %s\n  cure:    %s\n", finding.Message, finding.Cure)
+	}
 	for _, lane := range report.Lanes {
 		text += "\n" + lane.String()
 	}

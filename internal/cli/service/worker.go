@@ -14,6 +14,7 @@ import (
 	"cbq/enqueue"
 	"cbq/internal/cli/app"
 	"cbq/internal/cli/outcome"
+	"cbq/internal/daemon"
 	"cbq/internal/privateredis"
 	"cbq/internal/redisconn"
 	"cbq/tasks"
@@ -206,18 +207,12 @@ func keepPrivateRedis(ctx context.Context, a *app.App, log *slog.Logger) (stop f
 	ctx, cancel := context.WithCancel(ctx)
 	var keeper sync.WaitGroup
 	keeper.Go(func() {
-		check := time.NewTicker(2 * time.Second)
-		defer check.Stop()
-		for {
-			select {
-			case <-check.C:
-			case <-ctx.Done():
-				return
-			}
+		_ = daemon.Poll(ctx, 2*time.Second, func() (bool, error) { // until ctx ends
 			if _, err := privateredis.Existing(ctx, a.DataDir); err != nil && ctx.Err() == nil {
 				log.Warn("the private Redis is not running", "cause", err)
 			}
-		}
+			return false, nil
+		})
 	})
 	return func() {
 		cancel()

@@ -110,6 +110,7 @@ func TestC52AnswerIsStoredOnceAFullRedisHasRoom(t *testing.T) {
 
 	testkit.Eventually(t, "status to name the folder", func() bool { return strings.Contains(r.Run("status").Stdout, "transcript folder of lane default") })
 	wantFindings(r, 0, nil, "warn transcripts")
+	wantContains(t, r.Exits(0, "recover", "queue", "-c", "a").Stderr, "its file could not be written")
 	r.Must(os.Remove(blocked))
 	r.Done(start(r, "b", "next"))
 	testkit.Eventually(t, "status to find nothing wrong", func() bool { return !strings.Contains(r.Run("status").Stdout, "Problem") })
