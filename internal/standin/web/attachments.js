@@ -1,6 +1,5 @@
 // Uploads, their chips, and the long paste that becomes one.
 
-import { appendDraft, drawButtons } from "./composer.js";
 import { control, h, iconButton, options, september, t, textButton, toast } from "./core.js";
 import { pastedRuns, plainText } from "./editor.js";
 
@@ -9,6 +8,9 @@ import { pastedRuns, plainText } from "./editor.js";
 const filesPerTurn = 20;
 /** @type {Upload[]} */
 let uploads = [];
+
+/** How the composer hears of a change, and takes back pasted text. @type {{changed(): void, append(text: string): void}} */
+export const composerHooks = { changed() {}, append() {} };
 
 export const chips = h("div", { class: "chips" });
 
@@ -25,7 +27,7 @@ function chip(upload, at) {
     class: "link",
     click() {
       remove(upload);
-      appendDraft(pasted);
+      composerHooks.append(pasted);
     },
   });
   const removeButton = iconButton(september ? `Remove ${name}` : `Remove file ${at + 1}: ${name}`, "✕", { click: () => remove(upload) });
@@ -39,7 +41,7 @@ function chip(upload, at) {
 
 function draw() {
   chips.replaceChildren(...uploads.map(chip));
-  drawButtons();
+  composerHooks.changed();
 }
 
 /** @param {string} name @param {Blob} body @param {string} [pasted] */

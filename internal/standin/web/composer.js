@@ -1,7 +1,8 @@
 // The form at the foot of the page: the draft, Send and Stop.
 
-import { attachFiles, chips, fileInputs, hasAttachments, takeAttachments, takePaste } from "./attachments.js";
+import { attachFiles, chips, composerHooks, fileInputs, hasAttachments, takeAttachments, takePaste } from "./attachments.js";
 import { boot, control, h, iconButton, logClick, options, painters, passGate, picture, post, runningTurn, september, sleep, state, t } from "./core.js";
+import { aboveComposer } from "./dialogs.js";
 import { createEditor, plainText, serialise } from "./editor.js";
 import { modeSwitch, pickerPill } from "./picker.js";
 import { sendPrompt, stopReply } from "./turns.js";
@@ -14,8 +15,6 @@ const editor = createEditor({
   paste: takePaste,
 });
 const trailing = h("div", { class: "row" });
-/** Where banners go. */
-export const aboveComposer = h("div", { "data-above-composer-portal": september && "true" });
 
 let stopDrawn = false;
 let drawn = "";
@@ -71,7 +70,7 @@ function sendButton() {
 }
 
 /** Send follows the draft at once; Stop comes and goes with the thread's frames. */
-export function drawButtons() {
+function drawButtons() {
   const key = JSON.stringify([stopDrawn, empty, hasAttachments(), canSend(), options.Remove, options.Duplicate]);
   if (key === drawn) return;
   drawn = key;
@@ -98,11 +97,6 @@ export function setDraft(text) {
   editor.write(text);
 }
 
-/** @param {string} text */
-export function appendDraft(text) {
-  editor.write(plainText(editor.read()) + text);
-}
-
 export function loadDraft() {
   editor.write(localStorage.getItem(draftKey()) ?? "");
 }
@@ -116,6 +110,8 @@ export async function restoreLateDraft() {
 }
 
 export function buildComposer() {
+  composerHooks.changed = drawButtons;
+  composerHooks.append = (text) => editor.write(plainText(editor.read()) + text);
   painters.push(() => {
     const turn = runningTurn();
     stopDrawn = turn !== undefined && !turn.stopHidden;

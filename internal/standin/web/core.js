@@ -14,7 +14,8 @@ export function newThread(id) {
   return { id, project: "", turns: [], loading: id !== "", left: new AbortController() };
 }
 
-export const state = { thread: newThread("") };
+/** While it is pinned, the view stays at the end of the thread. */
+export const state = { thread: newThread(""), pinned: true };
 
 /** @param {{id: string, project: string}} conversation */
 export function pathOf({ id, project }) {

@@ -1,7 +1,9 @@
 // Dialogs, banners and the challenge page.
 
-import { aboveComposer } from "./composer.js";
-import { boot, control, h, iconButton, logClick, textButton } from "./core.js";
+import { boot, control, h, iconButton, logClick, september, textButton } from "./core.js";
+
+/** Where banners go. */
+export const aboveComposer = h("div", { "data-above-composer-portal": september && "true" });
 
 /**
  * @typedef {object} Spec

@@ -1,11 +1,11 @@
-// Routes: which thread is open, and how the address follows it.
+// Routes: opens the thread that the address names.
 
+import { enterStableRoute } from "./address.js";
 import { takeAttachments } from "./attachments.js";
 import { loadDraft } from "./composer.js";
-import { newThread, options, passGate, pathOf, post, redraw, september, state, toast, uuid } from "./core.js";
+import { newThread, options, pathOf, post, redraw, state, toast, uuid } from "./core.js";
 import { loadConversation } from "./record.js";
 import { reportRoute } from "./socket.js";
-import { scrollToEnd } from "./thread.js";
 import { resumeReply } from "./turns.js";
 
 /** Moves to a route without a page load. @param {string} path */
@@ -62,28 +62,9 @@ export async function openRoute() {
     thread.older = found.older;
     thread.loading = false;
     resumeReply();
-    scrollToEnd();
+    state.pinned = true;
     redraw();
   }
   document.title = title;
   reportRoute(location.pathname);
-}
-
-/** @param {string} path */
-function replaceRoute(path) {
-  history.replaceState(null, "", path);
-  reportRoute(location.pathname);
-  redraw();
-}
-
-export function enterProvisionalRoute() {
-  history.pushState(null, "", pathOf({ ...state.thread, id: (september ? "local-chatgpt%3A" : "WEB:") + uuid() }));
-  reportRoute(location.pathname);
-}
-
-/** Leaves the provisional route for the thread's id, or for a new chat if it got none. @param {import("./types.js").Thread} thread */
-export async function enterStableRoute(thread) {
-  if (thread.id && options.IDGate) await passGate("IDGate");
-  const start = thread.project ? `/g/${thread.project}${thread.project.startsWith("g-p-") ? "/project" : ""}` : "/";
-  if (thread === state.thread) replaceRoute(thread.id ? pathOf(thread) : start);
 }

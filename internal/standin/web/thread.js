@@ -13,13 +13,8 @@ const greeting = h("h1", { class: "greeting" }, "What are you working on?");
 
 /** @type {Map<Turn, Slot>} */
 const slots = new Map();
-let pinned = true;
 let loadingOlder = false;
 let lastTop = 0;
-
-export function scrollToEnd() {
-  pinned = true;
-}
 
 /** @returns {Slot} */
 function newSlot() {
@@ -76,7 +71,7 @@ function mountedRange(turns) {
   const size = september ? options.Mounted : Math.ceil(options.Mounted / 2);
   if (!size) return { from: 0, to: turns.length };
   let centre = turns.length;
-  if (!pinned) {
+  if (!state.pinned) {
     const { top, range } = position();
     const y = scroller.getBoundingClientRect().top + scroller.clientHeight * (range ? top / range : 1);
     const at = turns.findIndex((turn) => (slots.get(turn)?.root.getBoundingClientRect().bottom ?? 0) >= y);
@@ -112,7 +107,7 @@ function paint() {
   else if (!greeting.isConnected) list.append(greeting);
   // A thread with older turns to load must be able to scroll.
   list.classList.toggle("partial", thread.older !== undefined);
-  if (pinned) {
+  if (state.pinned) {
     scroller.scrollTop = september ? 0 : scroller.scrollHeight;
     lastTop = scroller.scrollTop;
   }
@@ -128,7 +123,7 @@ async function loadOlder() {
     const fromEnd = scroller.scrollHeight - scroller.scrollTop;
     if (page) Object.assign(thread, { turns: [...page.turns, ...thread.turns], older: page.older });
     paint();
-    if (!september && !pinned) scroller.scrollTop = scroller.scrollHeight - fromEnd;
+    if (!september && !state.pinned) scroller.scrollTop = scroller.scrollHeight - fromEnd;
     spinner.remove();
     loadingOlder = false;
   });
@@ -138,8 +133,8 @@ function scrolled() {
   if (scroller.scrollTop === lastTop) return;
   lastTop = scroller.scrollTop;
   const { top, range } = position();
-  pinned = range - top < 8;
-  if (top < 40 && !pinned && state.thread.older && !loadingOlder) void loadOlder();
+  state.pinned = range - top < 8;
+  if (top < 40 && !state.pinned && state.thread.older && !loadingOlder) void loadOlder();
   if (options.Mounted) redraw();
 }
 

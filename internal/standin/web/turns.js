@@ -1,11 +1,10 @@
 // Starting and stopping a turn.
 
+import { enterProvisionalRoute, enterStableRoute } from "./address.js";
 import { options, passGate, post, redraw, runningTurn, sleep, state, uuid } from "./core.js";
 import { showRefusal } from "./dialogs.js";
 import { modelRequest } from "./picker.js";
-import { enterProvisionalRoute, enterStableRoute } from "./router.js";
 import { Reply, request } from "./stream.js";
-import { scrollToEnd } from "./thread.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
 /** @typedef {import("./types.js").Thread} Thread */
@@ -65,7 +64,7 @@ export async function sendPrompt(prompt, { files = [], replaces, regenerate, sho
     redraw();
   }, 2000);
   if (!thread.id) enterProvisionalRoute();
-  scrollToEnd();
+  state.pinned = true;
   redraw();
 
   const response = await pending;
