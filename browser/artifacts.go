@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/cdproto/page"
@@ -33,32 +32,10 @@ type Image struct {
 	Loaded     bool
 }
 
-// recheck is how often to look for what changes no markup, such as an image that has loaded.
-const recheck = 50 * time.Millisecond
-
-// until calls try at each change of the page, until it is done or limit has passed.
-func (t *Tab) until(ctx context.Context, limit time.Duration, try func() (done bool, err error)) error {
-	for began := time.Now(); ; {
-		if done, err := try(); done || err != nil || time.Since(began) > limit {
-			return err
-		}
-		select {
-		case <-t.changed:
-		case <-time.After(recheck):
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		}
-	}
-}
-
-func (t *Tab) answerArgs(turn Turn) map[string]any {
-	return map[string]any{"turn": turn, "markup": t.browser.profile.Markdown}
-}
-
 // Holdings lists what the answer to a turn holds. It gives the images, at least this many, some time to load.
 func (t *Tab) Holdings(ctx context.Context, turn Turn, images int) (*Holdings, error) {
 	profile := t.browser.profile
-	if err := t.act(ctx, "loadImages", t.answerArgs(turn), nil); err != nil {
+	if err := t.act(ctx, "loadImages", map[string]any{"turn": turn}, nil); err != nil {
 		return nil, err
 	}
 	var seen struct {
@@ -66,7 +43,7 @@ func (t *Tab) Holdings(ctx context.Context, turn Turn, images int) (*Holdings, e
 		HTML []string
 	}
 	err := t.until(ctx, profile.Timing.Load, func() (bool, error) {
-		err := t.call(ctx, "artifacts", t.answerArgs(turn), &seen)
+		err := t.call(ctx, "artifacts", map[string]any{"turn": turn}, &seen)
 		return len(seen.Images) >= images && !slices.ContainsFunc(seen.Images, func(image Image) bool { return !image.Loaded }), err
 	})
 	if err != nil {
@@ -107,7 +84,7 @@ func (t *Tab) WholeMarkdown(ctx context.Context, ex *Exchange) (string, error) {
 	defer func() { _ = t.call(ctx, "rollBack", nil, nil) }() // a page that has gone has nothing to put back
 	var whole Exchange
 	err := t.until(ctx, profile.Timing.Load, func() (bool, error) {
-		err := t.act(ctx, "unroll", t.answerArgs(ex.Turn), &whole.HTML)
+		err := t.act(ctx, "unroll", map[string]any{"turn": ex.Turn}, &whole.HTML)
 		return whole.HTML != nil, err
 	})
 	switch {

@@ -35,7 +35,7 @@ var script = sync.OnceValue(func() string {
 	return strings.Join(append(sources, "return api;})()"), "\n")
 })
 
-// act calls an entry point that changes the page, which checks the connection's fence first.
+// act calls an entry point with the connection's fence, which the page checks before it changes anything.
 func (t *Tab) act(ctx context.Context, name string, args map[string]any, result any) error {
 	fenced := map[string]any{"fence": t.browser.fence}
 	maps.Copy(fenced, args)
@@ -78,7 +78,7 @@ func (t *Tab) install(ctx context.Context) error {
 		return scriptFailed(evaluated.ExceptionDetails)
 	}
 	t.script, t.scriptFor = evaluated.Result.ObjectID, document
-	return t.dispatch(ctx, "setUp", t.browser.profile.Page, nil)
+	return t.dispatch(ctx, "setUp", t.browser.profile.ScriptRules(), nil)
 }
 
 func (t *Tab) dispatch(ctx context.Context, name string, args, result any) error {

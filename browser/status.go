@@ -21,7 +21,6 @@ type Status struct {
 // Status reads the page and changes nothing in it. With html the view's last exchange has the markup of
 // its answer, without the parts that only report progress. The caller judges that answer; see SetAnswerPhase.
 func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
-	profile := t.browser.profile
 	var seen struct {
 		Snapshot           *Snapshot
 		Hidden, StopSeen   bool
@@ -31,7 +30,7 @@ func (t *Tab) Status(ctx context.Context, html bool) (*Status, error) {
 		Artifacts          tasks.ArtifactCounts
 		HTML               []string
 	}
-	args := map[string]any{"markup": profile.Markdown, "html": html}
+	args := map[string]any{"html": html}
 	err := t.call(ctx, "status", args, &seen)
 	if err == nil && seen.Hidden && !t.drawing {
 		if err = t.wake(ctx); err == nil {

@@ -1,54 +1,13 @@
 // The files of the folders beside this one run in the page as one function, after this file: read/ takes a snapshot,
 // send/ types and commits, work/ works the other controls, and report/ describes the page to a person. Each adds its entry
-// points to `api`, which only cbq's own DevTools session can reach. None may wait on a frame or a
+// points to `api` or `fenced`, which only cbq's own DevTools session can reach. None may wait on a frame or a
 // timer: a background tab gets about one a second.
 
-/** @typedef {{css: string, label?: string}[]} Control Ways to find one control. */
-/** @typedef {{css: string, insert: string}} ComposerKind */
-/** @typedef {{code: string, what: string, css?: string, text?: string, title?: string, close?: Control, escape?: boolean}} BlockerKind */
-
-/**
- * @typedef {object} ThreadRules
- * @property {string} turn
- * @property {string} user_turn
- * @property {string} user
- * @property {string} assistant
- * @property {string} prompt
- * @property {string} prompt_noise
- * @property {boolean} prompt_markdown
- * @property {string} folded
- * @property {string} loading
- * @property {string} answer
- * @property {string} finished
- * @property {string} unfinished
- * @property {string} writing
- * @property {string} error
- * @property {string} error_control
- * @property {string} error_after
- * @property {string[] | null} message_ids
- * @property {string} turn_message_id
- * @property {string} turn_id
- * @property {string} conversation_id
- * @property {boolean} whole
- */
-
-/**
- * @typedef {object} Site The `page` table of a site profile.
- * @property {string} origin
- * @property {string} active
- * @property {string} chats
- * @property {string} dialog
- * @property {Record<string, ComposerKind>} composers
- * @property {Record<string, Control>} controls
- * @property {ThreadRules} thread
- * @property {PickerRules} picker
- * @property {AttachmentRules} attachments
- * @property {ReworkRules} rework
- * @property {Record<string, BlockerKind> | null} blockers
- * @property {StatusRules} status
- * @property {ArtifactRules} artifacts
- * @property {SearchRules} search
- */
+/** @typedef {typeof import('./testdata/rules.json')} Rules The shape of a profile, as a test of package site keeps it. */
+/** @typedef {Rules['page']['controls']['any'] | null} Control Ways to find one control. */
+/** @typedef {Rules['page']['blockers']['any']} BlockerKind */
+/** @typedef {Rules['markdown']} MarkupRules */
+/** @typedef {Rules['page'] & {controls: Record<string, Control>, rework: {controls: Record<string, Control>}}} Site */
 
 /**
  * @typedef {object} Shared What every cbq session, of whichever process, knows about this document.
@@ -69,8 +28,14 @@
 /** @type {Record<string, (args: any) => unknown>} */
 const api = {};
 
+/** The entry points that run only under their caller's fence. @type {typeof api} */
+const fenced = {};
+
 /** @type {Site} */
 let site;
+
+/** The profile's markdown table. @type {MarkupRules} */
+let markup;
 
 /** @type {Shared} */
 let shared;
@@ -87,9 +52,9 @@ class Refusal extends Error {
   }
 }
 
-/** @param {Site} profile */
-api.setUp = (profile) => {
-  site = profile;
+/** @param {{page: Site, markdown: MarkupRules}} rules */
+api.setUp = (rules) => {
+  ({ page: site, markdown: markup } = rules);
   if (!onSite()) return;
   const home = /** @type {Record<symbol, Shared | undefined>} */ (/** @type {unknown} */ (window));
   shared = home[Symbol.for('cbq')] ??= observeDocument();
@@ -97,12 +62,13 @@ api.setUp = (profile) => {
 
 /**
  * Runs an entry point, and turns a refusal into a value.
- * @param {{name: string, args: unknown}} call
+ * @param {{name: string, args: {fence: Fence | null}}} call
  */
 api.run = async ({ name, args }) => {
   try {
     if (name !== 'snapshot' && !onSite()) throw new Refusal('CHANGED', 'the tab has left the site');
-    return { value: await api[name]?.(args) };
+    if (fenced[name]) checkFence(args.fence);
+    return { value: await (fenced[name] ?? api[name])?.(args) };
   } catch (error) {
     if (error instanceof Refusal) return { refusal: { code: error.code, message: error.message } };
     throw error;
@@ -111,6 +77,10 @@ api.run = async ({ name, args }) => {
 
 function onSite() {
   return location.origin === site.origin;
+}
+
+function tellOfChange() {
+  /** @type {{cbqChanged?: (payload: string) => void}} */ (window).cbqChanged?.('');
 }
 
 /** @returns {Shared} */
@@ -122,7 +92,7 @@ function observeDocument() {
   const signal = () => {
     if (state.signalled) return;
     state.signalled = true;
-    /** @type {{cbqChanged?: (payload: string) => void}} */ (window).cbqChanged?.('');
+    tellOfChange();
   };
   new MutationObserver(signal).observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
   document.addEventListener('input', signal, true);
@@ -176,13 +146,22 @@ function labelOf(element) {
 }
 
 /**
+ * A profile may leave a pattern empty; it then matches nothing.
+ * @param {string} pattern
+ * @param {string} text
+ */
+function says(pattern, text) {
+  return pattern !== '' && new RegExp(pattern, 'iu').test(text);
+}
+
+/**
  * Every visible element that is this control.
  * @param {Control | undefined} control
  * @param {ParentNode} [root] By default the page without its older turns.
  */
 function matchesOf(control, root) {
   const found = (control ?? []).flatMap(({ css, label }) =>
-    (root ? all(root, css) : onPage(css)).filter((element) => !label || new RegExp(label, 'iu').test(labelOf(element))));
+    (root ? all(root, css) : onPage(css)).filter((element) => !label || says(label, labelOf(element))));
   return [...new Set(found)].filter(visible);
 }
 
@@ -220,4 +199,19 @@ function fingerprint(text) {
 function gist(element) {
   const text = element instanceof HTMLElement ? element.innerText : element.textContent;
   return (text ?? '').replace(/\s+/g, ' ').trim().slice(0, 300);
+}
+
+/** @param {Element} control */
+function click(control) {
+  /** @type {HTMLElement} */ (control).click();
+}
+
+/**
+ * What scrolls an element, if there is enough of it for that.
+ * @param {Element | null | undefined} element
+ */
+function scrollerOf(element) {
+  let box = element?.parentElement;
+  while (box && !(box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY))) box = box.parentElement;
+  return box ?? undefined;
 }

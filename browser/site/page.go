@@ -6,7 +6,8 @@ import (
 	"cbq/tasks"
 )
 
-// pageRules is the part of a profile that the page's script works from.
+// pageRules is the part of a profile that the page's script works from. It gives the script its
+// types too; see TestScriptIsCheckedAgainstTheRules.
 type pageRules struct {
 	Origin    string `json:"origin"`
 	Active    string `json:"active"`
@@ -121,3 +122,6 @@ type searchRules struct {
 
 // PageRules returns, as JSON, the part of the profile that finds things on the page.
 func (p *Profile) PageRules() ([]byte, error) { return json.MarshalIndent(p.Page, "", "  ") }
+
+// ScriptRules returns, for JSON, all that the page's script works from.
+func (p *Profile) ScriptRules() any { return map[string]any{"page": p.Page, "markdown": p.Markdown} }

@@ -2,6 +2,11 @@
 //
 // The result is GitHub-flavoured Markdown with TeX between \( \) or \[ \]. It is equal to the
 // source when parsed, as far as the page shows the source, with code and TeX byte for byte.
+//
+// html-to-markdown 2.5 does worse on this package's tests. With plugins for code, formulas, citations, links
+// and escapes, it changed the meaning of 555 of TestRoundTrip's 1,000 texts, and of 97 with its lists, quotes
+// and emphasis replaced too. It also alters code: it joins spaces, reads U+F002 as a line break, and lets a
+// block's later lines fall out of a quote.
 package markdown
 
 import (

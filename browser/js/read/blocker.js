@@ -25,11 +25,11 @@ function canBeClosed({ escape, element }) {
  */
 function sightingsOf({ code, what, css, text, title, close, escape }) {
   if (title) {
-    const shown = new RegExp(title, 'iu').test(document.title) && composers().length === 0;
+    const shown = says(title, document.title) && composers().length === 0;
     return shown ? [{ code, what, text: document.title }] : [];
   }
   return onPage(css)
-    .filter((element) => visible(element) && (!text || new RegExp(text, 'iu').test(gist(element))))
+    .filter((element) => visible(element) && (!text || says(text, gist(element))))
     .map((element) => ({ code, what, text: gist(element), element, close, escape }));
 }
 
@@ -68,12 +68,8 @@ function checkUnblocked() {
   if (blocker) throw new Refusal('CHANGED', `the page shows ${blocker.what}`);
 }
 
-/**
- * Closes the present blocker by its Close control, or a menu by Escape, if the profile says so.
- * @param {{fence: Fence}} args
- */
-api.dismiss = ({ fence }) => {
-  checkFence(fence);
+/** Closes the present blocker by its Close control, or a menu by Escape, if the profile says so. */
+fenced.dismiss = () => {
   const blocker = findBlocker();
   if (blocker?.escape && blocker.element) {
     fireKey(blocker.element, 'Escape');
@@ -81,5 +77,5 @@ api.dismiss = ({ fence }) => {
   }
   if (!blocker?.close) throw new Refusal('CHANGED', 'the page shows nothing that is safe to close');
   const control = only(`Close control of ${blocker.what}`, matchesOf(blocker.close, blocker.element));
-  /** @type {HTMLElement} */ (control).click();
+  click(control);
 };

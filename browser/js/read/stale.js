@@ -3,10 +3,9 @@
 /**
  * Notes that a turn is over at the server. If the page is still at work on it, or does not show it as a
  * fresh one did, the page is not to be believed until it is loaded again.
- * @param {{fence: Fence, turn: TurnRef, signature: string}} args
+ * @param {{turn: TurnRef, signature: string}} args
  */
-api.turnEnded = ({ fence, turn, signature }) => {
-  checkFence(fence);
+fenced.turnEnded = ({ turn, signature }) => {
   const [last] = readThread({ tail: 1 }).exchanges;
   if (last && sameTurn(last.turn, turn) && (claimsToWrite() || last.signature !== signature)) shared.stale = { turn, stuck: claimsToWrite() };
 };

@@ -81,6 +81,14 @@ function sameTurn(a, b) {
   return a?.turnId === b.turnId && a.digest === b.digest && b.digest !== '';
 }
 
+/** @param {TurnRef} turn */
+function findGroup(turn) {
+  for (const group of groups()) {
+    if (sameTurn(refOf(group), turn)) return group;
+  }
+  return undefined;
+}
+
 function lastExchange() {
   const { value: group } = groups().next();
   return group ? refOf(group) : undefined;
@@ -152,7 +160,7 @@ function readExchange(group, query, newest) {
     prompt: query.text && group.user ? promptOf(group.user) : '',
     drawn: rules.prompt_markdown,
     folded: group.user ? all(group.user, rules.folded).length > 0 : false,
-    pasted: query.text && group.user ? all(group.user, '[aria-label]').some((tile) => namesPastedText(labelOf(tile))) : false,
+    pasted: query.text && group.user ? all(group.user, '[aria-label]').some((tile) => says(site.attachments.pasted, labelOf(tile))) : false,
     answerIds: messageIdsOf(units),
     conversationId: rules.conversation_id
       ? replyParts(group, `[${CSS.escape(rules.conversation_id)}]`).at(-1)?.getAttribute(rules.conversation_id) ?? ''

@@ -1,18 +1,5 @@
 // Hands files to the page, and reads the chips that stand for them in the composer.
 
-/**
- * @typedef {object} AttachmentRules
- * @property {string} input
- * @property {string} chip
- * @property {string} name
- * @property {string} uploading
- * @property {Control | null} remove
- * @property {Control | null} expand
- * @property {string} pasted
- * @property {number} paste_limit
- * @property {string} alert
- */
-
 /** The parts of each file that is on its way into the page. @type {Blob[][]} */
 let incoming = [];
 
@@ -26,18 +13,12 @@ function chipName(chip) {
   return allWithSelf(chip, `[${CSS.escape(attribute)}]`)[0]?.getAttribute(attribute) ?? '';
 }
 
-/** @param {string} name */
-function namesPastedText(name) {
-  return site.attachments.pasted !== '' && new RegExp(site.attachments.pasted, 'iu').test(name);
-}
-
 function readChips() {
   return chipElements().map((chip) => ({ name: chipName(chip), uploading: allWithSelf(chip, site.attachments.uploading).length > 0 }));
 }
 
-/** @param {{fence: Fence, file: number, first: boolean, data: string}} args */
-api.receiveFile = ({ fence, file, first, data }) => {
-  checkFence(fence);
+/** @param {{file: number, first: boolean, data: string}} args */
+fenced.receiveFile = ({ file, first, data }) => {
   if (first) incoming[file] = [];
   const binary = atob(data);
   const bytes = new Uint8Array(binary.length);
@@ -45,9 +26,8 @@ api.receiveFile = ({ fence, file, first, data }) => {
   incoming[file]?.push(new Blob([bytes]));
 };
 
-/** @param {{fence: Fence, files: {name: string, type: string, size: number}[]}} args */
-api.attach = ({ fence, files }) => {
-  checkFence(fence);
+/** @param {{files: {name: string, type: string, size: number}[]}} args */
+fenced.attach = ({ files }) => {
   const chosen = new DataTransfer();
   files.forEach(({ name, type }, at) => chosen.items.add(new File(incoming[at] ?? [], name, { type })));
   incoming = [];
@@ -60,12 +40,11 @@ api.attach = ({ fence, files }) => {
 
 /**
  * Takes the last chip out of the composer. With keepText, pasted text goes back into the editor.
- * @param {{fence: Fence, keepText: boolean}} args
+ * @param {{keepText: boolean}} args
  */
-api.detach = ({ fence, keepText }) => {
-  checkFence(fence);
+fenced.detach = ({ keepText }) => {
   const chip = chipElements().at(-1);
   if (!chip) return;
-  const [expand] = keepText ? matchesOf(site.attachments.expand ?? undefined, chip) : [];
-  operate(expand ?? only('control that removes an attachment (page.attachments.remove)', matchesOf(site.attachments.remove ?? undefined, chip)));
+  const [expand] = keepText ? matchesOf(site.attachments.expand, chip) : [];
+  operate(expand ?? only('control that removes an attachment (page.attachments.remove)', matchesOf(site.attachments.remove, chip)));
 };

@@ -31,31 +31,38 @@ api.commit = ({ fence, document: documentId, url, note, chips, picker }) => {
   if (!enabled(send)) throw new Refusal('SEND_DISABLED', 'The Send control is disabled.');
   send.scrollIntoView({ block: 'nearest' });
   checkUnblocked();
-
-  noteCommit(fence, note);
-  noteClick(note.round);
-  /** @type {HTMLElement} */ (send).click();
-  shared.touched = false;
+  clickToSend(send, fence, note);
 };
 
 /**
- * Presses Stop if the answer being written is the one to this turn.
- * @param {{fence: Fence, turn: TurnRef}} args
+ * Every commit ends with this.
+ * @param {Element} control
+ * @param {Fence} fence
+ * @param {CommitNote} note
  */
-api.stop = ({ fence, turn }) => {
-  checkFence(fence);
+function clickToSend(control, fence, note) {
+  noteCommit(fence, note);
+  noteClick(note.round);
+  click(control);
+  shared.touched = false;
+}
+
+/**
+ * Presses Stop if the answer being written is the one to this turn.
+ * @param {{turn: TurnRef}} args
+ */
+fenced.stop = ({ turn }) => {
   if (!sameTurn(lastExchange(), turn)) throw new Refusal('CHANGED', 'another turn is being answered');
   // An app may offer Stop in two places.
   const stops = (site.controls.stop ?? []).map((way) => matchesOf([way])).find((found) => found.length > 0);
-  /** @type {HTMLElement} */ (only('Stop control', stops ?? [])).click();
+  click(only('Stop control', stops ?? []));
 };
 
 /**
  * Loads an address as a new document, in which route and thread cannot disagree.
- * @param {{fence: Fence, url: string}} args
+ * @param {{url: string}} args
  */
-api.load = ({ fence, url }) => {
-  checkFence(fence);
+fenced.load = ({ url }) => {
   if (generating()) throw new Refusal('CHANGED', 'the app began an answer');
   const withoutFragment = (/** @type {string} */ address) => address.split('#')[0];
   if (url.includes('#') && withoutFragment(url) === withoutFragment(location.href)) {

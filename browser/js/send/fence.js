@@ -68,7 +68,7 @@ function sameFence(standing, fence) {
 }
 
 /**
- * Every action begins with this. A missing fence refuses like a later one.
+ * A missing fence refuses like a later one.
  * @param {Fence | null} fence
  */
 function checkFence(fence) {

@@ -60,7 +60,6 @@ function storeMakingRoom(item, notes) {
 api.commits = ({ fence }) => [...earlierPages().filter((page) => page.endsWith(` ${commitsItem(fence)}`)).flatMap(stored), ...commitsOf(fence)];
 
 /** @param {{fence: Fence, round: string, conversation: string}} args */
-api.noteConversation = ({ fence, round, conversation }) => {
-  checkFence(fence);
+fenced.noteConversation = ({ fence, round, conversation }) => {
   store(commitsItem(fence), commitsOf(fence).map((note) => (note.round === round ? { ...note, conversation } : note)));
 };

@@ -54,8 +54,7 @@ function noteStop(turn, stopped) {
   store(STOPPED_ITEM, stopped ? [...others, stopKey(turn)].slice(-NOTES_KEPT) : others);
 }
 
-/** @param {{fence: Fence, turn: TurnRef}} args */
-api.forgetStop = ({ fence, turn }) => {
-  checkFence(fence);
+/** @param {{turn: TurnRef}} args */
+fenced.forgetStop = ({ turn }) => {
   noteStop(turn, false);
 };

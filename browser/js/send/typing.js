@@ -111,8 +111,7 @@ function waysToType({ element, insert }, text, worked) {
  * counts the ways that the round has tried already.
  * @param {{fence: Fence, round: string, text: string, replaces: string, worked?: string, tried?: number}} args
  */
-api.type = async ({ fence, round, text, replaces, worked = '', tried = 0 }) => {
-  checkFence(fence);
+fenced.type = async ({ fence, round, text, replaces, worked = '', tried = 0 }) => {
   const composer = only('composer', composers());
   if (draftOf(composer.element) !== replaces) throw new Refusal('CHANGED', 'the draft changed');
   if (tried > 0 && (shared.armed?.round !== round || shared.armed.submitted)) throw new Refusal('CHANGED', 'the draft was sent or withdrawn');

@@ -1,25 +1,20 @@
 // Finds an answer's images and downloads, and reads code of which the page draws only a part at a time.
 
-/** @typedef {{image: string, file: string, download: Control | null}} ArtifactRules */
-/** @typedef {{turn: TurnRef, markup: MarkupRules}} AnswerArgs */
-
 /** An image within the text that is smaller than this, in pixels, is an icon. */
 const ICON = 64;
 
 /** @param {TurnRef} turn */
 function groupOf(turn) {
-  for (const group of groups()) {
-    if (sameTurn(refOf(group), turn)) return group;
-  }
-  throw new Refusal('CHANGED', 'the turn has left the page');
+  const group = findGroup(turn);
+  if (!group) throw new Refusal('CHANGED', 'the turn has left the page');
+  return group;
 }
 
 /**
  * The generated images, then those within the text. A page may draw one picture in several layers.
  * @param {Group} group
- * @param {MarkupRules} markup
  */
-function imagesOf(group, markup) {
+function imagesOf(group) {
   const pictures = (/** @type {Element[]} */ elements) => elements.filter((element) => element instanceof HTMLImageElement);
   const inline = pictures(substanceOf(group).flatMap((body) => all(body, 'img')))
     .filter((image) => image.naturalWidth >= ICON && !(markup.citation && image.closest(markup.citation)));
@@ -27,12 +22,12 @@ function imagesOf(group, markup) {
   return images.filter((image, i) => images.findIndex((other) => other === image || (image.src && other.src === image.src)) === i);
 }
 
-/** @param {AnswerArgs} args */
-api.artifacts = ({ turn, markup }) => {
+/** @param {{turn: TurnRef}} args */
+api.artifacts = ({ turn }) => {
   shared.signalled = false;
   const group = groupOf(turn);
   return {
-    images: imagesOf(group, markup).map((image) => ({ label: image.alt, url: image.currentSrc, loaded: image.complete && image.src !== '' })),
+    images: imagesOf(group).map((image) => ({ label: image.alt, url: image.currentSrc, loaded: image.complete && image.src !== '' })),
     downloads: replyParts(group, site.artifacts.file).map(gist),
     html: substanceOf(group).map((body) => {
       const copy = /** @type {Element} */ (body.cloneNode(true));
@@ -44,20 +39,18 @@ api.artifacts = ({ turn, markup }) => {
 
 /**
  * Has the page load the images that it would leave until they are in view.
- * @param {AnswerArgs & {fence: Fence}} args
+ * @param {{turn: TurnRef}} args
  */
-api.loadImages = ({ fence, turn, markup }) => {
-  checkFence(fence);
-  for (const image of imagesOf(groupOf(turn), markup)) image.loading = 'eager';
+fenced.loadImages = ({ turn }) => {
+  for (const image of imagesOf(groupOf(turn))) image.loading = 'eager';
 };
 
-/** @param {{fence: Fence, turn: TurnRef, index: number}} args */
-api.download = ({ fence, turn, index }) => {
-  checkFence(fence);
+/** @param {{turn: TurnRef, index: number}} args */
+fenced.download = ({ turn, index }) => {
   checkUnblocked();
   const file = only('such download', replyParts(groupOf(turn), site.artifacts.file).slice(index, index + 1));
-  const control = file.matches('a, button') ? file : only('Download control', matchesOf(site.artifacts.download ?? [], file));
-  /** @type {HTMLElement} */ (control).click();
+  const control = file.matches('a, button') ? file : only('Download control', matchesOf(site.artifacts.download, file));
+  click(control);
 };
 
 /** @typedef {{lines: Node[], last?: Element, done: boolean}} Unrolled */
@@ -107,10 +100,9 @@ function readOn(code, gap) {
 
 /**
  * Scrolls on through an answer's code, and once all of it has been seen gives the answer's markup with every line.
- * @param {AnswerArgs & {fence: Fence}} args
+ * @param {{turn: TurnRef}} args
  */
-api.unroll = ({ fence, turn, markup }) => {
-  checkFence(fence);
+fenced.unroll = ({ turn }) => {
   shared.signalled = false;
   const bodies = substanceOf(groupOf(turn));
   const partial = (/** @type {Element} */ code) => all(code, markup.code_gap).length > 0;

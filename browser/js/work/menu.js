@@ -23,6 +23,10 @@ function fireKey(element, key) {
   for (const type of ['keydown', 'keyup']) element.dispatchEvent(new KeyboardEvent(type, { key, code: key, bubbles: true, cancelable: true }));
 }
 
+function pressEscape() {
+  fireKey(document.activeElement ?? document.body, 'Escape');
+}
+
 /**
  * Opens a control's menu if it has one, and otherwise clicks it.
  * @param {Element} control
@@ -39,12 +43,8 @@ function operate(control) {
   }
 }
 
-/**
- * Closes the innermost menu, and tells whether the page is rid of them.
- * @param {{fence: Fence}} args
- */
-api.closeMenu = ({ fence }) => {
-  checkFence(fence);
+/** Closes the innermost menu, and tells whether the page is rid of them. */
+fenced.closeMenu = () => {
   shared.signalled = false;
   const menu = openMenus().at(-1);
   if (menu) fireKey(menu, 'Escape');

@@ -1,19 +1,7 @@
 // Reads and works the model picker. Nothing outside the picker's own menus is ever pressed.
 
-/**
- * @typedef {object} PickerRules
- * @property {Control | null} opener
- * @property {string} model_row
- * @property {string} view_toggle
- * @property {string} effort_flyout
- * @property {string} pro_flyout
- * @property {string} slider
- * @property {string} tick
- * @property {string} locked
- */
-
 function pickerOpeners() {
-  return matchesOf(site.picker.opener ?? undefined);
+  return matchesOf(site.picker.opener);
 }
 
 /**
@@ -93,9 +81,8 @@ api.picker = () => {
   };
 };
 
-/** @param {{fence: Fence, part: string, door?: number, label?: string, key?: string}} args */
-api.workPicker = ({ fence, part, door, label, key }) => {
-  checkFence(fence);
+/** @param {{part: string, door?: number, label?: string, key?: string}} args */
+fenced.workPicker = ({ part, door, label, key }) => {
   if (part === 'opener') {
     checkUnblocked();
     operate(only('model picker (page.picker.opener)', pickerOpeners()));

@@ -1,25 +1,7 @@
 // Edits the last prompt, reads a turn's versions, and branches from an answer.
 
-/**
- * @typedef {object} ReworkRules
- * @property {string} editor
- * @property {string} viewer
- * @property {string} version
- * @property {string} divider
- * @property {string} divider_text
- * @property {Record<string, Control> | null} controls
- */
-
 function turnEditors() {
   return /** @type {HTMLElement[]} */ (onPage(site.rework.editor).filter((editor) => visible(editor) && activePage().contains(editor)));
-}
-
-/** @param {TurnRef} turn */
-function elementsOfTurn(turn) {
-  for (const group of groups()) {
-    if (sameTurn(turn, refOf(group))) return group.turns;
-  }
-  return [];
 }
 
 /**
@@ -29,7 +11,7 @@ function elementsOfTurn(turn) {
  */
 function reworkControls(name, turn) {
   /** @type {(Element | null)[]} */
-  let roots = elementsOfTurn(turn);
+  let roots = findGroup(turn)?.turns ?? [];
   if (name.startsWith('edit_')) roots = turnEditors().map((editor) => editor.closest(site.thread.turn));
   else if (name.startsWith('branch')) roots = openMenus();
   else if (name === 'previous_version') roots = all(document, site.rework.viewer);
@@ -38,9 +20,9 @@ function reworkControls(name, turn) {
 
 /** The address of the conversation that the open one says it was branched from. A message cannot forge it. */
 function branchedFrom() {
-  const says = new RegExp(site.rework.divider_text, 'iu');
+  const divides = new RegExp(site.rework.divider_text, 'iu');
   const link = all(activePage(), site.rework.divider).findLast((candidate) =>
-    !candidate.closest(`${site.thread.answer}, ${site.thread.user}`) && says.test(candidate.parentElement?.textContent?.trim() ?? ''));
+    !candidate.closest(`${site.thread.answer}, ${site.thread.user}`) && divides.test(candidate.parentElement?.textContent?.trim() ?? ''));
   return link instanceof HTMLAnchorElement ? link.href : '';
 }
 
@@ -60,18 +42,16 @@ api.rework = ({ turn }) => {
   };
 };
 
-/** @param {{fence: Fence, turn: TurnRef}} args */
-api.hover = ({ fence, turn }) => {
-  checkFence(fence);
-  for (const element of elementsOfTurn(turn)) firePointer(element, 'pointerover', 'mouseover', 'pointermove');
+/** @param {{turn: TurnRef}} args */
+fenced.hover = ({ turn }) => {
+  for (const element of findGroup(turn)?.turns ?? []) firePointer(element, 'pointerover', 'mouseover', 'pointermove');
 };
 
 /**
  * Presses a control that changes nothing in the conversation.
- * @param {{fence: Fence, turn: TurnRef, name: string}} args
+ * @param {{turn: TurnRef, name: string}} args
  */
-api.press = ({ fence, turn, name }) => {
-  checkFence(fence);
+fenced.press = ({ turn, name }) => {
   operate(only(`control page.rework.controls.${name}`, reworkControls(name, turn)));
 };
 
@@ -79,8 +59,7 @@ api.press = ({ fence, turn, name }) => {
  * Allows one round to be committed, and puts its text, if it has any, into the turn's editor.
  * @param {{fence: Fence, round: string, text: string}} args
  */
-api.arm = async ({ fence, round, text }) => {
-  checkFence(fence);
+fenced.arm = async ({ fence, round, text }) => {
   shared.armed = { round, token: fence.token, text, pastComposer: true };
   shared.touched = false;
   if (text === '') return;
@@ -106,8 +85,5 @@ api.commitRework = ({ fence, document: documentId, url, note, turn, name }) => {
     throw new Refusal('CHANGED', 'the open menu is not that of the answer');
   }
   if (!enabled(control)) throw new Refusal('SEND_DISABLED', 'The control is disabled.');
-  noteCommit(fence, note);
-  noteClick(note.round);
-  /** @type {HTMLElement} */ (control).click();
-  shared.touched = false;
+  clickToSend(control, fence, note);
 };

@@ -1,18 +1,5 @@
 // Works the dialog that searches the conversations.
 
-/**
- * @typedef {object} SearchRules
- * @property {Control | null} open
- * @property {string} dialog
- * @property {string} input
- * @property {string} row
- * @property {string} row_id
- * @property {string} title
- * @property {string} snippet
- * @property {string} loading
- * @property {Control | null} empty
- */
-
 /** @type {{rows: Element[], text: string} | undefined} The list from before the query, until it is seen to go. */
 let staleList;
 /** Whether the page has drawn, and so has had the chance to ask for more rows, since the last scroll. */
@@ -35,17 +22,6 @@ function listText(rows) {
   return rows.map((row) => row.textContent).join('\n');
 }
 
-/**
- * What scrolls the list, if it is long enough for that.
- * @param {Element[]} rows
- */
-function searchScroller(rows) {
-  for (let parent = rows.at(-1)?.parentElement; parent && parent !== document.body; parent = parent.parentElement) {
-    if (parent.scrollHeight > parent.clientHeight && /auto|scroll/.test(getComputedStyle(parent).overflowY)) return parent;
-  }
-  return undefined;
-}
-
 /** @param {Element} row */
 function readRow(row) {
   const [snippet] = all(row, site.search.snippet);
@@ -55,17 +31,14 @@ function readRow(row) {
   return { key: url || id || row.textContent, url, id, title: gist(title), snippet: snippet ? gist(snippet) : '' };
 }
 
-/** @param {{fence: Fence}} args */
-api.openSearch = ({ fence }) => {
-  checkFence(fence);
+fenced.openSearch = () => {
   checkUnblocked();
   const outsideThread = (/** @type {Element} */ control) => !control.closest(`form, ${site.thread.turn}`) && !(site.chats && control.matches(site.chats));
-  /** @type {HTMLElement} */ (only('Search control', matchesOf(site.search.open ?? []).filter(outsideThread))).click();
+  click(only('Search control', matchesOf(site.search.open).filter(outsideThread)));
 };
 
-/** @param {{fence: Fence, query: string}} args */
-api.enterSearch = ({ fence, query }) => {
-  checkFence(fence);
+/** @param {{query: string}} args */
+fenced.enterSearch = ({ query }) => {
   const input = /** @type {HTMLElement} */ (only('search field', all(searchDialog(), site.search.input).filter(visible)));
   const rows = searchRows();
   staleList = { rows, text: listText(rows) };
@@ -79,9 +52,9 @@ api.readSearch = () => {
   if (searchDialogs().length === 0) return { open: false };
   const dialog = searchDialog();
   const rows = searchRows();
-  const scroller = searchScroller(rows);
+  const scroller = scrollerOf(rows.at(-1));
   const loading = all(dialog, site.search.loading).some(visible);
-  const empty = rows.length === 0 && matchesOf(site.search.empty ?? [], dialog).length > 0;
+  const empty = rows.length === 0 && matchesOf(site.search.empty, dialog).length > 0;
   if (loading || empty || staleList?.text !== listText(rows) || staleList.rows.some((row) => !row.isConnected)) staleList = undefined;
   return {
     open: true,
@@ -95,27 +68,22 @@ api.readSearch = () => {
   };
 };
 
-/** @param {{fence: Fence}} args */
-api.scrollSearch = ({ fence }) => {
-  checkFence(fence);
-  const scroller = searchScroller(searchRows());
+fenced.scrollSearch = () => {
+  const scroller = scrollerOf(searchRows().at(-1));
   scroller?.scrollTo({ top: scroller.scrollHeight, behavior: 'instant' });
   // Nothing waits on these frames. A row that has come into view is noticed between the two.
   drawnSinceScroll = false;
   requestAnimationFrame(() => requestAnimationFrame(() => { drawnSinceScroll = true; }));
 };
 
-/** @param {{fence: Fence, key: string}} args */
-api.openResult = ({ fence, key }) => {
-  checkFence(fence);
+/** @param {{key: string}} args */
+fenced.openResult = ({ key }) => {
   if (generating()) throw new Refusal('TAB_BUSY', 'The app began an answer in the tab, so the result was not opened.');
   // Rows with one key lead to one place.
   const row = only('row for that result', searchRows().filter((candidate) => readRow(candidate).key === key).slice(0, 1));
-  /** @type {HTMLElement} */ (row).click();
+  click(row);
 };
 
-/** @param {{fence: Fence}} args */
-api.closeSearch = ({ fence }) => {
-  checkFence(fence);
+fenced.closeSearch = () => {
   if (searchDialogs().length > 0) pressEscape();
 };

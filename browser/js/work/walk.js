@@ -9,10 +9,7 @@ let scrollPending = false;
 const unfolded = new WeakSet();
 
 function threadScroller() {
-  for (let box = activePage().querySelector(site.thread.turn)?.parentElement; box; box = box.parentElement) {
-    if (box.scrollHeight > box.clientHeight && /auto|scroll/.test(getComputedStyle(box).overflowY)) return box;
-  }
-  return document.documentElement;
+  return scrollerOf(activePage().querySelector(site.thread.turn)) ?? document.documentElement;
 }
 
 /**
@@ -31,8 +28,7 @@ function anchorAmong(listed, { turn, signature }) {
  * Reads the mounted exchanges that come, with no gap, before the anchor, or without one those at the end.
  * @param {{fence: Fence, anchor?: Anchor, full: boolean}} args
  */
-api.readEarlier = ({ fence, anchor, full }) => {
-  checkFence(fence);
+fenced.readEarlier = ({ fence, anchor, full }) => {
   raiseFence(fence);
   shared.signalled = false;
   const listed = [...groups()];
@@ -60,11 +56,10 @@ api.readEarlier = ({ fence, anchor, full }) => {
 
 /**
  * Scrolls up until the anchor starts in the middle of the view, or without one by a number of screens.
- * @param {{fence: Fence, anchor?: Anchor, screens: number}} args
+ * @param {{anchor?: Anchor, screens: number}} args
  * @returns {boolean} whether the thread moved
  */
-api.scrollThread = ({ fence, anchor, screens }) => {
-  checkFence(fence);
+fenced.scrollThread = ({ anchor, screens }) => {
   const box = threadScroller();
   const from = box.scrollTop;
   const middle = Math.max(0, box.getBoundingClientRect().top) + box.clientHeight / 2;
@@ -75,7 +70,7 @@ api.scrollThread = ({ fence, anchor, screens }) => {
   scrollPending = true;
   document.addEventListener('scroll', () => {
     scrollPending = false;
-    /** @type {{cbqChanged?: (payload: string) => void}} */ (window).cbqChanged?.('');
+    tellOfChange();
   }, { capture: true, once: true });
   return true;
 };
