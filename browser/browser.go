@@ -1,5 +1,5 @@
 // Package browser reads and works the tabs of a browser that is already open. It knows pages through site
-// profiles, and knows nothing of Redis or jobs.
+// profiles, and knows nothing of Redis or jobs. What runs inside the page is in js/; start at js/core.js.
 package browser
 
 import (

@@ -2,6 +2,9 @@ package browser
 
 import (
 	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -102,5 +105,30 @@ func TestRecordedPages(t *testing.T) {
 	want(answer, "\n\n```python\ndef fibonacci_generator(n):\n    a, b = 0, 1\n", "a + b\n\n\nfor num", "    print(num)\n```\n\n")
 	if strings.Count(answer, "```") != 2 || strings.Contains(answer, "Run") {
 		t.Errorf("code block:\n%s", answer)
+	}
+}
+
+func TestSameTurnAsInThePage(t *testing.T) {
+	t.Parallel()
+	var turns []Turn
+	for n := range 27 {
+		values := []string{"", "a", "b"}
+		turns = append(turns, Turn{values[n%3], values[n/3%3], values[n/9]})
+	}
+	source, errSource := scriptFiles.ReadFile("js/read/thread.js")
+	list, errList := json.Marshal(turns)
+	chromium := testkit.Chromium(t, "")
+	tab, errTab := chromium.NewTab("about:blank")
+	var same [][]bool
+	err := chromium.Eval(tab, fmt.Sprintf("((turns) => {%s\nreturn turns.map((a) => turns.map((b) => sameTurn(a, b)));})(%s)", source, list), &same)
+	if err := errors.Join(errSource, errList, errTab, err); err != nil {
+		t.Fatal(err)
+	}
+	for i, a := range turns {
+		for j, b := range turns {
+			if a.Is(b) != same[i][j] {
+				t.Errorf("%+v and %+v: the page says %v", a, b, same[i][j])
+			}
+		}
 	}
 }

@@ -19,6 +19,7 @@ type Turn struct {
 }
 
 // Is reports whether two readings are of the same turn, by the rule of sameTurn in js/read/thread.js.
+// A commit must apply it inside the page, so it stands in both languages; TestSameTurnAsInThePage ties the two.
 func (t Turn) Is(other Turn) bool {
 	if t.MessageID != "" && other.MessageID != "" {
 		return t.MessageID == other.MessageID

@@ -100,6 +100,35 @@ function observeDocument() {
   return state;
 }
 
+/** @type {Map<unknown, any> | undefined} What the present reading has found already. */
+let remembered;
+
+/**
+ * Runs a reading that changes nothing in the page, and so need look for nothing twice.
+ * @template T
+ * @param {() => T} read
+ */
+function atOneInstant(read) {
+  remembered = new Map();
+  try {
+    return read();
+  } finally {
+    remembered = undefined;
+  }
+}
+
+/**
+ * @template T
+ * @param {unknown} key
+ * @param {() => T} find
+ * @returns {T}
+ */
+function once(key, find) {
+  if (!remembered) return find();
+  if (!remembered.has(key)) remembered.set(key, find());
+  return remembered.get(key);
+}
+
 /**
  * A profile may leave a selector empty; it then matches nothing.
  * @param {ParentNode} root

@@ -64,7 +64,7 @@ function coverOf(control) {
 }
 
 function checkUnblocked() {
-  const blocker = findBlocker();
+  const blocker = atOneInstant(findBlocker);
   if (blocker) throw new Refusal('CHANGED', `the page shows ${blocker.what}`);
 }
 

@@ -21,36 +21,47 @@ function noteThreadList(turns) {
   threadList = list && holders.size >= RECENT ? list : undefined;
 }
 
-/**
- * What matches before and after the older turns, in document order, or undefined if the thread is short.
- * @param {string | undefined} css
- */
-function aroundOlderTurns(css) {
-  if (!css || !threadList?.isConnected) return undefined;
-  const skipped = threadList.children[threadList.childElementCount - RECENT - 1];
-  if (!skipped) return undefined;
+/** @typedef {{element: Element, deep: boolean, later: boolean}} Part deep takes in what it holds; later means after the older turns. */
 
-  /** @type {Element[]} */
-  const before = [];
-  /** @type {Element[]} */
-  const after = [];
+/** @returns {Part[] | undefined} The page without its older turns, in document order, unless the thread is short. */
+function partsOfPage() {
+  let skipped = threadList?.isConnected ? threadList.lastElementChild : null;
+  for (let n = 0; skipped && n < RECENT; n++) skipped = skipped.previousElementSibling;
+  if (!skipped) return undefined;
+  /** @type {Part[]} */
+  const parts = [];
   for (let at = skipped; at.parentElement; at = at.parentElement) {
-    for (let next = at.nextElementSibling; next; next = next.nextElementSibling) after.push(...allWithSelf(next, css));
+    for (let next = at.nextElementSibling; next; next = next.nextElementSibling) parts.push({ element: next, deep: true, later: true });
     for (let previous = at === skipped ? null : at.previousElementSibling; previous; previous = previous.previousElementSibling) {
-      before.unshift(...allWithSelf(previous, css));
+      parts.unshift({ element: previous, deep: true, later: false });
     }
-    if (at.parentElement.matches(css)) before.unshift(at.parentElement);
+    parts.unshift({ element: at.parentElement, deep: false, later: false });
   }
-  return { before, after };
+  return parts;
+}
+
+/**
+ * @param {Part[]} parts
+ * @param {string} css
+ */
+function inParts(parts, css) {
+  const found = [];
+  for (const { element, deep } of parts) {
+    if (element.matches(css)) found.push(element);
+    if (deep && element.firstElementChild) found.push(...element.querySelectorAll(css));
+  }
+  return found;
 }
 
 /**
  * Every match that lies in no older turn.
- * @param {string | undefined} css
+ * @param {string} css
  */
 function onPage(css) {
-  const found = aroundOlderTurns(css);
-  return found ? [...found.before, ...found.after] : all(document, css);
+  return once(css, () => {
+    const parts = css ? once(threadList, partsOfPage) : undefined;
+    return parts ? inParts(parts, css) : all(document, css);
+  });
 }
 
 /**
@@ -59,9 +70,14 @@ function onPage(css) {
  */
 function* turnsNewestFirst() {
   const page = activePage();
-  const recent = page.contains(threadList ?? null) ? aroundOlderTurns(site.thread.turn)?.after.filter((turn) => page.contains(turn)) ?? [] : [];
-  yield* [...recent].reverse();
+  const parts = page.contains(threadList ?? null) ? once(threadList, partsOfPage) ?? [] : [];
+  let recent = 0;
+  for (const part of parts.filter(({ later }) => later).reverse()) {
+    const turns = inParts([part], site.thread.turn).filter((turn) => page.contains(turn));
+    recent += turns.length;
+    yield* turns.reverse();
+  }
   const turns = all(page, site.thread.turn);
   noteThreadList(turns);
-  yield* turns.slice(0, turns.length - recent.length).reverse();
+  yield* turns.slice(0, turns.length - recent).reverse();
 }

@@ -15,7 +15,7 @@ function cutOff() {
 }
 
 /** @param {Query} query */
-api.snapshot = (query) => {
+api.snapshot = (query) => atOneInstant(() => {
   const where = { url: location.href, title: document.title };
   if (!onSite()) return where;
   const outranked = query.fence ? raiseFence(query.fence) : 0;
@@ -55,7 +55,7 @@ api.snapshot = (query) => {
     chats: query.chats ? onPage(site.chats).slice(0, CHATS_READ).map((link) => /** @type {HTMLAnchorElement} */ (link).href) : [],
     latestCommit: query.fence && query.latestCommit ? commitsOf(query.fence).at(-1) : undefined,
   };
-};
+});
 
 /** The page's markup, without the scripts and hidden fields in which a site keeps its credentials. */
 api.markup = () => {

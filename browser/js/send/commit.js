@@ -19,16 +19,19 @@ function checkRound(fence, round, documentId, url) {
  * @param {{fence: Fence, document: string, url: string, note: CommitNote, chips: object[], picker: string}} args
  */
 api.commit = ({ fence, document: documentId, url, note, chips, picker }) => {
-  const composer = only('composer', composers());
-  checkRound(fence, note.round, documentId, url);
-  const last = lastExchange();
-  if (note.newChat ? last : !note.baseline || !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
-  if (!holdsOurDraft(composer)) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
-  if (JSON.stringify(readChips()) !== JSON.stringify(chips)) throw new Refusal('CHANGED', 'the attachments changed');
-  if (picker && pickerLabel() !== picker) throw new Refusal('CHANGED', 'the model changed');
-  if (generating()) throw new Refusal('CHANGED', 'the app began an answer');
-  const send = only('Send control', sendControls());
-  if (!enabled(send)) throw new Refusal('SEND_DISABLED', 'The Send control is disabled.');
+  const send = atOneInstant(() => {
+    const composer = only('composer', composers());
+    checkRound(fence, note.round, documentId, url);
+    const last = lastExchange();
+    if (note.newChat ? last : !note.baseline || !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
+    if (!holdsOurDraft(composer)) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
+    if (JSON.stringify(readChips()) !== JSON.stringify(chips)) throw new Refusal('CHANGED', 'the attachments changed');
+    if (picker && pickerLabel() !== picker) throw new Refusal('CHANGED', 'the model changed');
+    if (generating()) throw new Refusal('CHANGED', 'the app began an answer');
+    const control = only('Send control', sendControls());
+    if (!enabled(control)) throw new Refusal('SEND_DISABLED', 'The Send control is disabled.');
+    return control;
+  });
   send.scrollIntoView({ block: 'nearest' });
   checkUnblocked();
   clickToSend(send, fence, note);
