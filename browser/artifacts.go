@@ -21,10 +21,7 @@ type Holdings struct {
 }
 
 // Link is a link or a citation in an answer.
-type Link struct {
-	Text, URL string
-	Citation  bool
-}
+type Link = markdown.Link
 
 // Image is a picture in an answer.
 type Image struct {
@@ -54,9 +51,7 @@ func (t *Tab) Holdings(ctx context.Context, turn Turn, images int) (*Holdings, e
 		if err != nil && !errors.Is(err, markdown.ErrDiagram) {
 			return nil, troublef(tasks.CodeAnswerUnreadable, "The answer's links cannot be read: %v.", err)
 		}
-		for _, link := range document.Links {
-			seen.Links = append(seen.Links, Link(link))
-		}
+		seen.Links = append(seen.Links, document.Links...)
 	}
 	return &seen.Holdings, nil
 }

@@ -47,7 +47,7 @@ func summary(record stream.Record) string {
 		}
 	}
 	for _, t := range record.Turns {
-		words = append(words, fmt.Sprintf("| %s %s %v %q %v", t.MessageID, t.Prompt, t.AnswerIDs, t.Text, t.State.Ending))
+		words = append(words, fmt.Sprintf("| %s %s %v %q %v", t.MessageID, t.Prompt, t.AnswerIDs, t.Text, []string{"open", "finished", "cut", "failed"}[t.State.Ending]))
 	}
 	return strings.Join(words, " ")
 }

@@ -88,21 +88,6 @@ const (
 	Failed                 // the app reported an error
 )
 
-// String returns the ending's name in lower case.
-func (e Ending) String() string {
-	switch e {
-	case Open:
-		return "open"
-	case Finished:
-		return "finished"
-	case Cut:
-		return "cut"
-	case Failed:
-		return "failed"
-	}
-	return "unknown"
-}
-
 // Task is work that goes on in the background after the turn's last message.
 type Task string
 

@@ -22,6 +22,12 @@ function listText(rows) {
   return rows.map((row) => row.textContent).join('\n');
 }
 
+/** @param {Element[]} rows */
+function searchScroller(rows) {
+  const box = scrollerOf(rows.at(-1));
+  return box?.contains(document.body) ? undefined : box;
+}
+
 /** @param {Element} row */
 function readRow(row) {
   const [snippet] = all(row, site.search.snippet);
@@ -52,7 +58,7 @@ api.readSearch = () => {
   if (searchDialogs().length === 0) return { open: false };
   const dialog = searchDialog();
   const rows = searchRows();
-  const scroller = scrollerOf(rows.at(-1));
+  const scroller = searchScroller(rows);
   const loading = all(dialog, site.search.loading).some(visible);
   const empty = rows.length === 0 && matchesOf(site.search.empty, dialog).length > 0;
   if (loading || empty || staleList?.text !== listText(rows) || staleList.rows.some((row) => !row.isConnected)) staleList = undefined;
@@ -69,7 +75,7 @@ api.readSearch = () => {
 };
 
 fenced.scrollSearch = () => {
-  const scroller = scrollerOf(searchRows().at(-1));
+  const scroller = searchScroller(searchRows());
   scroller?.scrollTo({ top: scroller.scrollHeight, behavior: 'instant' });
   // Nothing waits on these frames. A row that has come into view is noticed between the two.
   drawnSinceScroll = false;
