@@ -153,7 +153,7 @@ func readLimits(progress []any) []stream.Limit {
 	var limits []stream.Limit
 	for _, entry := range progress {
 		if remaining, ok := tree.At(entry, "remaining").(float64); ok {
-			limits = append(limits, stream.Limit{tree.TextAt(entry, "feature_name"), int(remaining), tree.TextAt(entry, "reset_after")})
+			limits = append(limits, stream.Limit{Feature: tree.TextAt(entry, "feature_name"), Remaining: int(remaining), ResetAfter: tree.TextAt(entry, "reset_after")})
 		}
 	}
 	return limits
