@@ -52,6 +52,8 @@ type View interface {
 }
 
 // What a View takes and gives.
+//
+//nolint:revive // each is documented in the ledger
 type (
 	Batch         = ledger.Batch
 	BatchProgress = ledger.BatchProgress

@@ -24,7 +24,7 @@ type ladderOptions struct {
 	recovery enqueue.Recovery
 }
 
-func stageCommand(a *app.App, o *ladderOptions, use, short string, run func(context.Context, []string) error) *cobra.Command {
+func stageCommand(o *ladderOptions, use, short string, run func(context.Context, []string) error) *cobra.Command {
 	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.MaximumNArgs(1), RunE: func(cmd *cobra.Command, args []string) error {
 		if err := app.RefuseEmpty(cmd, "incident", "suffix"); err != nil {
 			return err
@@ -42,7 +42,7 @@ func stageCommand(a *app.App, o *ladderOptions, use, short string, run func(cont
 
 func recoverEditCommand(a *app.App) *cobra.Command {
 	o := &ladderOptions{recovery: enqueue.Recovery{Stage: tasks.StageEdit}}
-	cmd := stageCommand(a, o, "edit [latest]", "Stage 1: edit the last prompt in place, and collect the new answer", func(ctx context.Context, args []string) error {
+	cmd := stageCommand(o, "edit [latest]", "Stage 1: edit the last prompt in place, and collect the new answer", func(ctx context.Context, args []string) error {
 		if len(args) > 0 && args[0] != "latest" {
 			return app.Usagef("only the latest prompt can be edited")
 		}
@@ -54,7 +54,7 @@ func recoverEditCommand(a *app.App) *cobra.Command {
 
 func recoverResendCommand(a *app.App) *cobra.Command {
 	o := &ladderOptions{recovery: enqueue.Recovery{Stage: tasks.StageResend}}
-	return stageCommand(a, o, "resend [PROMPT | -]", "Stage 2: send a prompt, by default the last, again in the same conversation", func(ctx context.Context, args []string) (err error) {
+	return stageCommand(o, "resend [PROMPT | -]", "Stage 2: send a prompt, by default the last, again in the same conversation", func(ctx context.Context, args []string) (err error) {
 		if len(args) > 0 {
 			if o.recovery.Prompt, err = a.ReadPrompt(args); err != nil {
 				return err
@@ -69,7 +69,7 @@ func recoverResendCommand(a *app.App) *cobra.Command {
 
 func recoverBranchCommand(a *app.App) *cobra.Command {
 	o := &ladderOptions{recovery: enqueue.Recovery{Stage: tasks.StageBranch}}
-	return stageCommand(a, o, "branch [latest | prior-assistant | TURN]", "Stage 3: branch a new conversation from an answer; sends no prompt", func(ctx context.Context, args []string) error {
+	return stageCommand(o, "branch [latest | prior-assistant | TURN]", "Stage 3: branch a new conversation from an answer; sends no prompt", func(ctx context.Context, args []string) error {
 		o.recovery.From = strings.Join(args, "")
 		return runRecovery(ctx, a, o)
 	})
@@ -77,7 +77,7 @@ func recoverBranchCommand(a *app.App) *cobra.Command {
 
 func recoverAutoCommand(a *app.App) *cobra.Command {
 	o := &ladderOptions{}
-	return stageCommand(a, o, "auto [JOB]", "Climb the three stages for a failed job, or for a conversation's failed last turn", func(ctx context.Context, args []string) error {
+	return stageCommand(o, "auto [JOB]", "Climb the three stages for a failed job, or for a conversation's failed last turn", func(ctx context.Context, args []string) error {
 		if len(args) == 0 {
 			return runRecovery(ctx, a, o)
 		}
