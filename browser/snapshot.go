@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/chromedp/cdproto/page"
+
 	"cbq/browser/site"
 	"cbq/tasks"
 )
@@ -103,6 +105,9 @@ type Query struct {
 	Disarm       bool `json:"disarm"`
 	LatestCommit bool `json:"latestCommit"`
 	Lineage      bool `json:"lineage"`
+	// CoverIfIdle looks for an unknown overlay, which costs the page a layout, only while the app is neither
+	// writing nor, in a query without Text, done with its last turn.
+	CoverIfIdle bool `json:"coverIfIdle"`
 }
 
 // Snapshot is the page at one instant. Off the site it has only URL, Title and Route.
@@ -244,8 +249,14 @@ func (t *Tab) place(view *Snapshot) {
 	view.WroteFrom, view.WroteAt = t.writing.from, t.writing.at
 }
 
-// Markup returns the page's HTML around its latest turns, without scripts or hidden fields.
-func (t *Tab) Markup(ctx context.Context) (html string, err error) {
-	err = t.call(ctx, "markup", nil, &html)
-	return html, err
+// Evidence returns the page's HTML around its latest turns, without scripts or hidden fields, and a PNG, as far as the
+// tab gives them. Neither shows the titles of other conversations.
+func (t *Tab) Evidence(ctx context.Context) (html string, shot []byte) {
+	var seen struct {
+		HTML string
+		Clip *page.Viewport
+	}
+	_ = t.call(ctx, "evidence", nil, &seen) // off the site there is only the picture
+	taken, _ := send(ctx, t, page.CaptureScreenshot, page.CaptureScreenshotParams{OptimizeForSpeed: new(true), Clip: seen.Clip})
+	return seen.HTML, taken.Data
 }

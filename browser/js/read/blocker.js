@@ -2,10 +2,14 @@
 
 /** @typedef {{code: string, what: string, text: string, element?: Element, close?: Control, escape?: boolean}} Blocker */
 
-/** @returns {Blocker | undefined} One that must not be closed comes before one that may. */
 function findBlocker() {
+  return findNamedBlocker() ?? findCover();
+}
+
+/** @returns {Blocker | undefined} One that must not be closed comes before one that may. */
+function findNamedBlocker() {
   const known = Object.values(site.blockers ?? {}).flatMap(sightingsOf);
-  return known.find(({ close, escape }) => !close && !escape) ?? known.find(canBeClosed) ?? findCover();
+  return known.find(({ close, escape }) => !close && !escape) ?? known.find(canBeClosed);
 }
 
 /**

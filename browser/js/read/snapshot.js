@@ -1,6 +1,6 @@
 // One consistent reading of the page.
 
-/** @typedef {ThreadQuery & {fence?: Fence, disarm?: boolean, draft?: boolean, chats?: boolean, latestCommit?: boolean, lineage?: boolean}} Query */
+/** @typedef {ThreadQuery & {fence?: Fence, disarm?: boolean, draft?: boolean, chats?: boolean, latestCommit?: boolean, lineage?: boolean, coverIfIdle?: boolean}} Query */
 
 const CHATS_READ = 50;
 
@@ -29,7 +29,8 @@ api.snapshot = (query) => atOneInstant(() => {
   const draftIsOurs = Boolean(query.draft) && holdsOurDraft(fields[0]);
   const sends = sendControls();
   const busy = generating();
-  const blocker = findBlocker();
+  const underWay = busy || (!query.text && thread.exchanges.at(-1)?.finished);
+  const blocker = query.coverIfIdle && underWay ? findNamedBlocker() : findBlocker();
   return {
     ...where,
     ...thread,
@@ -57,10 +58,21 @@ api.snapshot = (query) => atOneInstant(() => {
   };
 });
 
-/** The page's markup, without the scripts and hidden fields in which a site keeps its credentials. */
-api.markup = () => {
+/**
+ * The page's markup, without the scripts and hidden fields in which a site keeps its credentials, and the part of
+ * the window beside the list of chats. That list quotes other conversations, which may have been forgotten.
+ */
+api.evidence = () => {
   const copy = /** @type {Element} */ (document.body.cloneNode(true));
   for (const element of all(copy, 'script, style, template, noscript, iframe, input[type=hidden], input[type=password], svg > *')) element.remove();
   for (const turn of all(copy, site.thread.turn).slice(0, -6)) turn.remove();
-  return copy.outerHTML;
+  for (const link of all(copy, site.chats)) {
+    const bare = document.createElement('a');
+    bare.setAttribute('href', link.getAttribute('href') ?? '');
+    link.replaceWith(bare);
+  }
+  const boxes = all(document, site.chats).filter(visible).map((link) => link.getBoundingClientRect());
+  const left = Math.max(0, ...boxes.map((box) => box.right).filter((edge) => edge < innerWidth / 2));
+  const right = Math.min(innerWidth, ...boxes.map((box) => box.left).filter((edge) => edge > innerWidth / 2));
+  return { html: copy.outerHTML, clip: { x: scrollX + left, y: scrollY, width: right - left, height: innerHeight, scale: 1 } };
 };

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"image/png"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -172,4 +173,23 @@ func TestACancelledAndPrunedBatchIsNoSuccess(t *testing.T) {
 		r.Exits(2, append([]string{"forget"}, bad...)...)
 	}
 	wantEqual(t, "the live job", r.Job(live).Status, tasks.StatusPending)
+}
+
+// The list of chats quotes prompts, and so would bring a forgotten one back.
+func TestEvidenceShowsNoOtherConversation(t *testing.T) {
+	r, add := crashRig(t, standin.Options{})
+	add("cut", standin.Reply{Text: "Half of", CutOff: true})
+	other := r.App.Seed("A private title", standin.Turn{Prompt: "p", Answer: "a"})
+	r.Worker()
+	id := r.Held(follow(r, seedOne(r), "cut"), tasks.CodeAnswerInterrupted).ID
+	awaitPage(r, `document.body.innerText.includes('A private title')`)
+	markup := evidence(r, id, "page.html.txt")
+	wantContains(t, markup, "Half of", other)
+	wantEqual(t, "the other chat's title", strings.Contains(markup, "private"), false)
+
+	shot, err := png.DecodeConfig(strings.NewReader(evidence(r, id, "screenshot.png")))
+	r.Must(err)
+	var beside float64
+	r.Must(r.Browser.Eval(r.Tab(), `innerWidth - document.querySelector('#history a').getBoundingClientRect().right`, &beside))
+	wantEqual(t, "the screenshot's width", shot.Width, int(beside))
 }

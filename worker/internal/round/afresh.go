@@ -85,7 +85,7 @@ func (r *Round) searchBack(ctx context.Context, outcome error) error {
 	if err != nil {
 		return err
 	}
-	return r.follow(ctx)
+	return r.follow(ctx, nil)
 }
 
 // SettleAfterLimit reloads, and finds out whether the app kept the turn that met the limit.

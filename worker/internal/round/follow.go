@@ -50,8 +50,9 @@ type standing struct {
 	missing   bool
 }
 
-// follow watches an accepted round's turn until its answer is finished, or provably will not be.
-func (r *Round) follow(ctx context.Context) error {
+// follow watches an accepted round's turn until its answer is finished, or provably will not be. first, if
+// set, is a look that has just been taken.
+func (r *Round) follow(ctx context.Context, first *browser.Snapshot) error {
 	f := &follower{Round: r, watch: &r.Tries.Watch, waited: r.Held()}
 	if id := r.Job.OpenRound().ID; f.watch.Round != id {
 		*f.watch = run.Watch{Round: id, Progress: [3]int{-1, -1, -1}}
@@ -59,8 +60,8 @@ func (r *Round) follow(ctx context.Context) error {
 			f.watch.MovedAt = time.Now()
 		}
 	}
-	for {
-		wait, err := f.step(ctx)
+	for ; ; first = nil {
+		wait, err := f.step(ctx, first)
 		switch {
 		case errors.Is(err, errRedrawn):
 			f.seen = standing{}
@@ -75,8 +76,8 @@ func (r *Round) follow(ctx context.Context) error {
 }
 
 // step looks once, and either acts or says how long to wait at most.
-func (f *follower) step(ctx context.Context) (time.Duration, error) {
-	view, index, err := f.findTurn(ctx)
+func (f *follower) step(ctx context.Context, view *browser.Snapshot) (time.Duration, error) {
+	view, index, err := f.findTurn(ctx, view)
 	if err != nil {
 		return 0, err
 	}
@@ -123,9 +124,11 @@ func (f *follower) step(ctx context.Context) (time.Duration, error) {
 	return 0, f.act(ctx, view, index, &s, outcome)
 }
 
-// findTurn looks at the page, and returns the place of the round's turn in it, or -1.
-func (f *follower) findTurn(ctx context.Context) (view *browser.Snapshot, index int, err error) {
-	view, err = f.Tabs.Look(ctx, browser.Query{Since: browser.Turn(f.Job.Attempt.Turn), Draft: !f.Job.HasDraft()})
+// findTurn looks at the page unless it is given a view, and returns the place of the round's turn in it, or -1.
+func (f *follower) findTurn(ctx context.Context, view *browser.Snapshot) (_ *browser.Snapshot, index int, err error) {
+	if view == nil {
+		view, err = f.Tabs.Look(ctx, browser.Query{Since: browser.Turn(f.Job.Attempt.Turn), Draft: !f.Job.HasDraft(), CoverIfIdle: true})
+	}
 	if err == nil {
 		// A page restores a draft some time after its load, perhaps over one that the send has erased.
 		err = f.KeepDraft(ctx, view)

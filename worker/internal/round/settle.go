@@ -76,7 +76,7 @@ func (r *Round) SettleHere(ctx context.Context) error {
 // searchQuery reads all that is needed to look for the round's turn.
 func (r *Round) searchQuery() browser.Query {
 	attempt := r.Job.Attempt
-	return browser.Query{Since: browser.Turn(attempt.Baseline), Text: attempt.Turn.Digest == "", Draft: true, Chats: attempt.NewChat}
+	return browser.Query{Since: browser.Turn(attempt.Baseline), Text: attempt.Turn.Digest == "", Draft: true, Chats: attempt.NewChat, CoverIfIdle: attempt.Turn.Digest == ""}
 }
 
 // attempt is the job's, with the id of its turn if only the page's request has shown that so far.
@@ -99,7 +99,7 @@ func (r *Round) shows(view *browser.Snapshot) bool {
 	return view.Route.Place >= site.NewChat && view.Document == r.Job.Attempt.Document
 }
 
-// awaitTurn looks for the round's turn in the run's page, and then collects the answer.
+// awaitTurn looks for the round's turn in the run's page, from the latest look with searchQuery on, and then collects the answer.
 func (r *Round) awaitTurn(ctx context.Context) error {
 	// Only the document that was clicked in may still be about to draw the turn.
 	limit := r.Timing.Load
@@ -107,7 +107,7 @@ func (r *Round) awaitTurn(ctx context.Context) error {
 		limit = r.Timing.Accept
 	}
 	index, tier := -1, ""
-	view, err := r.Tabs.Await(ctx, r.searchQuery(), r.Patience(limit), func(v *browser.Snapshot) bool {
+	view, err := r.Tabs.AwaitFromLatest(ctx, r.searchQuery(), r.Patience(limit), func(v *browser.Snapshot) bool {
 		if index = -1; r.shows(v) {
 			index, tier = attest(v, r.attempt(), r.Prompt)
 		}
@@ -126,7 +126,7 @@ func (r *Round) awaitTurn(ctx context.Context) error {
 		if err := r.accept(ctx, view, index, tier); err != nil {
 			return err
 		}
-		return r.follow(ctx)
+		return r.follow(ctx, view)
 	case r.unclicked && r.shows(view) && view.Drawn() && view.Route.Place != site.Provisional && (r.Job.Attempt.NewChat == (view.Route.ID == "")) && absent(view, r.Job.Attempt, r.Prompt):
 		return r.abort(ctx, view)
 	}

@@ -64,8 +64,8 @@ func (r *Run) gatherEvidence(ctx context.Context) []tasks.File {
 	limited, cancel := context.WithTimeout(ctx, evidenceLimit)
 	defer cancel()
 	var files []tasks.File
-	keep := func(name, content string, err error) {
-		if err != nil {
+	keep := func(name, content string) {
+		if content == "" {
 			return
 		}
 		if file, err := r.Ledger.Put(ctx, name, strings.NewReader(content)); err == nil {
@@ -76,10 +76,9 @@ func (r *Run) gatherEvidence(ctx context.Context) []tasks.File {
 	if !r.Tabs.Snapshot.Route.Place.OnSite() {
 		address, _, _ = strings.Cut(address, "?") // a sign-in address carries secrets
 	}
-	keep("url.txt", address+"\n", nil)
-	markup, err := r.Tabs.Active.Markup(limited)
-	keep("page.html.txt", markup, err)
-	shot, err := r.Tabs.Active.Screenshot(limited)
-	keep("screenshot.png", string(shot), err)
+	keep("url.txt", address+"\n")
+	markup, shot := r.Tabs.Active.Evidence(limited)
+	keep("page.html.txt", markup)
+	keep("screenshot.png", string(shot))
 	return files
 }

@@ -41,14 +41,24 @@ func (d *Driver) Look(ctx context.Context, q browser.Query) (*browser.Snapshot, 
 
 // Await looks at the page each time it changes, until done says so or limit has passed, and returns the last view.
 func (d *Driver) Await(ctx context.Context, q browser.Query, limit time.Duration, done func(*browser.Snapshot) bool) (*browser.Snapshot, error) {
-	began := time.Now()
-	for {
-		view, err := d.Look(ctx, q)
+	if _, err := d.Look(ctx, q); err != nil {
+		return nil, err
+	}
+	return d.AwaitFromLatest(ctx, q, limit, done)
+}
+
+// AwaitFromLatest is Await for a caller that has just looked with the same query.
+func (d *Driver) AwaitFromLatest(ctx context.Context, q browser.Query, limit time.Duration, done func(*browser.Snapshot) bool) (*browser.Snapshot, error) {
+	for view, began := d.Snapshot, time.Now(); ; {
 		left := limit - time.Since(began)
-		if err != nil || done(view) || left <= 0 {
-			return view, err
+		if done(view) || left <= 0 {
+			return view, nil
 		}
-		if err := d.owner.Pause(ctx, left, d.Active.Changed()); err != nil {
+		err := d.owner.Pause(ctx, left, d.Active.Changed())
+		if err == nil {
+			view, err = d.Look(ctx, q)
+		}
+		if err != nil {
 			return view, err
 		}
 	}
