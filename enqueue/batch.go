@@ -10,9 +10,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 
 	"cbq/internal/ledger"
@@ -111,7 +109,7 @@ func (b Batch) keys() ([]string, error) {
 	if err := checkName("batch's name", b.Name, maxAliasBytes); err != nil {
 		return nil, err
 	}
-	scope, seen, keys := "batch/"+url.PathEscape(b.Name), make(map[string]int, len(b.Rows)), make([]string, len(b.Rows))
+	keyOf, keys := ledger.RowKeys(b.Name), make([]string, len(b.Rows))
 	mentioned := map[string]bool{}
 	for i, row := range b.Rows {
 		err := cmp.Or(row.Check(), checkName("id", row.ID, maxKeyBytes))
@@ -119,14 +117,8 @@ func (b Batch) keys() ([]string, error) {
 			err = refusef("the alias %q is taken by an earlier row, or followed up before this row starts it", row.Alias)
 		}
 		mentioned[row.Alias], mentioned[row.Conversation] = true, true
-		if keys[i] = scope + "/id/" + row.ID; row.ID == "" {
-			sum := sha256.Sum256([]byte(lineEnds.Replace(row.Prompt) + "\x00" + row.Variant))
-			keys[i] = scope + "/text/" + hex.EncodeToString(sum[:16])
-		}
-		switch seen[keys[i]]++; {
-		case row.ID == "":
-			keys[i] += "/" + strconv.Itoa(seen[keys[i]])
-		case seen[keys[i]] > 1:
+		var repeated bool
+		if keys[i], repeated = keyOf(row.ID, lineEnds.Replace(row.Prompt), row.Variant); repeated {
 			err = refusef("the id %q is also that of an earlier row", row.ID)
 		}
 		if row.Key != "" || row.Input != nil && !json.Valid(row.Input) {

@@ -3,12 +3,29 @@ package ledger
 import (
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"cbq/internal/keys"
 )
+
+// RowKeys returns a function that gives the keys of a batch's rows, when called for each in order. A row is known
+// by its id or, without one, by its prompt, its variant and how many equal rows come before it.
+func RowKeys(batch string) func(id, prompt, variant string) (key string, repeatedID bool) {
+	scope, seen := "batch/"+url.PathEscape(batch), map[string]int{}
+	return func(id, prompt, variant string) (string, bool) {
+		key := scope + "/id/" + id
+		if id == "" {
+			key = scope + "/text/" + digest([]byte(prompt + "\x00" + variant))[:32]
+		}
+		if seen[key]++; id == "" {
+			return key + "/" + strconv.Itoa(seen[key]), false
+		}
+		return key, seen[key] > 1
+	}
+}
 
 // A row keeps its key when it is edited under an id, or withdrawn and put back, and then needs another job.
 // Each of its jobs is a version of the row, with a key of its own.

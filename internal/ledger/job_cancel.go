@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"cbq/internal/keys"
@@ -20,22 +21,17 @@ func (l *Ledger) Cancel(ctx context.Context, id string) error {
 	return l.onVerb(ctx, tasks.VerbCancel, id, (*tx).cancel)
 }
 
-// CancelQueued cancels in one step, in this order, the first of these jobs, as far as they only wait their turn and
-// one step can take them. It returns those, without their long texts. The next is one for Cancel, or for another call.
-func (l *Ledger) CancelQueued(ctx context.Context, ids []string) (cancelled []*Record, err error) {
-	ids = ids[:min(len(ids), pageSize)]
+// CancelQueued cancels, in one step and in this order, those of the jobs that have no round and are not over. It
+// returns their ids.
+func (l *Ledger) CancelQueued(ctx context.Context, ids []string) (cancelled []string, err error) {
 	err = l.step(ctx, "cancel", func(t *tx) error {
 		cancelled = nil
 		jobs, err := t.loadJobs(ids)
-		if err == nil {
-			err = t.prepareEnding(jobs)
-		}
+		err = errors.Join(err, t.prepareEnding(jobs))
 		for i := 0; i < len(jobs) && err == nil; i++ {
-			job := jobs[i]
-			if job.ID != ids[i] || job.OpenRound() != nil || job.Status.Holds() || permit(tasks.VerbCancel, job) != nil {
-				break
+			if job := jobs[i]; job.OpenRound() == nil && !job.Over() {
+				cancelled, err = append(cancelled, job.ID), t.verb(tasks.VerbCancel, job, (*tx).cancel)
 			}
-			cancelled, err = append(cancelled, job), t.cancel(job)
 		}
 		return err
 	})

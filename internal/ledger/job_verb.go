@@ -17,21 +17,22 @@ var ErrSettling = errors.New("the round is not settled")
 // onVerb takes a person's step on a job if the table of verbs and the job's round allow it.
 func (l *Ledger) onVerb(ctx context.Context, verb tasks.Verb, id string, decide func(*tx, *Record) error) error {
 	r := &Record{Job: tasks.Job{ID: id}}
-	err := l.onJob(ctx, string(verb), r, func(t *tx, job *Record) error {
-		if err := permit(verb, job); err != nil {
-			return err
-		}
-		if job.Status == tasks.StatusFailed {
-			if err := t.clearFailures(job.Lane); err != nil {
-				return err
-			}
-		}
-		return decide(t, job)
-	})
+	err := l.onJob(ctx, string(verb), r, func(t *tx, job *Record) error { return t.verb(verb, job, decide) })
 	if err == nil {
 		l.issueAll(ctx, []*Record{r})
 	}
 	return err
+}
+
+func (t *tx) verb(verb tasks.Verb, job *Record, decide func(*tx, *Record) error) error {
+	err := permit(verb, job)
+	if err == nil && job.Status == tasks.StatusFailed {
+		err = t.clearFailures(job.Lane)
+	}
+	if err != nil {
+		return err
+	}
+	return decide(t, job)
 }
 
 func permit(verb tasks.Verb, job *Record) error {

@@ -117,7 +117,7 @@ func (c *courier) tellHold(ctx context.Context, p *place, e tasks.Event) error {
 // stood waits out the grace after a hold, and reports whether the job then still had it.
 func (c *courier) stood(ctx context.Context, held tasks.Event) (bool, error) {
 	end := held.Time.Add(c.Grace)
-	c.rest(ctx, min(time.Until(end), c.Grace)) // the event's clock may be another machine's
+	c.rest(ctx, min(time.Until(end), c.Grace), nil) // the event's clock may be another machine's
 	events, err := c.Ledger.JobJournal(ctx, held.JobID)
 	for _, e := range slices.Backward(events) {
 		if !e.Time.After(end) {

@@ -16,6 +16,8 @@ const (
 	// lookInterval is the time between looks at the journal. A blocking read would keep one of the
 	// connections that the lanes need.
 	lookInterval = 500 * time.Millisecond
+	// idleInterval is that time while no lane changes.
+	idleInterval = 10 * time.Second
 	// deliveryLimit is how long a receiver may take over one notice.
 	deliveryLimit = 30 * time.Second
 	// longestBackoff bounds the time between attempts on a receiver that fails.
@@ -65,10 +67,12 @@ type courier struct {
 	Config
 	to      Receiver
 	closing <-chan struct{}
+	level   bool // its latest look found nothing to deliver
 }
 
 func (c *courier) serve(ctx context.Context) {
 	log := c.Log.With("receiver", c.to.Name)
+	changed := c.Ledger.WatchAll(ctx)
 	for wait := lookInterval; ; {
 		last := c.isClosing()
 		err := c.catchUp(ctx)
@@ -90,7 +94,9 @@ func (c *courier) serve(ctx context.Context) {
 		if last {
 			return
 		}
-		c.rest(ctx, wait)
+		if c.rest(ctx, wait, nil); c.level {
+			c.rest(ctx, idleInterval, changed)
+		}
 	}
 }
 
@@ -103,8 +109,9 @@ func (c *courier) isClosing() bool {
 	}
 }
 
-func (c *courier) rest(ctx context.Context, d time.Duration) {
+func (c *courier) rest(ctx context.Context, d time.Duration, until <-chan struct{}) {
 	select {
+	case <-until:
 	case <-time.After(d):
 	case <-c.closing:
 	case <-ctx.Done():
@@ -114,11 +121,13 @@ func (c *courier) rest(ctx context.Context, d time.Duration) {
 // catchUp delivers whatever is new, under the receiver's lease. It does not keep the lease, so a worker
 // that can reach the receiver gets its turn after one that cannot.
 func (c *courier) catchUp(ctx context.Context) error {
+	c.level = false
 	p, err := c.load(ctx)
 	if err != nil {
 		return err
 	}
 	if end, err := c.Ledger.JournalEnd(ctx); err != nil || end == p.Cursor && !p.New && len(p.Unchecked) == 0 {
+		c.level = err == nil
 		return err
 	}
 	holder := lease.NewHolder(c.Ledger.Redis(), c.LeaseTTL, "cbq worker")

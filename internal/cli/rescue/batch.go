@@ -8,6 +8,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/cli/app"
+	"cbq/internal/cli/outcome"
 	"cbq/internal/cli/queue"
 	"cbq/tasks"
 )
@@ -34,15 +35,29 @@ func withBatch(a *app.App, cmd *cobra.Command, verb tasks.Verb, act func(*enqueu
 		if len(ids) == 0 {
 			a.Notef("The batch has no row to %s.", verb)
 		}
-		return queue.ApplyVerb(cmd.Context(), a, ids, func(c *enqueue.Client, ctx context.Context, id string) error {
-			err := act(c, ctx, id)
-			if job, _ := a.View.Peek(ctx, id); err != nil && job != nil && !verb.Allows(job.Status) {
-				return nil // it has moved on since it was listed
-			}
-			return err
-		})
+		return applyToRows(cmd.Context(), a, ids, verb, act)
 	}
 	return cmd
+}
+
+func applyToRows(ctx context.Context, a *app.App, ids []string, verb tasks.Verb, act func(*enqueue.Client, context.Context, string) error) error {
+	var cancelled map[string]bool
+	if verb == tasks.VerbCancel {
+		cancelled, _ = a.Client.CancelQueued(ctx, ids) // each job that it leaves is tried, and reported, by itself
+	}
+	return a.EachJob(ctx, ids, func(id string) error {
+		switch {
+		case !cancelled[id]:
+			if err := act(a.Client, ctx, id); err != nil {
+				if job, _ := a.View.Peek(ctx, id); job == nil || verb.Allows(job.Status) { // or else it has moved on since it was listed
+					return err
+				}
+			}
+		case !a.JSON:
+			return a.Printf("%s %s\n", id, tasks.StatusCancelled)
+		}
+		return outcome.PrintStatus(ctx, a, id)
+	})
 }
 
 // rowsFor lists a batch's jobs for a verb. Conversations are withdrawn from their end, and retried from their start.
