@@ -289,7 +289,7 @@ func (a *adding) groups(yield func([]ledger.Spec) bool) {
 			if !yield(group) {
 				return
 			}
-			group, size = group[:0], 0
+			group, size = make([]ledger.Spec, 0, len(group)), 0
 		}
 	}
 }

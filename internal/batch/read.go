@@ -80,6 +80,7 @@ func (s Source) Read(r io.Reader) (*File, error) {
 	}
 
 	file, rows := &File{}, &rowMaker{Source: s, template: template, columns: columns, seen: map[string]bool{}, unused: map[string]bool{}}
+	file.Rows = make([]enqueue.Row, 0, min(bytes.Count(text, []byte("\n"))+1, enqueue.MaxBatchRows)) // growing would double them
 	for rec, err := range records {
 		if err != nil {
 			return nil, err

@@ -29,8 +29,9 @@ const unqueued = "-"
 
 // placer takes one group of a run's rows into one step.
 type placer struct {
-	t   *tx
-	run *Run
+	t          *tx
+	run        *Run
+	rehearsing bool
 	// The step may have to be decided again, so what it learns is kept apart until it is taken.
 	chains, changed map[string]chain
 
@@ -98,7 +99,9 @@ func (p *placer) place(spec Spec, versions []*version) (Placed, error) {
 			return Placed{Job: v.Job, Listed: v.place > 0, key: v.key}, p.keep(&spec, v, pastLimit)
 		}
 	}
-	err = p.add(spec, use, opener, versions)
+	if !p.rehearsing || spec.chained() || len(versions) > 0 { // otherwise nothing can refuse the row, or depend on it
+		err = p.add(spec, use, opener, versions)
+	}
 	return Placed{Job: spec.ID, New: true, Listed: v != nil && v.place > 0}, err
 }
 

@@ -81,11 +81,10 @@ func (p *placer) readVersions(specs []Spec) ([][]*version, error) {
 			if err != nil {
 				return nil, err
 			}
-			if use == nil {
-				continue
+			if use != nil {
+				v.keyUse = *use
+				versions[i], more = append(versions[i], v), append(more, i)
 			}
-			v.keyUse = *use
-			versions[i], more = append(versions[i], v), append(more, i)
 		}
 		open = more
 	}

@@ -1,13 +1,18 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
 	"maps"
+	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/redis/go-redis/v9"
+
+	"sync/atomic"
 
 	"cbq/internal/keys"
 )
@@ -25,7 +30,7 @@ type Run struct {
 	// Was is the batch as the caller read it, and Next as it is to be. A Next without Content adds the rows to
 	// those that the batch has. Otherwise they take their place.
 	Was, Next Batch
-	// Groups gives the rows, each group for one step. A spec's Row.Place counts them from 0.
+	// Groups gives the rows, each group for one step and its own to keep. A spec's Row.Place counts them from 0.
 	Groups iter.Seq[[]Spec]
 }
 
@@ -55,6 +60,7 @@ func (l *Ledger) Rehearse(ctx context.Context, r *Run) (placed []Placed, err err
 		t := l.begin(ctx)
 		t.Fields, t.conversations.byName = fields, named
 		p := newPlacer(t, r, chains)
+		p.rehearsing = true
 		some, err := p.placeAll(specs)
 		if placed = append(placed, some...); err != nil {
 			return placed, err
@@ -156,27 +162,43 @@ func (l *Ledger) runStep(ctx context.Context, name string, r *Run, decide func(*
 	})
 }
 
+// placeGroups takes a step for each group, in order. Groups whose rows share no conversation are decided while
+// Redis takes the steps before them.
 func (l *Ledger) placeGroups(ctx context.Context, r *Run) (placed []Placed, withdrawn int, err error) {
 	room := taskFront // however many lanes the rows are for
-	chains := map[string]chain{}
+	chains, turns := map[string]chain{}, make(chan struct{}, 3)
+	last, stopped := func() error { return nil }, new(atomic.Bool)
 	for specs := range r.Groups {
-		var p *placer
-		var some []Placed
-		err := l.runStep(ctx, "add", r, func(t *tx, _ *Batch) (err error) {
-			p = newPlacer(t, r, chains)
-			some, err = p.placeAll(specs)
-			return err
-		})
-		if err != nil {
-			return placed, withdrawn, err
+		before, done := last, make(chan error, 1)
+		last = sync.OnceValue(func() error { return <-done })
+		turns <- struct{}{}
+		go func() {
+			defer func() { <-turns }()
+			var p *placer
+			var some []Placed
+			err := l.runStep(ctx, "add", r, func(t *tx, _ *Batch) (err error) {
+				if t.awaits = before; slices.ContainsFunc(specs, func(s Spec) bool { return s.chained() }) && before() != nil {
+					return before()
+				}
+				p = newPlacer(t, r, chains)
+				some, err = p.placeAll(specs)
+				return err
+			})
+			if err = cmp.Or(before(), err); err == nil {
+				maps.Copy(chains, p.changed)
+				front := p.added[:min(len(p.added), room)]
+				l.issueAll(ctx, front)
+				placed, withdrawn, room = append(placed, some...), withdrawn+p.withdrawn, room-len(front)
+			}
+			stopped.Store(err != nil)
+			done <- err
+		}()
+		if stopped.Load() {
+			break
 		}
-		maps.Copy(chains, p.changed)
-		placed, withdrawn = append(placed, some...), withdrawn+p.withdrawn
-		front := p.added[:min(len(p.added), room)]
-		l.issueAll(ctx, front)
-		room -= len(front)
 	}
-	return placed, withdrawn, nil
+	err = last()
+	return placed, withdrawn, err
 }
 
 // sweep takes out the rows that the run has not placed, last first, so that no step moves up in its conversation.

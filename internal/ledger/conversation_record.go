@@ -1,10 +1,93 @@
 package ledger
 
 import (
+	"cmp"
+	"context"
+	"fmt"
+	"iter"
+	"slices"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
+
+// Conversation reads the conversation with this key.
+func (l *Ledger) Conversation(ctx context.Context, key string) (*Conversation, error) {
+	return l.begin(ctx).conversation(key)
+}
+
+func (t *tx) conversation(key string) (*Conversation, error) {
+	c, err := t.conversations.get(t, key)
+	if err != nil || c.Key == "" {
+		return nil, cmp.Or(err, notFound("the ledger has no conversation %q", key))
+	}
+	return c, nil
+}
+
+// loadQueues does the reading of ids for many calls of unfinished at once.
+func (t *tx) loadQueues(names []string) error {
+	names = unloaded(names, t.queues)
+	queues, err := step.ReadEach(t.ctx, t.l.rdb, names, func(pipe redis.Pipeliner, key string) *redis.StringSliceCmd {
+		return pipe.ZRange(t.ctx, keys.ConversationJobs(key), 0, -1)
+	})
+	for i, ids := range queues {
+		t.queues[names[i]] = ids
+	}
+	return err
+}
+
+// unfinished loads a conversation's unfinished jobs, in order.
+func (t *tx) unfinished(key string) ([]*Record, error) {
+	if err := t.loadQueues([]string{key}); err != nil {
+		return nil, err
+	}
+	jobs, err := t.loadJobs(t.queues[key])
+	return slices.DeleteFunc(jobs, (*Record).Over), err
+}
+
+// FindConversation reads the conversation that a target names.
+func (l *Ledger) FindConversation(ctx context.Context, target Target) (*Conversation, error) {
+	t := l.begin(ctx)
+	key, err := t.lookUp(target)
+	if key == "" || err != nil {
+		return nil, cmp.Or(err, noSuchConversation(target.Name))
+	}
+	return t.conversation(key)
+}
+
+// Conversations lists every conversation, oldest first.
+func (l *Ledger) Conversations(ctx context.Context) iter.Seq2[*Conversation, error] {
+	return each(ctx, l.pages(ctx, []string{keys.Conversations}, 0, false, pageSize), pageSize, l.conversations)
+}
+
+// conversations reads the conversations with these keys, leaving out any that are gone.
+func (l *Ledger) conversations(ctx context.Context, names []string) ([]*Conversation, error) {
+	docs, err := step.ReadDocs(ctx, l.rdb, keys.Conversation, names)
+	return decodeAll(docs, err, func(doc step.Doc) (c *Conversation, err error) {
+		err = packed.Decode(doc.Text, &c)
+		return c, err
+	})
+}
+
+// NewestAliases lists the aliases that the n newest conversations have.
+func (l *Ledger) NewestAliases(ctx context.Context, n int64) (aliases []string, err error) {
+	names, err := l.rdb.ZRevRange(ctx, keys.Conversations, 0, n-1).Result()
+	if err != nil {
+		return nil, fmt.Errorf("list conversations: %w", err)
+	}
+	conversations, err := l.conversations(ctx, names)
+	for _, c := range conversations {
+		if c.Alias != "" {
+			aliases = append(aliases, c.Alias)
+		}
+	}
+	return aliases, err
+}
 
 // Conversation is a conversation with all that the ledger keeps about it.
 type Conversation struct {

@@ -19,27 +19,19 @@ type Spec struct {
 // Add enters jobs in one step, all or none, and issues their tasks. It returns each job's id, which is
 // that of an earlier job where the key has been used before.
 func (l *Ledger) Add(ctx context.Context, specs ...Spec) ([]string, error) {
-	var added []*Record
 	ids := make([]string, len(specs))
 	err := l.step(ctx, "add", func(t *tx) (err error) {
-		added = nil
-		for i, spec := range specs {
-			if ids[i], err = t.add(spec); err != nil {
-				return err
-			}
-			if ids[i] == spec.ID {
-				added = append(added, t.jobByID[spec.ID].Record)
-			}
+		for i := 0; i < len(specs) && err == nil; i++ {
+			ids[i], err = t.add(specs[i])
 		}
-		if len(added) > 0 {
+		if len(t.unissued) > 0 {
 			t.create()
 		}
-		return nil
+		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	l.issueAll(ctx, added)
 	return ids, nil
 }
 
@@ -57,6 +49,7 @@ func (t *tx) add(spec Spec) (string, error) {
 		}
 	}
 
+	t.unissued = append(t.unissued, r)
 	return r.ID, t.insert(r, spec.Target, use)
 }
 

@@ -12,9 +12,8 @@ import (
 
 // Again adds a job that asks what a job that is done asked, and returns its id. If that job started its
 // conversation, the new one starts another. Otherwise it goes to the end of the same one.
-func (l *Ledger) Again(ctx context.Context, id string) (string, error) {
-	var added *Record
-	err := l.step(ctx, "again", func(t *tx) error {
+func (l *Ledger) Again(ctx context.Context, id string) (added string, err error) {
+	err = l.step(ctx, "again", func(t *tx) error {
 		job, err := t.job(id)
 		if err != nil {
 			return err
@@ -28,18 +27,11 @@ func (l *Ledger) Again(ctx context.Context, id string) (string, error) {
 			return err
 		}
 		latest.AskedAgain, spec.AgainOf = spec.ID, latest.ID
-		if _, err := t.add(spec); err != nil {
-			return err
-		}
-		added = t.jobByID[spec.ID].Record
+		added, err = t.add(spec)
 		t.journal(job, "asked_again", "A person had it asked anew, as job "+spec.ID+".")
-		return nil
+		return err
 	})
-	if err != nil {
-		return "", err
-	}
-	l.issueAll(ctx, []*Record{added})
-	return added.ID, nil
+	return added, err
 }
 
 // latestAsking returns the last of the jobs that have asked the same anew, which must have ended.

@@ -20,15 +20,12 @@ const (
 // digest if this one could be its retry, and otherwise fresh.
 func (l *Ledger) CallKey(ctx context.Context, digest, fresh string) (key string, err error) {
 	err = l.step(ctx, "call", func(t *tx) error {
-		if key, err = t.Field(keys.Call(digest), "key"); err != nil {
+		if err := t.ReadFields(keys.Call(digest), []string{"key", "job"}); err != nil {
 			return err
 		}
-		id, err := t.Field(keys.Call(digest), "job")
-		if err != nil {
-			return err
-		}
-		if id != "" {
-			job, err := l.Peek(ctx, id)
+		call := t.Fields[keys.Call(digest)]
+		if key = call["key"]; call["job"] != "" {
+			job, err := l.Peek(ctx, call["job"])
 			if errors.Is(err, ErrNotFound) || err == nil && job.FinishedAt != nil && t.now.Sub(*job.FinishedAt) > RetryWindow {
 				key = ""
 			} else if err != nil {

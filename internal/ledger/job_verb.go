@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger/step"
@@ -16,12 +17,10 @@ var ErrSettling = errors.New("the round is not settled")
 
 // onVerb takes a person's step on a job if the table of verbs and the job's round allow it.
 func (l *Ledger) onVerb(ctx context.Context, verb tasks.Verb, id string, decide func(*tx, *Record) error) error {
-	r := &Record{Job: tasks.Job{ID: id}}
-	err := l.onJob(ctx, string(verb), r, func(t *tx, job *Record) error { return t.verb(verb, job, decide) })
-	if err == nil {
-		l.issueAll(ctx, []*Record{r})
-	}
-	return err
+	return l.onJob(ctx, string(verb), &Record{Job: tasks.Job{ID: id}}, func(t *tx, job *Record) error {
+		t.unissued = []*Record{job}
+		return t.verb(verb, job, decide)
+	})
 }
 
 func (t *tx) verb(verb tasks.Verb, job *Record, decide func(*tx, *Record) error) error {
@@ -152,4 +151,37 @@ func (r *Record) Verbs() []tasks.Verb {
 	offer(tasks.VerbSkip, true)
 	offer(tasks.VerbCancel, true)
 	return verbs
+}
+
+// seen is a job as a person saw it.
+type seen struct {
+	id        string
+	updatedAt time.Time
+	spent     bool
+}
+
+type seenKey struct{}
+
+// IfUnchanged returns a context for one verb. The first step that is taken under it is refused unless, in that
+// same step, the job is still as it was at updatedAt.
+func IfUnchanged(ctx context.Context, id string, updatedAt time.Time) context.Context {
+	return context.WithValue(ctx, seenKey{}, &seen{id: id, updatedAt: updatedAt})
+}
+
+func (t *tx) checkSeen() error {
+	s, _ := t.ctx.Value(seenKey{}).(*seen)
+	if s == nil || s.spent {
+		return nil
+	}
+	job, err := t.job(s.id)
+	if err == nil && !job.UpdatedAt.Equal(s.updatedAt) {
+		return refuse("job %s has changed since you saw it, and is now %s; nothing was done", job.ID, job.Status)
+	}
+	return err
+}
+
+func (t *tx) spendSeen() {
+	if s, _ := t.ctx.Value(seenKey{}).(*seen); s != nil {
+		s.spent = true
+	}
 }

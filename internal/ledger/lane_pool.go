@@ -2,7 +2,10 @@ package ledger
 
 import (
 	"context"
+	"errors"
+	"slices"
 	"strings"
+	"time"
 )
 
 // poolPrefix starts the name under which a pool's jobs wait for a lane. No lane's name has a colon.
@@ -16,31 +19,27 @@ func IsPool(lane string) bool { return strings.HasPrefix(lane, poolPrefix) }
 
 // Draw gives a lane the next conversation of its pool, with all the jobs that are queued in it, and reports
 // whether there was one.
-func (l *Ledger) Draw(ctx context.Context, lane, pool string) (bool, error) {
-	var moved []*Record
-	err := l.step(ctx, "draw", func(t *tx) error {
-		moved = nil
+func (l *Ledger) Draw(ctx context.Context, lane, pool string) (drawn bool, err error) {
+	err = l.step(ctx, "draw", func(t *tx) error {
+		drawn = false
 		if state, err := l.Lane(ctx, PoolLane(pool)); state.Paused || err != nil {
 			return err
 		}
 		head, err := l.Head(ctx, PoolLane(pool))
-		if head == nil || err != nil {
-			return err
+		if head != nil && err == nil {
+			err = t.assign(head.ConversationKey, lane)
 		}
-		moved, err = t.assign(head.ConversationKey, lane)
+		drawn = len(t.unissued) > 0
 		return err
 	})
-	if err == nil {
-		l.issueAll(ctx, moved)
-	}
-	return len(moved) > 0, err
+	return drawn, err
 }
 
-// assign moves a conversation and its jobs from their pool to a lane, and returns the jobs.
-func (t *tx) assign(thread, lane string) (moved []*Record, err error) {
+// assign moves a conversation and its jobs from their pool to a lane.
+func (t *tx) assign(thread, lane string) error {
 	c, err := t.conversation(thread)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	// A follow-up that was added while its conversation was being drawn goes after it.
 	if IsPool(c.Lane) {
@@ -50,27 +49,122 @@ func (t *tx) assign(thread, lane string) (moved []*Record, err error) {
 	for _, job := range jobs {
 		if pool, pooled := strings.CutPrefix(job.Lane, poolPrefix); pooled {
 			t.changedLanes[job.Lane] = true
-			job.Lane, moved = c.Lane, append(moved, job)
+			job.Lane, t.unissued = c.Lane, append(t.unissued, job)
 			t.journal(job, "job_assigned", "Lane "+c.Lane+" took it from pool "+pool+".")
 		}
 	}
-	return moved, err
+	return err
+}
+
+// poolLanes reads the lanes that draw from a pool.
+func (l *Ledger) poolLanes(ctx context.Context, pool string) (names []string, lanes map[string]*Lane, err error) {
+	t := l.begin(ctx)
+	names, err = l.Lanes(ctx)
+	if err = errors.Join(err, t.lanes.load(t, names...)); err != nil {
+		return nil, nil, err
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return t.lanes.byName[name].Policy.Pool != pool }), t.lanes.byName, nil
 }
 
 // poolWorker describes a worker of any lane in the pool, or returns "".
-func (l *Ledger) poolWorker(ctx context.Context, poolLane string) (string, error) {
-	names, err := l.Lanes(ctx)
-	for _, name := range names {
-		lane, err := l.Lane(ctx, name)
+func (l *Ledger) poolWorker(ctx context.Context, poolLane string) (worker string, err error) {
+	names, _, err := l.poolLanes(ctx, strings.TrimPrefix(poolLane, poolPrefix))
+	for i := 0; i < len(names) && worker == "" && err == nil; i++ {
+		worker, err = l.Worker(ctx, names[i])
+	}
+	return worker, err
+}
+
+// AbsenceGrace is how long after a restart of Redis a pool waits for a lane that has no worker or no browser,
+// if nothing shows that writes were lost.
+const AbsenceGrace = time.Minute
+
+// Comparison says when the browser of a pool's lane was last compared with the ledger. Only its browser
+// knows what a lane has sent, so until then the pool may hold jobs that were sent.
+type Comparison struct {
+	Epoch  string `json:"epoch,omitempty"`
+	Failed string `json:"failed,omitempty"` // an epoch in which the browser could not be read
+	Owed   bool   `json:"owed,omitempty"`   // another browser has since shown that writes were lost
+
+	Since time.Time `json:"since,omitzero"` // of the pool itself: when a lane first met Epoch
+}
+
+// Compared records that a lane is level with its browser in an epoch or, without read, that its browser could
+// not be read.
+func (l *Ledger) Compared(ctx context.Context, name, epoch string, read bool) error {
+	return l.step(ctx, "compared", func(t *tx) error {
+		lane, err := t.lane(name)
+		if err != nil || lane.Policy.Pool == "" {
+			return err
+		}
+		pool, err := t.lane(PoolLane(lane.Policy.Pool))
 		if err != nil {
-			return "", err
+			return err
 		}
-		if PoolLane(lane.Policy.Pool) != poolLane {
-			continue
+		if pool.Comparison.Epoch != epoch {
+			pool.Comparison = Comparison{Epoch: epoch, Since: t.now}
 		}
-		if worker, err := l.Worker(ctx, name); worker != "" || err != nil {
-			return worker, err
+		was := lane.Comparison
+		if lane.Comparison.Failed = epoch; read {
+			lane.Comparison = Comparison{Epoch: epoch}
+		}
+		if lane.Comparison != was {
+			t.changedLanes[PoolLane(lane.Policy.Pool)] = true
+		}
+		return nil
+	})
+}
+
+// suspectPeers makes a pool wait for every other lane that has not been compared in this epoch. noted are its
+// lanes as a browser remembers them, for the ledger may have lost some.
+func (t *tx) suspectPeers(name, pool string, noted []string, epoch string) error {
+	if pool == "" {
+		return nil
+	}
+	names, err := t.l.Lanes(t.ctx)
+	if err != nil {
+		return err
+	}
+	for _, other := range slices.Concat(names, noted) {
+		lane, err := t.lane(other)
+		if err != nil {
+			return err
+		}
+		if lane.Policy.Pool == "" && slices.Contains(noted, other) {
+			lane.Policy.Pool = pool
+		}
+		if other != name && lane.Policy.Pool == pool && lane.Comparison.Epoch != epoch {
+			lane.Comparison.Owed = true
 		}
 	}
-	return "", err
+	return nil
+}
+
+// Members returns the lanes of a pool, and those of them whose browsers must be compared with the ledger
+// before another may draw.
+func (l *Ledger) Members(ctx context.Context, pool, epoch string) (members, awaited []string, err error) {
+	members, lanes, err := l.poolLanes(ctx, pool)
+	if err != nil {
+		return nil, nil, err
+	}
+	state, err := l.Lane(ctx, PoolLane(pool))
+	if err != nil {
+		return nil, nil, err
+	}
+	recent := state.Comparison.Epoch != epoch || time.Since(state.Comparison.Since) < AbsenceGrace
+	for _, name := range members {
+		lane := lanes[name]
+		if lane.Comparison.Epoch == epoch {
+			continue
+		}
+		worker, err := l.Worker(ctx, name)
+		if err != nil {
+			return nil, nil, err
+		}
+		soon := worker != "" && !lane.BrowserAway && lane.Comparison.Failed != epoch
+		if lane.Comparison.Owed || soon || recent && lane.Comparison.Epoch != "" {
+			awaited = append(awaited, name)
+		}
+	}
+	return members, awaited, nil
 }

@@ -1,12 +1,11 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
-	"fmt"
+	"slices"
 	"strconv"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
 	"cbq/tasks"
@@ -59,23 +58,20 @@ func (s *Survey) gather(lanes []*Survey) {
 }
 
 func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error) {
-	pipe := l.rdb.Pipeline() // a full Redis refuses a transaction, even one that only reads
-	counts := map[tasks.Status]*redis.IntCmd{}
-	for _, status := range tasks.Statuses() {
-		counts[status] = pipe.ZCard(ctx, keys.LaneStatus(name, string(status)))
+	statuses, sets := tasks.Statuses(), []string{keys.LaneUncertain(name), keys.LaneDelayed(name)}
+	for _, status := range statuses {
+		sets = append(sets, keys.LaneStatus(name, string(status)))
 	}
-	uncertain, tally := pipe.ZCard(ctx, keys.LaneUncertain(name)), pipe.HGetAll(ctx, keys.LaneTally(name))
-	delayed := pipe.ZCard(ctx, keys.LaneDelayed(name))
-	if _, err := pipe.Exec(ctx); err != nil {
-		return nil, fmt.Errorf("count a lane's jobs: %w", err)
+	sizes, err := l.sizes(ctx, sets)
+	tally := l.rdb.HGetAll(ctx, keys.LaneTally(name))
+	if err = cmp.Or(err, tally.Err()); err != nil {
+		return nil, err
 	}
-	s = &Survey{Name: name, Counts: map[tasks.Status]int64{}, Uncertain: uncertain.Val(), Delayed: delayed.Val(), Tally: Tally{}}
-	var holding []tasks.Status
-	for status, count := range counts {
-		if s.Counts[status] = count.Val(); status.Holds() {
-			holding = append(holding, status)
-		}
+	s = &Survey{Name: name, Counts: map[tasks.Status]int64{}, Uncertain: sizes[0], Delayed: sizes[1], Tally: Tally{}}
+	for i, status := range statuses {
+		s.Counts[status] = sizes[2+i]
 	}
+	holding := slices.DeleteFunc(slices.Clone(statuses), func(status tasks.Status) bool { return !status.Holds() })
 	for field, value := range tally.Val() {
 		s.Tally[field], _ = strconv.ParseInt(value, 10, 64) // only HINCRBY writes them
 	}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,20 +19,17 @@ const (
 	betweenFormats = "1-2"
 )
 
-// migrations bring a ledger from oldFormat to format, in this order. Each may be cut short, run again, and
-// run in several processes at once, and so must write only through migrationStep.
-var migrations = []func(*Ledger, context.Context) error{
-	(*Ledger).indexBatches,
-	(*Ledger).dropLaneOrders,
-}
-
 // errMigrated means that another process has finished the migration.
 var errMigrated = errors.New("the ledger has been migrated")
 
+// migrate brings a ledger from oldFormat to format. It may be cut short, run again, and run in several processes
+// at once, and so writes only through migrationStep.
 func (l *Ledger) migrate(ctx context.Context) error {
 	err := l.beginMigration(ctx)
-	for i := 0; i < len(migrations) && err == nil; i++ {
-		err = migrations[i](l, ctx)
+	batches, other := l.BatchNames(ctx)
+	err = cmp.Or(err, other)
+	for i := 0; i < len(batches) && err == nil; i++ {
+		err = l.indexBatch(ctx, batches[i])
 	}
 	if err == nil {
 		err = l.migrationStep(ctx, func(t *tx) error {
@@ -75,6 +73,9 @@ func (l *Ledger) beginMigration(ctx context.Context) error {
 			return refuse("an earlier cbq still runs as a worker (%s). Stop it first, with cbq stop or as you started it; nothing is lost", served)
 		}
 		t.SetField(keys.Meta, "format", betweenFormats)
+		for _, lane := range lanes {
+			t.Write("UNLINK", keys.LaneOrder(lane))
+		}
 		return nil
 	})
 }
@@ -94,16 +95,8 @@ func (l *Ledger) liveWorker(ctx context.Context, lane string) (string, error) {
 	}
 }
 
-// indexBatches lists each batch's jobs by status, and notes how far their conversations have come. Such a
-// batch remembers no file.
-func (l *Ledger) indexBatches(ctx context.Context) error {
-	names, err := l.BatchNames(ctx)
-	for i := 0; i < len(names) && err == nil; i++ {
-		err = l.indexBatch(ctx, names[i])
-	}
-	return err
-}
-
+// indexBatch lists a batch's jobs by status, and notes how far their conversations have come. Such a batch
+// remembers no file.
 func (l *Ledger) indexBatch(ctx context.Context, name string) error {
 	order, err := l.rdb.ZRange(ctx, keys.BatchOrder(name), 0, -1).Result()
 	if err != nil {
@@ -135,15 +128,4 @@ func (l *Ledger) indexBatch(ctx context.Context, name string) error {
 		}
 	}
 	return nil
-}
-
-// dropLaneOrders deletes an index that nothing reads any more.
-func (l *Ledger) dropLaneOrders(ctx context.Context) error {
-	return l.migrationStep(ctx, func(t *tx) error {
-		lanes, err := l.Lanes(ctx)
-		for _, lane := range lanes {
-			t.Write("UNLINK", keys.LaneOrder(lane))
-		}
-		return err
-	})
 }

@@ -62,8 +62,7 @@ func (r *Record) sentText() string {
 
 // Recover starts the ladder for a job whose own turn the model failed, or takes it up where it was refused.
 func (l *Ledger) Recover(ctx context.Context, id string) error {
-	r := &Record{Job: tasks.Job{ID: id}}
-	err := l.onJob(ctx, "recover", r, func(t *tx, job *Record) error {
+	return l.onJob(ctx, "recover", &Record{Job: tasks.Job{ID: id}}, func(t *tx, job *Record) error {
 		switch {
 		case job.Kind != tasks.KindPrompt:
 			return refuse("job %s is not a prompt", id)
@@ -77,12 +76,9 @@ func (l *Ledger) Recover(ctx context.Context, id string) error {
 		default:
 			t.openIncident(job)
 		}
+		t.unissued = []*Record{job}
 		return t.move(job, tasks.StatusPending, "", "", "job_requeued")
 	})
-	if err == nil {
-		l.issueAll(ctx, []*Record{r})
-	}
-	return err
 }
 
 // modelFailed reports whether the job's own attested turn ended in the app's error.

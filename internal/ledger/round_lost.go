@@ -161,13 +161,7 @@ func (l *Ledger) Adopt(ctx context.Context, r *Record) (found bool, err error) {
 	if send, err := l.begin(ctx).lostSendOf(r); send == nil || err != nil {
 		return false, err
 	}
-	var moved []*Record
-	err = l.step(ctx, "adopt", func(t *tx) error {
-		moved = nil
-		job, err := t.job(r.ID)
-		if err != nil {
-			return err
-		}
+	return true, l.onJob(ctx, "adopt", &Record{Job: tasks.Job{ID: r.ID}}, func(t *tx, job *Record) error {
 		send, err := t.lostSendOf(job)
 		if send == nil || err != nil || job.OpenRound() != nil {
 			return err
@@ -177,16 +171,11 @@ func (l *Ledger) Adopt(ctx context.Context, r *Record) (found bool, err error) {
 			return err
 		}
 		if job.Pool != "" && c.ID == "" && job.Lane != send.Lane {
-			moved, err = t.handOver(c, send.Lane)
-			return err
+			return t.handOver(c, send.Lane)
 		}
 		t.Write("HDEL", keys.LostSends, job.lostSendFields()[0], job.ID)
 		return t.adopt(job, c, send.Commit)
 	})
-	if err == nil {
-		l.issueAll(ctx, moved)
-	}
-	return true, err
 }
 
 func (t *tx) adopt(job *Record, c *Conversation, commit Commit) error {
@@ -207,12 +196,12 @@ func (t *tx) adopt(job *Record, c *Conversation, commit Commit) error {
 }
 
 // handOver moves a conversation that has not been started, and its jobs, to another lane of its pool.
-func (t *tx) handOver(c *Conversation, lane string) ([]*Record, error) {
+func (t *tx) handOver(c *Conversation, lane string) (err error) {
 	t.changedLanes[c.Lane], c.Lane = true, lane
-	jobs, err := t.unfinished(c.Key)
-	for _, job := range jobs {
+	t.unissued, err = t.unfinished(c.Key)
+	for _, job := range t.unissued {
 		job.Lane = lane
 		t.journal(job, "job_assigned", "It goes to lane "+lane+", whose browser has started its conversation.")
 	}
-	return jobs, err
+	return err
 }

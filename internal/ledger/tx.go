@@ -21,6 +21,8 @@ type tx struct {
 	migrating bool
 	// progress names the job, if all that the step does is take its round further.
 	progress string
+	// awaits, if set, returns once the step may be committed.
+	awaits func() error
 
 	jobs          []*loadedJob
 	jobByID       map[string]*loadedJob
@@ -29,6 +31,8 @@ type tx struct {
 	conversations shelf[Conversation]
 	lanes         shelf[Lane]
 	batches       shelf[Batch]
+
+	unissued []*Record // the jobs that need a task once the step is taken
 
 	changedLanes   map[string]bool
 	changedBatches map[string]bool // those of which a row has changed its status
@@ -57,11 +61,12 @@ func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) 
 			return err
 		}
 		taken, err := t.Commit(name, l.leases())
-		if taken && l.memory != nil {
-			l.memory.Remember(t.Step)
-		}
 		if taken {
+			if l.memory != nil {
+				l.memory.Remember(t.Step)
+			}
 			t.spendSeen()
+			l.issueAll(ctx, t.unissued)
 		}
 		if taken || err != nil {
 			return err
@@ -83,7 +88,9 @@ func (t *tx) gather(name string, decide func(*tx) error) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	t.save()
+	if t.save(); t.awaits != nil {
+		return t.awaits()
+	}
 	return nil
 }
 

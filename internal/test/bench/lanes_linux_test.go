@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cbq/enqueue"
+	"cbq/internal/keys"
 	"cbq/internal/test/testkit/rig"
 )
 
@@ -31,6 +32,7 @@ func BenchmarkLanes(b *testing.B) {
 					batch.Rows = append(batch.Rows, enqueue.Row{Request: enqueue.Request{Conversation: lane, Prompt: "prompt"}})
 				}
 			}
+			empty := redisInfo(r, "used_memory")
 			receipts, err := r.Client.EnqueueBatch(r.Ctx, batch)
 			r.Must(err)
 
@@ -53,6 +55,10 @@ func BenchmarkLanes(b *testing.B) {
 				time.Sleep(30 * time.Second) // one turn of the slowest upkeep
 				return worker.PID()
 			}, processorTime(r, worker.PID()))
+			// The marks of steps expire after ten minutes.
+			rdb := r.Redis.Client()
+			r.Must(rdb.Del(r.Ctx, rdb.Keys(r.Ctx, keys.Step("*")).Val()...).Err())
+			report(b, "redis-bytes/job", (redisInfo(r, "used_memory")-empty)/rounds)
 			report(b, "resident-MB", megabytes(r, worker.PID(), "VmRSS"))
 		})
 	}

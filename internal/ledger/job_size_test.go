@@ -1,0 +1,44 @@
+package ledger_test
+
+import (
+	"fmt"
+	"testing"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger"
+	"cbq/internal/test/testkit"
+)
+
+func TestC53AFinishedJobDoesNotGrowWithEarlierChats(t *testing.T) {
+	t.Parallel()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t, "--appendonly", "no").Client()
+	l, err := ledger.Open(ctx, rdb)
+	must(t, err)
+	var chats []string
+	var first int64
+	for i := range 90 {
+		// The prompt has phrases that the stored form shortens, and the byte that stands for them.
+		prompt := `{"id":"` + "\x010" + `","status":"done"`
+		ids, err := l.Add(ctx, newChat(prompt))
+		must(t, err)
+		r, err := l.Job(ctx, ids[0])
+		must(t, err)
+		must(t, l.Prepare(ctx, r, ledger.Attempt{NewChat: true, Chats: chats}))
+		if open, err := l.Peek(ctx, r.ID); err != nil || len(open.Attempt.Chats) != i {
+			t.Fatalf("the open round of job %d lacks the earlier chats: %v", i, err)
+		}
+		chats = append(chats, fmt.Sprintf("%036d", i))
+		must(t, l.Accept(ctx, r, ledger.Sighting{ConversationID: chats[i]}))
+		must(t, l.Finish(ctx, r, ledger.Answer{Text: prompt}))
+		if turns, err := l.Transcript(ctx, r.ConversationKey, 0); err != nil || turns[0].Prompt != prompt || turns[0].Answer != prompt {
+			t.Fatalf("the transcript is %+v, %v", turns, err)
+		}
+		size := rdb.HStrLen(ctx, keys.Job(r.ID), "doc").Val()
+		if i == 0 {
+			first = size
+		}
+		if size == 0 || size > first+20 { // a time has no zeros at its end
+			t.Fatalf("the record of job %d has %d bytes, and the first %d", i, size, first)
+		}
+	}
+}
