@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/words"
 	"cbq/tasks"
 )
 
@@ -28,7 +29,7 @@ type Match struct {
 // Jobs come first, the newest first; then the turns that a sync read, or that have outlived their jobs.
 func (c *Client) Search(ctx context.Context, query string) iter.Seq2[Match, error] {
 	return func(yield func(Match, error) bool) {
-		wanted := ledger.ParseWords(query)
+		wanted := words.Parse(query)
 		if len(wanted) == 0 {
 			yield(Match{}, refusef("give at least one word to search for"))
 			return
@@ -69,7 +70,7 @@ func (c *Client) searchJobs(ctx context.Context, query string, found func(Match)
 	}
 }
 
-func (c *Client) searchTranscripts(ctx context.Context, wanted ledger.Words, found func(Match) bool) error {
+func (c *Client) searchTranscripts(ctx context.Context, wanted words.Words, found func(Match) bool) error {
 	for reading, err := range c.ledger.Readings(ctx) {
 		if err != nil {
 			return err

@@ -39,10 +39,6 @@ type placer struct {
 	withdrawn int
 }
 
-func newPlacer(t *tx, run *Run, chains map[string]chain) *placer {
-	return &placer{t: t, run: run, chains: chains, changed: map[string]chain{}}
-}
-
 func (p *placer) chain(name string) chain {
 	if c, changed := p.changed[name]; changed {
 		return c
@@ -313,16 +309,12 @@ func scopedAlias(batch, alias string) string { return batch + "/" + alias }
 func (p *placer) freeAlias(alias string) (string, error) {
 	names := []string{scopedAlias(p.run.Name, alias), alias}
 	for _, name := range names {
-		key, err := p.t.Field(keys.Aliases, name)
+		owner, err := p.t.indexed(keys.Aliases, name)
 		if err != nil {
 			return "", err
 		}
-		if key == "" {
+		if owner == nil {
 			continue
-		}
-		owner, err := p.t.conversation(key)
-		if err != nil {
-			return "", err
 		}
 		first, err := p.t.loadJobs([]string{owner.FirstJob})
 		if err != nil {

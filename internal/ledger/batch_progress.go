@@ -173,16 +173,10 @@ func (l *Ledger) anyFree(ctx context.Context, jobs []*Record) (bool, error) {
 
 // estimate goes by how long the latest rows took, the pace of their lanes, the jobs ahead and any known wait.
 func (l *Ledger) estimate(ctx context.Context, p *BatchProgress) error {
-	done, err := l.batchJobs(ctx, p, tasks.StatusDone, -paceSample, -1)
-	if err != nil {
-		return err
-	}
-	waiting, err := l.batchJobs(ctx, p, tasks.StatusWaiting, 0, paceSample)
-	if err != nil {
-		return err
-	}
-	last, err := l.batchJobs(ctx, p, tasks.StatusPending, -1, -1)
-	if err != nil {
+	done, errDone := l.batchJobs(ctx, p, tasks.StatusDone, -paceSample, -1)
+	waiting, errWaiting := l.batchJobs(ctx, p, tasks.StatusWaiting, 0, paceSample)
+	last, errLast := l.batchJobs(ctx, p, tasks.StatusPending, -1, -1)
+	if err := cmp.Or(errDone, errWaiting, errLast); err != nil {
 		return err
 	}
 	left, wait := p.Counts[tasks.StatusPending]+p.Counts[tasks.StatusRunning]+p.Counts[tasks.StatusWaiting], time.Duration(0)

@@ -59,8 +59,7 @@ func (l *Ledger) Rehearse(ctx context.Context, r *Run) (placed []Placed, err err
 	for specs := range r.Groups {
 		t := l.begin(ctx)
 		t.Fields, t.conversations.byName = fields, named
-		p := newPlacer(t, r, chains)
-		p.rehearsing = true
+		p := &placer{t: t, run: r, rehearsing: true, chains: chains, changed: map[string]chain{}}
 		some, err := p.placeAll(specs)
 		if placed = append(placed, some...); err != nil {
 			return placed, err
@@ -180,7 +179,7 @@ func (l *Ledger) placeGroups(ctx context.Context, r *Run) (placed []Placed, with
 				if t.awaits = before; slices.ContainsFunc(specs, func(s Spec) bool { return s.chained() }) && before() != nil {
 					return before()
 				}
-				p = newPlacer(t, r, chains)
+				p = &placer{t: t, run: r, chains: chains, changed: map[string]chain{}}
 				some, err = p.placeAll(specs)
 				return err
 			})

@@ -86,15 +86,11 @@ func (t *tx) name(c *Conversation, alias string) error {
 	if c.Alias != "" {
 		return refuse("that conversation already has the alias %q", c.Alias)
 	}
-	key, err := t.Field(keys.Aliases, alias)
+	owner, err := t.indexed(keys.Aliases, alias)
 	if err != nil {
 		return err
 	}
-	if key != "" {
-		owner, err := t.conversation(key)
-		if err != nil {
-			return err
-		}
+	if owner != nil {
 		if !owner.Abandoned {
 			return refuse("the alias %q is taken; name it as the conversation to follow up, or choose another", alias)
 		}
@@ -111,15 +107,20 @@ func (t *tx) started(id string) (bool, error) {
 	if removed, err := t.Field(keys.Removed, id); removed != "" || err != nil {
 		return err == nil, err
 	}
-	key, err := t.Field(keys.ConversationIDs, id)
-	if key == "" || err != nil {
-		return false, err
-	}
-	c, err := t.conversation(key)
-	return err == nil && c.FirstJob != "", err
+	c, err := t.indexed(keys.ConversationIDs, id)
+	return c != nil && c.FirstJob != "", err
 }
 
 // Started reports whether one of the ledger's jobs started the conversation with this id.
 func (l *Ledger) Started(ctx context.Context, id string) (bool, error) {
 	return l.begin(ctx).started(id)
+}
+
+// indexed loads the conversation that has an alias or an id, or returns nil. index is the hash of the one or the other.
+func (t *tx) indexed(index, name string) (*Conversation, error) {
+	key, err := t.Field(index, name)
+	if key == "" || err != nil {
+		return nil, err
+	}
+	return t.conversation(key)
 }

@@ -269,12 +269,8 @@ func (t *tx) forgetIn(c *Conversation, g *group, jobs map[string]bool, marks map
 }
 
 func (t *tx) forgetInParent(id string, jobs map[string]bool, marks map[string][]mark) error {
-	key, err := t.lookUp(Target{ID: id})
-	if key == "" || err != nil {
-		return err
-	}
-	c, err := t.conversation(key)
-	if err == nil {
+	c, err := t.indexed(keys.ConversationIDs, id)
+	if c != nil {
 		_, err = t.forgetIn(c, &group{shared: true}, jobs, marks)
 	}
 	return err

@@ -85,12 +85,9 @@ func (l *Ledger) FinishRemoval(ctx context.Context) error {
 }
 
 func (l *Ledger) scrubEvidence(ctx context.Context, r *Record, prompts map[string]bool) error {
-	return l.step(ctx, "scrub", func(t *tx) error {
-		job, err := t.job(r.ID)
-		if err == nil {
-			job.Evidence = slices.DeleteFunc(drafts(job.Evidence), func(draft tasks.File) bool { return prompts[draft.SHA256] })
-		}
-		return err
+	return l.onJob(ctx, "scrub", &Record{Job: tasks.Job{ID: r.ID}}, func(_ *tx, job *Record) error {
+		job.Evidence = slices.DeleteFunc(drafts(job.Evidence), func(draft tasks.File) bool { return prompts[draft.SHA256] })
+		return nil
 	})
 }
 

@@ -22,12 +22,6 @@ const (
 	excerptScript = `return string.sub(redis.call('HGET', KEYS[1], 'prompt') or '', 1, 300)`
 )
 
-// Words are what a person searches for.
-type Words = words.Words
-
-// ParseWords splits what a person typed.
-func ParseWords(typed string) Words { return words.Parse(typed) }
-
 // Query asks for one page of jobs. Its lanes and statuses, or else its failure code, choose an index. Anything
 // else makes it a search, which reads the jobs in that index.
 type Query struct {
@@ -124,7 +118,7 @@ func (l *Ledger) match(ctx context.Context, q Query, records []*Record) ([]bool,
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, fmt.Errorf("search jobs: %w", err)
 	}
-	wanted := ParseWords(q.Text)
+	wanted := words.Parse(q.Text)
 	for i, read := range texts {
 		r, long := records[i], read.Val()
 		fields := []string{step.Text(long[0]), step.Text(long[1]), step.Text(long[2])}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -30,10 +31,7 @@ type Listed struct {
 // Describe says, for one page of jobs, how each prompt starts and what each pending job waits for.
 func (l *Ledger) Describe(ctx context.Context, ids []string) (map[string]Listed, error) {
 	records, err := l.records(ctx, ids)
-	if err == nil {
-		err = l.fillExcerpts(ctx, records)
-	}
-	if err != nil {
+	if err = errors.Join(err, l.fillExcerpts(ctx, records)); err != nil {
 		return nil, err
 	}
 	firsts, err := l.firstsInConversations(ctx, records)
@@ -67,18 +65,11 @@ func (r *Record) wait(first *Record, lane Wait) Wait {
 	return lane
 }
 
-func (l *Ledger) laneWait(ctx context.Context, name string) (w Wait, err error) {
-	lane, err := l.Lane(ctx, name)
-	if err != nil {
-		return w, err
-	}
-	worker, err := l.Worker(ctx, name)
-	if err != nil {
-		return w, err
-	}
-	w.Paused, w.Idle = lane.Paused, worker == ""
-	w.Behind, err = l.Head(ctx, name)
-	return w, err
+func (l *Ledger) laneWait(ctx context.Context, name string) (Wait, error) {
+	lane, errLane := l.Lane(ctx, name)
+	worker, errWorker := l.Worker(ctx, name)
+	head, errHead := l.Head(ctx, name)
+	return Wait{Behind: head, Paused: lane.Paused, Idle: worker == ""}, cmp.Or(errLane, errWorker, errHead)
 }
 
 // firstsInConversations reads the first unfinished job of each pending job's conversation.

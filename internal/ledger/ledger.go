@@ -53,7 +53,6 @@ type Ledger struct {
 	rdb    redis.UniversalClient
 	queues taskqueue.Queues
 	leases func() map[string]string
-	memory *step.Memory // only a lane's holder has one
 }
 
 // Open checks that Redis answers and holds either no ledger or one that this release can read. It
@@ -85,7 +84,7 @@ func (l *Ledger) Redis() redis.UniversalClient { return l.rdb }
 // has its value.
 func (l *Ledger) Fenced(leases func() map[string]string) *Ledger {
 	fenced := *l
-	fenced.leases, fenced.memory = leases, new(step.Memory)
+	fenced.leases = leases
 	return &fenced
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -76,18 +77,14 @@ func (l *Ledger) BindChild(ctx context.Context, r *Record, id, url string, base 
 }
 
 func (t *tx) enterChild(round *tasks.Round, id string) (*Conversation, error) {
-	key, err := t.Field(keys.ConversationIDs, id)
-	if err != nil {
-		return nil, err
+	child, err := t.indexed(keys.ConversationIDs, id)
+	if child != nil && child.FirstJob != "" {
+		return nil, refuse("conversation %s belongs to another job", id)
 	}
-	if key != "" { // a person has named it already
-		child, err := t.conversation(key)
-		if err == nil && child.FirstJob != "" {
-			err = refuse("conversation %s belongs to another job", id)
-		}
+	if child != nil || err != nil { // a person has named it already
 		return child, err
 	}
-	child := &Conversation{Key: round.ID}
+	child = &Conversation{Key: round.ID}
 	child.ID, child.CreatedAt = id, t.now
 	t.conversations.add(child.Key, child)
 	t.SetField(keys.ConversationIDs, id, child.Key)
@@ -105,13 +102,9 @@ func (l *Ledger) RetryInBranch(ctx context.Context, id string) error {
 		if err != nil {
 			return err
 		}
-		key, err := t.lookUp(Target{ID: job.Incident.Branch.ChildID})
-		if err != nil {
-			return err
-		}
-		child, err := t.conversation(key)
-		if err != nil {
-			return err
+		child, err := t.indexed(keys.ConversationIDs, job.Incident.Branch.ChildID)
+		if child == nil {
+			return cmp.Or(err, noSuchConversation(job.Incident.Branch.ChildID))
 		}
 		followers, err := t.unfinished(parent.Key)
 		if err != nil {

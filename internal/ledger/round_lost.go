@@ -91,17 +91,12 @@ func (t *tx) keepLostSends(lane string, commits []Commit) (known, lost []string,
 	for i, commit := range commits {
 		ids[i] = commit.Job
 	}
-	records, err := t.l.records(t.ctx, ids)
-	if err != nil {
+	if _, err := t.loadJobs(ids); err != nil {
 		return nil, nil, err
-	}
-	stored := map[string]bool{}
-	for _, r := range records {
-		stored[r.ID] = true
 	}
 	for _, commit := range commits {
 		field := commit.Job
-		if stored[commit.Job] {
+		if t.jobByID[commit.Job] != nil {
 			known = append(known, commit.Job)
 		} else {
 			lost, field = append(lost, commit.Job), commit.Request

@@ -49,22 +49,13 @@ func (l *Ledger) begin(ctx context.Context) *tx {
 
 // step runs decide and takes the step that it gathers, deciding afresh whenever another writer came between.
 func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) error {
-	for recalls := l.memory != nil; ; recalls = false {
+	for {
 		t := l.begin(ctx)
-		if recalls {
-			l.memory.Recall(t.Step)
-		}
 		if err := t.gather(name, decide); err != nil || t.Empty() {
-			if t.Recalled { // no guard will check what that rested on
-				continue
-			}
 			return err
 		}
 		taken, err := t.Commit(name, l.leases())
 		if taken {
-			if l.memory != nil {
-				l.memory.Remember(t.Step)
-			}
 			t.spendSeen()
 			l.issueAll(ctx, t.unissued)
 		}

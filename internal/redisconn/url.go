@@ -70,23 +70,24 @@ func parse(raw string) (topology, *redis.UniversalOptions, error) {
 		return query.Get(name)
 	}
 
-	opt := &redis.UniversalOptions{Username: u.User.Username()}
-	opt.Password, _ = u.User.Password()
-	db := take("db")
-	if kind == socket {
-		if hosts != "" || u.Path == "" {
+	// go-redis reads the user, the password, the database and a socket's path. It would take a list of hosts, a
+	// missing one or a port of 0 for something else, and its errors quote the URL.
+	if u.RawQuery = strings.TrimSuffix("db="+url.QueryEscape(take("db")), "db="); kind == socket {
+		if u.Scheme = "unix"; hosts != "" || u.Path == "" {
 			return 0, nil, errors.New("a socket needs an absolute path, as in unix:///run/redis.sock")
 		}
-		opt.Addrs = []string{u.Path}
-	} else {
-		if opt.Addrs, err = addresses(kind, hosts); err != nil {
+	}
+	one, badDB := redis.ParseURL(u.String())
+	addrs := []string{u.Path}
+	if kind != socket {
+		if addrs, err = addresses(kind, hosts); err != nil {
 			return 0, nil, err
 		}
-		db = cmp.Or(db, strings.Trim(u.Path, "/"))
 	}
-	if opt.DB, err = strconv.Atoi(cmp.Or(db, "0")); err != nil || opt.DB < 0 {
+	if badDB != nil || one.DB < 0 {
 		return 0, nil, errors.New("the database must be a number, as in /0")
 	}
+	opt := &redis.UniversalOptions{Addrs: addrs, Username: one.Username, Password: one.Password, DB: one.DB}
 	if kind == cluster && opt.DB != 0 {
 		return 0, nil, errors.New("a cluster has only database 0")
 	}

@@ -3,8 +3,6 @@ package step
 import (
 	"context"
 	"fmt"
-	"maps"
-	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -89,53 +87,17 @@ func ReadDocs(ctx context.Context, rdb redis.UniversalClient, key func(string) s
 	return docs, err
 }
 
-// Docs reads or recalls documents, and guards their revisions.
-func (s *Step) Docs(key func(string) string, names []string) (docs []Doc, err error) {
-	if len(names) == 1 && s.recalled[key(names[0])].Rev != "" {
-		docs, s.Recalled = []Doc{s.recalled[key(names[0])]}, true
-	} else if docs, err = ReadDocs(s.ctx, s.rdb, key, names); err != nil {
-		return nil, err
-	}
+// Docs reads documents, and guards their revisions.
+func (s *Step) Docs(key func(string) string, names []string) ([]Doc, error) {
+	docs, err := ReadDocs(s.ctx, s.rdb, key, names)
 	for i, doc := range docs {
-		name := key(names[i])
-		s.Guard(name, "rev", doc.Rev)
-		s.docs[name] = doc
+		s.Guard(key(names[i]), "rev", doc.Rev)
 	}
-	return docs, nil
+	return docs, err
 }
 
 // Store writes a document, and more fields of its hash. The revision is random, so that it cannot come round
 // again after a backup is restored.
 func (s *Step) Store(key, text string, more ...any) {
-	rev := NewID()
-	s.Write("HSET", key, append([]any{"rev", rev, "doc", text}, more...)...)
-	if was, read := s.docs[key]; read {
-		s.docs[key] = Doc{rev, was.Seq, text}
-	}
-}
-
-// Memory spares a writer the reading of documents that its own latest steps have left. Their guards show if
-// they have changed since, but only to a step that is committed.
-type Memory struct {
-	docs atomic.Pointer[map[string]Doc]
-}
-
-// memoryLimit is enough for the documents of a round.
-const memoryLimit = 8
-
-// Recall lets a step use what is remembered.
-func (m *Memory) Recall(s *Step) {
-	if docs := m.docs.Load(); docs != nil {
-		s.recalled = *docs
-	}
-}
-
-// Remember keeps the documents of a step that has been taken.
-func (m *Memory) Remember(s *Step) {
-	docs := map[string]Doc{}
-	if len(s.recalled) < memoryLimit {
-		maps.Copy(docs, s.recalled)
-	}
-	maps.Copy(docs, s.docs)
-	m.docs.Store(&docs)
+	s.Write("HSET", key, append([]any{"rev", NewID(), "doc", text}, more...)...)
 }

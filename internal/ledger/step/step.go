@@ -36,8 +36,6 @@ const (
 type Step struct {
 	// Fields is what the step takes hashes to hold, by key and field: what it has read, or has set.
 	Fields map[string]map[string]string
-	// Recalled is set once it has taken a document from a Memory.
-	Recalled bool
 
 	ctx            context.Context
 	rdb            redis.UniversalClient
@@ -45,12 +43,11 @@ type Step struct {
 	index          map[string]int
 	checks, writes operations
 	draws          Drawn
-	docs, recalled map[string]Doc
 }
 
 // New begins a step.
 func New(ctx context.Context, rdb redis.UniversalClient) *Step {
-	return &Step{ctx: ctx, rdb: rdb, Fields: map[string]map[string]string{}, index: map[string]int{}, docs: map[string]Doc{}}
+	return &Step{ctx: ctx, rdb: rdb, Fields: map[string]map[string]string{}, index: map[string]int{}}
 }
 
 // NewID returns 70 random bits that are easy to type and safe in any name.
