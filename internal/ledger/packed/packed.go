@@ -12,8 +12,7 @@ import (
 // longer comes first.
 var phrases = []string{
 	// of an event
-	`{"time":"`, `Z","type":"job_enqueued`, `Z","type":"round_prepared`, `Z","type":"round_dispatching`, `Z","type":"round_accepted`,
-	`Z","type":"conversation_bound`, `Z","type":"job_done`, `","lane":"default`, `","lane":"`, `","job_id":"`, `","round_id":"`,
+	`{"time":"`, `Z","type":"`, `","lane":"default`, `","lane":"`, `","job_id":"`, `","round_id":"`,
 	`","status":"pending"`, `","status":"running"`, `","status":"done"`,
 	// of a job
 	`{"id":"`, `","key":"`, `","batch":"`, `","kind":"prompt`, `,"code":"","message":"","next":"","must_act":false`, `,"conversation_id":"`,
