@@ -11,6 +11,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 
 	"cbq/internal/ledger"
@@ -63,6 +64,16 @@ type Row struct {
 	Variant string
 	// Input is a JSON object that is kept for the results.
 	Input json.RawMessage
+	// Delay is how NotBefore was given, such as "8h". While that is the same, another run leaves the time alone.
+	Delay string
+}
+
+func (r *Row) settings() string {
+	flags := [6]bool{r.NeedsApproval, r.StrictModel, r.AllowDowngrade, r.AutoRecover, r.NewTab, r.CollectArtifacts}
+	if r.NotBefore.IsZero() && r.Timeout == 0 && flags == [6]bool{} {
+		return ""
+	}
+	return strconv.FormatUint(shortHash(fmt.Sprint(flags, r.Timeout, cmp.Or(r.Delay, r.NotBefore.UTC().String()))), 36)
 }
 
 // Receipt says what became of a row.
@@ -193,13 +204,18 @@ func (c *Client) rehearse(ctx context.Context, a *adding, run *ledger.Run) ([]le
 	placed, err := c.ledger.Rehearse(ctx, run)
 	if errors.Is(err, ErrRefused) || errors.Is(err, ErrNotFound) {
 		err = &RowError{len(placed), err}
-		if !stillThere(&run.Was) { // otherwise whose batch it is comes first
+		if !pathInUse(&run.Was) { // otherwise whose batch it is comes first
 			return nil, err
 		}
 	} else if err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(c.claim(ctx, &a.Batch, run, placed), err); err != nil {
+		return nil, err
+	}
+	if at, err := c.ledger.CheckIDs(ctx, run, placed); errors.Is(err, ErrRefused) {
+		return nil, &RowError{at, err}
+	} else if err != nil {
 		return nil, err
 	}
 	checked := map[[2]string]bool{}
@@ -231,7 +247,7 @@ func (a *adding) describe(was *ledger.Batch) ledger.Batch {
 	}
 	hash := sha256.New()
 	for i, row := range a.Rows {
-		parts := []string{a.keys[i], row.Prompt, string(row.Input), row.Conversation, row.Alias, row.Project, row.Model, row.Lane, row.Pool}
+		parts := []string{a.keys[i], row.Prompt, string(row.Input), row.Conversation, row.Alias, row.Project, row.Model, row.Lane, row.Pool, row.settings()}
 		for _, path := range row.Attachments {
 			parts = append(parts, a.files[path].Name, a.files[path].SHA256)
 		}
@@ -239,7 +255,7 @@ func (a *adding) describe(was *ledger.Batch) ledger.Batch {
 	}
 	hashes := a.promptHashes()
 	next.File, next.Host, next.Content, next.Sample = a.File, hostname(), hex.EncodeToString(hash.Sum(nil)), slices.Clone(hashes[:min(len(hashes), sampleSize)])
-	next.Limit = int64(a.Limit)
+	next.Hash, next.Limit, next.Rows = fileHash(a.File), int64(a.Limit), int64(len(a.Rows))
 	return next
 }
 
@@ -283,7 +299,7 @@ func (a *adding) groups(yield func([]ledger.Spec) bool) {
 			spec.Attachments = append(spec.Attachments, a.files[path])
 		}
 		spec.ID, spec.Key, spec.Batch = a.ids[i], a.keys[i], a.Name
-		spec.Row = &ledger.Row{ID: row.ID, Input: row.Input, Variant: row.Variant, Place: int64(i)}
+		spec.Row = &ledger.Row{ID: row.ID, Input: row.Input, Variant: row.Variant, Settings: row.settings(), Place: int64(i)}
 		group, size = append(group, spec), size+len(row.Prompt)+len(row.Input)
 		if len(group) == groupRows || size > groupBytes || i == len(a.Rows)-1 {
 			if !yield(group) {
@@ -309,7 +325,7 @@ func (c *Client) Results(ctx context.Context, batch string) iter.Seq2[Result, er
 		for row, err := range c.ledger.RowsWithTexts(ctx, batch) {
 			result := Result{ID: row.ID, Input: row.Input, Job: tasks.Job{ID: row.Job}, Pruned: err == nil && row.Record == nil}
 			if row.Record != nil {
-				result.Job, err = c.newestAnswer(ctx, row.Record.Job)
+				result.Job = row.Record.Job
 			}
 			if result.Job.OutOfOrder && result.Job.Message == "" {
 				result.Job.Message = ledger.OutOfOrderNote

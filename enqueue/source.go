@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 
 	"cbq/internal/ledger"
 )
@@ -51,11 +52,19 @@ func isAt(b *ledger.Batch, path string) bool {
 	return b.File == path || err == nil && other == nil && os.SameFile(was, now)
 }
 
-// stillThere reports whether a batch's file is known to be where it was.
-func stillThere(b *ledger.Batch) bool {
+func fileHash(path string) string {
+	data, _ := os.ReadFile(path) // what cannot be read counts as empty, which no batch's file is
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// pathInUse reports whether some file, edited or another, is known to be where a batch's was.
+func pathInUse(b *ledger.Batch) bool {
 	_, err := os.Stat(b.File)
 	return b.File != Stream && b.Host == hostname() && err == nil
 }
+
+// stillThere reports whether a batch's file is known to be where it was, and as it was.
+func stillThere(b *ledger.Batch) bool { return pathInUse(b) && fileHash(b.File) == b.Hash }
 
 // claim decides whether a rehearsed run may have the batch, so that two files never mix.
 func (c *Client) claim(ctx context.Context, b *Batch, run *ledger.Run, placed []ledger.Placed) error {
@@ -66,12 +75,12 @@ func (c *Client) claim(ctx context.Context, b *Batch, run *ledger.Run, placed []
 		}
 		return nil
 	}
-	if b.Replace || isAt(was, b.File) {
+	if b.Replace || isAt(was, b.File) && was.Hash == next.Hash {
 		return nil
 	}
 	if was.Content == next.Content {
 		if stillThere(was) { // a copy gets the same answers, and the batch stays with its file
-			next.File, next.Host = was.File, was.Host
+			next.File, next.Host, next.Hash = was.File, was.Host, was.Hash
 		}
 		return nil
 	}
@@ -86,15 +95,16 @@ func (c *Client) claim(ctx context.Context, b *Batch, run *ledger.Run, placed []
 	case err != nil:
 		return err
 	case was.File == Stream && b.File == Stream && kept > 0 && 2*kept >= had:
-	case !stillThere(was) && !was.Incomplete && kept == had: // it has moved, and no row would go
+	case isAt(was, b.File) && (kept > 0 || sharedPrompts(was, b.promptHashes()) > 0): // it has been edited
+	case !pathInUse(was) && !was.Incomplete && kept == had: // it has moved, and no row would go
 	default:
 		return &OtherFileError{b.Name, was.File}
 	}
 	return nil
 }
 
-func promptHash(prompt string) uint64 {
-	sum := sha256.Sum256([]byte(prompt))
+func shortHash(text string) uint64 {
+	sum := sha256.Sum256([]byte(text))
 	return binary.BigEndian.Uint64(sum[:])
 }
 
@@ -102,46 +112,49 @@ func promptHash(prompt string) uint64 {
 func (b Batch) promptHashes() []uint64 {
 	hashes := make([]uint64, len(b.Rows))
 	for i := range b.Rows {
-		hashes[i] = promptHash(b.Rows[i].Prompt)
+		hashes[i] = shortHash(b.Rows[i].Prompt + b.Rows[i].Variant)
 	}
 	slices.Sort(hashes)
 	return slices.Compact(hashes)
 }
 
-// BatchesOf lists the batches that were read from a file.
-func (c *Client) BatchesOf(ctx context.Context, path string) (names []string, err error) {
+// sharedPrompts counts the prompts of a batch's sample that are among these.
+func sharedPrompts(b *ledger.Batch, hashes []uint64) int {
+	lacks := func(hash uint64) bool { _, found := slices.BinarySearch(hashes, hash); return !found }
+	return len(slices.DeleteFunc(slices.Clone(b.Sample), lacks))
+}
+
+// BatchesOf lists the batches that were read from a file, and those of them that read it as it is now.
+func (c *Client) BatchesOf(ctx context.Context, path string) (names, current []string, err error) {
 	all, err := c.ledger.StoredBatches(ctx)
+	hash := sync.OnceValue(func() string { return fileHash(path) })
 	for name, batch := range all {
 		if isAt(batch, path) {
-			names = append(names, name)
+			if names = append(names, name); batch.Hash == hash() {
+				current = append(current, name)
+			}
 		}
 	}
 	slices.Sort(names)
-	return names, err
+	return names, current, err
 }
 
-// CheckRenamed returns an *OtherFileError if a batch does not exist yet, and has most of the prompts of one whose file has gone.
+// CheckRenamed returns an *OtherFileError if these rows are most like those of another batch, whose file has gone or changed.
 func (c *Client) CheckRenamed(ctx context.Context, b Batch) error {
 	all, err := c.ledger.StoredBatches(ctx)
-	if err != nil || all[b.Name] != nil {
-		return err
-	}
-	hashes := b.promptHashes()
-	var latest *OtherFileError
+	hashes, best, most := sync.OnceValue(b.promptHashes), b.Name, 0
 	for name, batch := range all {
-		shared := 0
-		for _, hash := range batch.Sample {
-			if _, found := slices.BinarySearch(hashes, hash); found {
-				shared++
-			}
-		}
-		likely := shared > 0 && 2*shared >= len(batch.Sample) && batch.File != Stream && !stillThere(batch)
-		if likely && (latest == nil || batch.CreatedAt.After(all[latest.Batch].CreatedAt)) {
-			latest = &OtherFileError{name, batch.File}
+		switch shared := sharedPrompts(batch, hashes()); {
+		case shared == 0 || 2*shared < len(batch.Sample) || batch.File == Stream:
+		case name == b.Name && isAt(batch, b.File):
+			return nil
+		case stillThere(batch):
+		case shared > most, shared == most && best != b.Name && (name == b.Name || batch.CreatedAt.After(all[best].CreatedAt)):
+			best, most = name, shared
 		}
 	}
-	if latest != nil {
-		return latest
+	if best != b.Name {
+		return &OtherFileError{best, all[best].File}
 	}
-	return nil
+	return err
 }

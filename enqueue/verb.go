@@ -134,3 +134,13 @@ func (c *Client) Amend(ctx context.Context, id, prompt string) error {
 	}
 	return c.ledger.Amend(ctx, id, prompt)
 }
+
+// AskAgain adds a job that asks what a job that is done asked, and returns it. Each keeps its own answer. If
+// the first started its conversation, the new one starts another; otherwise it goes to the end of the same one.
+func (c *Client) AskAgain(ctx context.Context, id string) (tasks.Job, error) {
+	added, err := c.ledger.Again(ctx, id)
+	if err != nil {
+		return tasks.Job{}, err
+	}
+	return c.Job(ctx, added)
+}

@@ -77,7 +77,7 @@ type Job struct {
 	Pool           string     `json:"pool,omitempty" jsonschema:"until one of its lanes takes the job, Lane is \"pool:\" and this name"`
 	NotBefore      *time.Time `json:"not_before,omitempty"`
 
-	OutOfOrder bool `json:"out_of_order,omitempty" jsonschema:"a batch's step that was retried after later steps of its conversation"`
+	OutOfOrder bool `json:"out_of_order,omitempty" jsonschema:"a batch's step that was retried, or asked anew, after later steps of its conversation"`
 
 	Incident   *Incident `json:"incident,omitempty"`
 	SentPrompt string    `json:"sent_prompt,omitempty" jsonschema:"what a stage of recovery sent in the prompt's place; left out of listings"`

@@ -10,8 +10,8 @@ import (
 	"cbq/tasks"
 )
 
-// OutOfOrderNote is what is said of a step that a person retried after later steps of its conversation.
-const OutOfOrderNote = "Retried after later steps of its conversation had been sent, so those did not follow from it."
+// OutOfOrderNote is what is said of a step that a person retried, or asked anew, after later steps of its conversation.
+const OutOfOrderNote = "Asked again after later steps of its conversation had been sent or queued, so those do not follow from this answer."
 
 // byConversation reports whether a job's own trouble is to hold only its conversation.
 func (t *tx) byConversation(job *Record, lane *Lane) (bool, error) {

@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 	"strconv"
@@ -19,8 +20,8 @@ type chain struct {
 	old    bool   // that job is of format 1, whose follow-ups do not name it
 
 	// Of a conversation:
-	open    string // its latest row's job that is not over
-	openSeq int64  // 0 if this run added that job
+	last    string // its latest row's job
+	lastSeq int64  // 0 if this run added that job
 	failed  string // the job after whose failure nothing more is to be sent
 }
 
@@ -83,17 +84,14 @@ func (p *placer) place(spec Spec, versions []*version) (Placed, error) {
 		}
 		return Placed{}, nil
 	}
+	stale := true
+	if v != nil && err == nil {
+		stale, err = p.stale(&spec, v, pastLimit)
+	}
 	if err != nil {
 		return Placed{}, err
-	}
-	if v != nil {
-		stale, err := p.stale(&spec, v, pastLimit)
-		if err != nil {
-			return Placed{}, err
-		}
-		if !stale {
-			return Placed{Job: v.Job, Listed: v.place > 0, key: v.key}, p.keep(&spec, v, pastLimit)
-		}
+	} else if !stale {
+		return Placed{Job: v.Job, Listed: v.place > 0, key: v.key}, p.keep(&spec, v, pastLimit)
 	}
 	if !p.rehearsing || spec.chained() || len(versions) > 0 { // otherwise nothing can refuse the row, or depend on it
 		err = p.add(spec, use, opener, versions)
@@ -105,26 +103,32 @@ func (p *placer) place(spec Spec, versions []*version) (Placed, error) {
 // newer, because the failure that stopped it has left the file, or because its settings have changed.
 func (p *placer) stale(spec *Spec, v *version, pastLimit bool) (bool, error) {
 	job := p.job(v)
-	if spec.chained() && !p.run.appends() {
+	if p.run.appends() || job != nil && job.AgainOf != "" && spec.chained() {
+		return false, nil
+	}
+	if spec.chained() {
 		before := p.chain("thread " + v.thread(job))
 		early, err := p.comesEarly(job, before)
 		switch {
 		case err != nil:
 			return false, err
 		case early && (job == nil || job.Sent()):
-			return false, refuse("this step has been sent, and a step above it in its conversation is new or edited, so would come after it. " +
-				"Move that step to the end, or run the whole chain again in a new batch")
+			return false, refuse("this step, or an equal one, has been sent, and a step that is now above it in its conversation came or would come after it. " +
+				"Restore the order, put new steps at the end, or run the whole chain again in a new batch")
 		case job != nil && job.Code == tasks.CodeEarlierStepFailed:
-			return before.failed == "", nil
+			return early || before.failed == "", nil
 		case early:
-			return !job.Over(), nil
+			if job.Over() { // it stays ended, and a retry finds it in its new place
+				spec.Status, spec.Code, spec.Message, spec.FinishedAt, spec.StopsChain = job.Status, job.Code, job.Message, job.FinishedAt, job.StopsChain
+			}
+			return true, nil
 		}
 	}
-	if job == nil || job.Over() || job.Sent() || pastLimit || p.run.appends() {
+	if job == nil || job.Over() || job.Sent() || pastLimit {
 		return false, nil
 	}
 	moved := spec.Target.New && (spec.Lane != "" && spec.Lane != job.Lane || spec.Pool != "" && spec.Pool != job.Pool)
-	return moved || !bytes.Equal(v.input, compact(spec.Row)) && settings(&spec.Record) != settings(job), nil
+	return moved || v.Settings != spec.Row.Settings, nil
 }
 
 // compact is a row's input as it reads once it has been stored.
@@ -135,29 +139,24 @@ func compact(row *Row) []byte {
 	return []byte(packed.JSON(row.Input))
 }
 
-func settings(r *Record) string {
-	return packed.JSON([]any{r.TimeoutMS, r.NotBefore, r.NeedsApproval, r.StrictModel, r.AllowDowngrade, r.AutoRecover, r.NewTab})
-}
-
-// comesEarly reports whether a job stands in the queue ahead of an unfinished step that the file has above it.
+// comesEarly reports whether a job has its turn, or had it, ahead of the step that the file has above it.
 func (p *placer) comesEarly(job *Record, before chain) (bool, error) {
 	switch {
-	case before.open == "":
-		return false, nil
-	case job == nil:
-		return before.openSeq == 0, nil
-	case before.openSeq > 0:
-		return job.Seq < before.openSeq, nil
+	case before.last == "" || job == nil:
+		return before.last != "" && before.lastSeq == 0, nil
+	case before.lastSeq > 0:
+		return job.Seq < before.lastSeq, nil
 	}
-	open, err := p.t.job(before.open) // a second command with the same rows may have added this job since
+	last, err := p.t.job(before.last) // a second command with the same rows may have added this job since
 	if errors.Is(err, ErrNotFound) {  // in a rehearsal
 		return true, nil
 	}
-	return err == nil && (open.Seq == 0 || job.Seq < open.Seq), err
+	return err == nil && (last.Seq == 0 || job.Seq < last.Seq), err
 }
 
+// thread is the conversation of the row's chain, which a first step that is asked anew has left.
 func (v *version) thread(job *Record) string {
-	if job != nil {
+	if job != nil && (job.AgainOf == "" || !v.Target.New) {
 		return job.ConversationKey // it may have moved to a branch
 	}
 	return v.ConversationKey
@@ -173,7 +172,13 @@ func (p *placer) keep(spec *Spec, v *version, pastLimit bool) error {
 		p.list(spec, v.key)
 	}
 	if spec.chained() {
-		p.follow(spec, v.Job, v.thread(job), job, v.Opener == "")
+		// A failure that comes back to the file stops what was queued while it was gone.
+		if job != nil && job.Unlisted && (job.StopsChain || job.Code == tasks.CodeWithdrawn) {
+			if err := p.t.stopChain(job); err != nil {
+				return err
+			}
+		}
+		p.follow(spec, cmp.Or(v.Opener, v.Job), v.thread(job), job, v.Opener == "")
 	}
 	if job == nil { // its text is gone, and stays so
 		if v.place == 0 {
@@ -184,7 +189,7 @@ func (p *placer) keep(spec *Spec, v *version, pastLimit bool) error {
 	if !pastLimit && !bytes.Equal(v.input, compact(spec.Row)) {
 		p.describe(spec, v.key, v.Job)
 	}
-	returns := job.Unlisted
+	returns := job.Unlisted && job.AgainOf == ""
 	job.Unlisted, job.Removed = false, false
 	if !returns || !spec.Target.New || spec.Target.Alias == "" {
 		return nil
@@ -209,21 +214,21 @@ func (p *placer) describe(spec *Spec, key, job string) {
 }
 
 // follow notes a row for the later rows of its conversation.
-func (p *placer) follow(spec *Spec, id, thread string, job *Record, old bool) {
+func (p *placer) follow(spec *Spec, opener, thread string, job *Record, old bool) {
 	if alias := p.chain("alias " + spec.Target.Name); spec.Target.New {
-		p.changed["alias "+spec.Target.Alias] = chain{opener: id, thread: thread, old: old}
+		p.changed["alias "+spec.Target.Alias] = chain{opener: opener, thread: thread, old: old}
 	} else if alias.opener != "" && alias.thread != thread {
 		alias.thread = thread
 		p.changed["alias "+spec.Target.Name] = alias
 	}
-	c := p.chain("thread " + thread)
-	switch {
-	case job != nil && !job.Over():
-		c = chain{open: id, openSeq: job.Seq}
-	case job != nil && job.StopsChain:
-		c.failed = id
-	case job != nil && job.Status == tasks.StatusDone:
-		c.failed = ""
+	if job == nil || job.AgainOf != "" { // that one has its turn after all steps
+		return
+	}
+	c := chain{last: job.ID, lastSeq: job.Seq}
+	if job.StopsChain {
+		c.failed = job.ID
+	} else if job.Over() && job.Status != tasks.StatusDone {
+		c.failed = p.chain("thread " + thread).failed
 	}
 	p.changed["thread "+thread] = c
 }
@@ -267,8 +272,10 @@ func (p *placer) add(spec Spec, use keyUse, opener chain, versions []*version) e
 
 // replace withdraws a job for one with the same prompt, which inherits what a person did to it.
 func (p *placer) replace(spec *Spec, v *version, job *Record) error {
-	if job.Status == tasks.StatusParked && !spec.NeedsApproval {
-		spec.Status = tasks.StatusParked
+	if job.Status == tasks.StatusAwaitingApproval && bytes.Equal(v.input, compact(spec.Row)) { // a forgotten flag is no approval
+		spec.Status, spec.NeedsApproval = job.Status, true
+	} else if job.Status == tasks.StatusParked && !spec.NeedsApproval {
+		spec.Status = job.Status
 	}
 	if job.PromptSHA256 != v.Prompt {
 		amended, err := p.t.l.Job(p.t.ctx, job.ID)

@@ -30,6 +30,8 @@ type BatchProgress struct {
 	Rows   int64                  `json:"rows"`
 	Counts map[tasks.Status]int64 `json:"counts"` // has every status
 	Pruned int64                  `json:"pruned"` // rows whose jobs are gone
+	// FileRows is how many rows the file has, which after a run with a limit is more than Rows.
+	FileRows int64 `json:"file_rows,omitempty"`
 	// Incomplete means that the command that queues its rows has not come to the end.
 	Incomplete bool `json:"incomplete"`
 	// Finished means that each row has ended, has had trouble of its own, or waits behind a row that has.
@@ -56,6 +58,9 @@ type RowFailure struct {
 // String gives the counts, as in "3 of 5 done, 1 pending, 1 failed".
 func (p *BatchProgress) String() string {
 	parts := []string{fmt.Sprintf("%d of %d done", p.Counts[tasks.StatusDone], p.Rows)}
+	if p.Rows < p.FileRows {
+		parts[0] = fmt.Sprintf("first %d of %d rows: %s", p.Rows, p.FileRows, parts[0])
+	}
 	for _, status := range tasks.Statuses() {
 		if n := p.Counts[status]; n > 0 && status != tasks.StatusDone {
 			parts = append(parts, fmt.Sprintf("%d %s", n, status))
@@ -98,7 +103,7 @@ func (l *Ledger) BatchProgress(ctx context.Context, name string) (*BatchProgress
 		return nil, fmt.Errorf("count a batch's rows: %w", err)
 	}
 	p := &BatchProgress{
-		Name: name, File: batch.File, Strict: batch.Strict, Incomplete: batch.Incomplete, CreatedAt: batch.CreatedAt,
+		Name: name, File: batch.File, Strict: batch.Strict, FileRows: batch.Rows, Incomplete: batch.Incomplete, CreatedAt: batch.CreatedAt,
 		Rows: rows.Val(), Pruned: rows.Val(), Counts: map[tasks.Status]int64{}, Failures: []RowFailure{},
 	}
 	p.ChangedAt, _ = time.Parse(time.RFC3339Nano, step.Text(changed.Val()[0])) // it may have none

@@ -19,12 +19,14 @@ import (
 type Batch struct {
 	File   string   `json:"file,omitempty"`
 	Host   string   `json:"host,omitempty"`   // that has the file
+	Hash   string   `json:"hash,omitempty"`   // of the file's bytes
 	Sample []uint64 `json:"sample,omitempty"` // hashes of some of its prompts
 	Strict bool     `json:"strict,omitempty"` // a row's own trouble holds its lane
 
 	// Of its latest run:
 	Content    string `json:"content,omitempty"` // a hash of all rows; empty if they were added to those before
 	Limit      int64  `json:"limit,omitempty"`   // only so many rows, from the top, could get a job
+	Rows       int64  `json:"rows,omitempty"`    // how many the file had
 	First      int64  `json:"first,omitempty"`   // the place at which its rows start
 	Incomplete bool   `json:"incomplete,omitempty"`
 
@@ -56,8 +58,9 @@ type Row struct {
 	ID    string          `json:"id,omitempty"`
 	Input json.RawMessage `json:"input,omitempty"`
 	// Variant tells apart rows with one prompt: it is what the row itself says of its conversation, model and files.
-	Variant string `json:"-"`
-	Place   int64  `json:"-"` // in a run, how many rows come before it
+	Variant  string `json:"-"`
+	Settings string `json:"-"` // a hash of all that can change while the row is unsent; empty for the defaults
+	Place    int64  `json:"-"` // in a run, how many rows come before it
 
 	Record *Record `json:"-"` // as read; nil once the job has been pruned
 }

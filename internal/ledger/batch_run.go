@@ -45,7 +45,8 @@ type Placed struct {
 // Leavers counts the rows that a batch had, and a run has not.
 type Leavers struct {
 	Rows   int
-	Unsent int // of those, the jobs that were yet to be sent
+	Unsent int            // of those, the jobs that were yet to be sent
+	sent   map[string]Row // in a rehearsal, by what they asked
 }
 
 func (r *Run) appends() bool { return r.Next.Content == "" }
@@ -217,7 +218,7 @@ func (l *Ledger) sweep(ctx context.Context, r *Run, left *Leavers) error {
 			if err == nil {
 				err = t.prepareRemoval(jobs)
 			}
-			some = Leavers{len(rowKeys), countUnsent(jobs)}
+			some = Leavers{Rows: len(rowKeys), Unsent: countUnsent(jobs)}
 			for _, job := range jobs {
 				job.Unlisted, job.Removed = true, r.Next.Limit == 0
 			}
@@ -248,27 +249,47 @@ func countUnsent(jobs []*Record) (n int) {
 
 // WouldLeave counts the rows that a rehearsed run would take out of its batch.
 func (l *Ledger) WouldLeave(ctx context.Context, r *Run, rehearsed []Placed) (left Leavers, err error) {
-	if r.appends() {
+	if repeats := r.Was.Content == r.Next.Content && !r.Was.Incomplete && r.Was.Limit == 0; repeats || r.appends() || r.Was.CreatedAt.IsZero() {
 		return left, nil
 	}
-	stay := make(map[string]bool, len(rehearsed))
+	stay, left := make(map[string]bool, len(rehearsed)), Leavers{sent: map[string]Row{}}
 	for _, row := range rehearsed {
 		stay[row.Job] = true
 	}
-	from := int64(0)
-	if r.Next.Limit > 0 {
-		from = 1
-	}
-	for row, err := range l.rowsFrom(ctx, r.Name, from, l.records, pageSize) {
-		if err != nil {
+	for row, err := range l.RowsAndLeftovers(ctx, r.Name) {
+		switch job := row.Record; {
+		case err != nil:
 			return left, err
-		}
-		if stay[row.Job] {
+		case stay[row.Job]:
 			continue
+		case job != nil && job.Sent():
+			left.sent[job.hashRequest("")] = Row{Job: row.Job, ID: row.ID}
+		case job != nil && r.Next.Limit > 0 && job.Unlisted:
+			continue
+		case job != nil && !job.Over():
+			left.Unsent++
 		}
-		if left.Rows++; row.Record != nil {
-			left.Unsent += countUnsent([]*Record{row.Record})
-		}
+		left.Rows++
 	}
 	return left, nil
+}
+
+// CheckIDs refuses, with its place, a new row that asks what a row that leaves was sent for under another id.
+func (l *Ledger) CheckIDs(ctx context.Context, r *Run, rehearsed []Placed) (int, error) {
+	left, err := l.WouldLeave(ctx, r, rehearsed)
+	if len(left.sent) == 0 || err != nil {
+		return 0, err
+	}
+	started := map[string]bool{} // a new chain goes by its first step
+	for specs := range r.Groups {
+		for _, spec := range specs {
+			if use := spec.use(); rehearsed[spec.Row.Place].New && !started[use.Target.Name] {
+				if was, found := left.sent[spec.hashRequest("")]; found && was.ID != spec.Row.ID {
+					return int(spec.Row.Place), refuse("the row was sent as job %s, and its id has changed since. Put the ids back; to send it again, use a new batch", was.Job)
+				}
+				started[use.Target.Alias] = use.Target.Alias != ""
+			}
+		}
+	}
+	return 0, nil
 }

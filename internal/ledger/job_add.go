@@ -73,7 +73,7 @@ func (t *tx) insert(r *Record, target Target, use keyUse) error {
 		use.ConversationKey = r.ConversationKey
 		t.SetField(keys.JobKeys, r.Key, packed.Encode(use))
 	}
-	if c != nil && c.Abandoned {
+	if c != nil && c.Abandoned && !r.Over() {
 		return t.orphan(r, c)
 	}
 	return nil

@@ -1,12 +1,15 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"strconv"
 	"strings"
 	"time"
 
 	"cbq/internal/keys"
+	"cbq/internal/ledger/packed"
 	"cbq/tasks"
 )
 
@@ -27,11 +30,37 @@ func (l *Ledger) Again(ctx context.Context, id string) (added string, err error)
 			return err
 		}
 		latest.AskedAgain, spec.AgainOf = spec.ID, latest.ID
-		added, err = t.add(spec)
+		if added, err = t.add(spec); err != nil {
+			return err
+		}
 		t.journal(job, "asked_again", "A person had it asked anew, as job "+spec.ID+".")
-		return err
+		return t.passRow(latest, t.jobByID[added].Record)
 	})
 	return added, err
+}
+
+// passRow makes a new job the next version of another's row, so that the batch follows it as it does any row.
+func (t *tx) passRow(from, to *Record) error {
+	if from.Batch == "" || from.Unlisted {
+		return nil
+	}
+	use, err := decodeField(t, keys.JobKeys, from.Key, keyUse{})
+	versions, noVersions := (&placer{t: t}).readVersions([]Spec{{Record: Record{Job: tasks.Job{Key: from.rowKey()}}}})
+	rows, noRow := t.l.storedRows(t.ctx, from.Batch, []string{from.Key})
+	place, noPlace := t.l.rdb.ZScore(t.ctx, keys.BatchOrder(from.Batch), from.Key).Result()
+	c, noThread := t.conversation(from.ConversationKey)
+	later, unread := t.unfinished(from.ConversationKey)
+	if err := cmp.Or(err, noVersions, noRow, noPlace, noThread, unread); err != nil {
+		return err
+	}
+	use.Job, rows[0].Job, to.Batch, from.Unlisted = to.ID, to.ID, from.Batch, true
+	to.Key = versionKey(from.rowKey(), len(versions[0]))
+	to.OutOfOrder = from.OutOfOrder || c.Reached > from.Seq || len(later) > 0
+	t.SetField(keys.JobKeys, to.Key, packed.Encode(use))
+	t.SetField(keys.BatchRows(to.Batch), to.Key, packed.Encode(rows[0]))
+	t.Write("ZREM", keys.BatchOrder(to.Batch), from.Key)
+	t.Write("ZADD", keys.BatchOrder(to.Batch), strconv.FormatInt(int64(place), 10), to.Key)
+	return nil
 }
 
 // latestAsking returns the last of the jobs that have asked the same anew, which must have ended.

@@ -188,7 +188,7 @@ func (l *Ledger) SkipOrphan(ctx context.Context, r *Record) error {
 // account or a round in doubt.
 func ownTrouble(job *Record, lane *Lane) bool {
 	switch job.Code {
-	case tasks.CodeAnswerMissing, tasks.CodeAnswerInterrupted, tasks.CodeAnswerUnreadable, tasks.CodeBranched:
+	case tasks.CodeAnswerMissing, tasks.CodeAnswerInterrupted, tasks.CodeAnswerUnreadable, tasks.CodeAnswerTooLarge, tasks.CodePromptAltered, tasks.CodeBranched:
 		return !job.Uncertain()
 	default:
 		return job.Status == tasks.StatusFailed && lane.Failures < failureLimit

@@ -19,6 +19,7 @@ type keyUse struct {
 
 	// Of a batch's row:
 	Variant   string `json:"variant,omitempty"`   // a hash of Row.Variant, if the row has an id
+	Settings  string `json:"settings,omitempty"`  // as in Row
 	Opener    string `json:"opener,omitempty"`    // the job of the row that starts its conversation and names it
 	Withdrawn bool   `json:"withdrawn,omitempty"` // it left the file before it was sent
 }
@@ -32,8 +33,10 @@ func (s *Spec) use() keyUse {
 	for _, file := range s.Attachments {
 		use.Files = append(use.Files, file.SHA256+" "+file.Name)
 	}
-	if s.Row != nil && s.Row.ID != "" {
-		use.Variant = digest([]byte(s.Row.Variant))[:12]
+	if s.Row != nil {
+		if use.Settings = s.Row.Settings; s.Row.ID != "" {
+			use.Variant = digest([]byte(s.Row.Variant))[:12]
+		}
 	}
 	return use
 }

@@ -36,7 +36,11 @@ func (r *Record) RequestHash() string {
 	if r.Key == "" {
 		return ""
 	}
-	parts := []string{r.rowKey(), r.PromptSHA256, r.ModelRequested}
+	return r.hashRequest(r.rowKey())
+}
+
+func (r *Record) hashRequest(key string) string {
+	parts := []string{key, r.PromptSHA256, r.ModelRequested}
 	for _, file := range r.Attachments {
 		parts = append(parts, file.SHA256)
 	}
@@ -85,7 +89,7 @@ func (l *Ledger) CatchUp(ctx context.Context, name string, commits []Commit) (do
 	return doubted, lost, err
 }
 
-// keepLostSends files each note under its job, or under its request if the job is lost too.
+// keepLostSends files each note under its job, and under its request for any job that takes that one's place.
 func (t *tx) keepLostSends(lane string, commits []Commit) (known, lost []string, err error) {
 	ids := make([]string, len(commits))
 	for i, commit := range commits {
@@ -95,14 +99,15 @@ func (t *tx) keepLostSends(lane string, commits []Commit) (known, lost []string,
 		return nil, nil, err
 	}
 	for _, commit := range commits {
-		field := commit.Job
+		note := packed.JSON(lostSend{commit, lane})
 		if t.jobByID[commit.Job] != nil {
 			known = append(known, commit.Job)
+			t.SetField(keys.LostSends, commit.Job, note)
 		} else {
-			lost, field = append(lost, commit.Job), commit.Request
+			lost = append(lost, commit.Job)
 		}
-		if field != "" {
-			t.SetField(keys.LostSends, field, packed.JSON(lostSend{commit, lane}))
+		if commit.Request != "" {
+			t.SetField(keys.LostSends, commit.Request, note)
 		}
 	}
 	return slices.Compact(known), slices.Compact(lost), nil
@@ -123,7 +128,9 @@ func (t *tx) doubtUnnoted(lane, pool string, first Commit) (doubted []string, er
 			break
 		}
 		if r.Kind == tasks.KindPrompt {
-			t.Write("HSETNX", keys.LostSends, r.ID, packed.JSON(lostSend{Commit{Job: r.ID}, lane})) // another lane's note tells more
+			for _, field := range r.lostSendFields() {
+				t.Write("HSETNX", keys.LostSends, field, packed.JSON(lostSend{Commit{Job: r.ID}, lane})) // another lane's note tells more
+			}
 			doubted = append(doubted, r.ID)
 		}
 	}
@@ -139,7 +146,14 @@ func (t *tx) lostSendOf(job *Record) (*lostSend, error) {
 		return nil, err
 	}
 	for _, field := range job.lostSendFields() {
-		if send, err := decodeField[*lostSend](t, keys.LostSends, field, nil); send != nil || err != nil {
+		send, err := decodeField[*lostSend](t, keys.LostSends, field, nil)
+		if send == nil && err == nil {
+			continue
+		} else if err != nil || send.Job == job.ID || send.ConversationID == "" {
+			return send, err
+		}
+		// What another job sent to another conversation is not this request, and its note stays for that job.
+		if c, err := t.conversation(job.ConversationKey); err != nil || c.ID == send.ConversationID || c.ID == "" && send.NewChat {
 			return send, err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"cbq/browser"
 	"cbq/browser/site"
+	"cbq/enqueue"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 )
@@ -83,6 +84,25 @@ func (a *App) SetupFor(ctx context.Context, o *BrowserOptions, lane string) (led
 	}
 	profile, err := (&BrowserOptions{CDP: setup.CDP, WebURL: setup.WebURL, Profile: setup.Site}).Site()
 	return setup, profile, err
+}
+
+// ConnectLane is Connect for a command that may serve its own job, and so make a lane of a typing error. It
+// refuses a lane that nobody has served, unless the options name a browser that no lane has.
+func (a *App) ConnectLane(ctx context.Context, o *BrowserOptions, lane string) error {
+	if err := a.Connect(ctx); err != nil {
+		return err
+	}
+	refusal := a.Client.CheckServed(ctx, enqueue.Request{Lane: lane})
+	if refusal == nil || o.CDP == "" {
+		return refusal
+	}
+	lanes, err := a.Client.Lanes(ctx)
+	for _, other := range lanes {
+		if state, err := a.View.Lane(ctx, other.Name); err != nil || state.Setup.CDP == o.CDP {
+			return cmp.Or(err, refusal)
+		}
+	}
+	return err
 }
 
 // WatchBrowser connects to a lane's browser with no fence, so that it can only read.

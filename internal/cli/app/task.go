@@ -44,7 +44,7 @@ func RunTask[Args, Result any](ctx context.Context, a *App, o *TaskOptions, acti
 	if _, err := o.Browser.Site(); err != nil {
 		return result, task, err
 	}
-	if err := a.Connect(ctx); err != nil {
+	if err := a.ConnectLane(ctx, &o.Browser, o.Lane); err != nil {
 		return result, task, err
 	}
 	call := enqueue.Call{Lane: o.Lane, Attend: func(task tasks.Job) func() { return a.ServeIfUnserved(ctx, &o.Browser, task) }}

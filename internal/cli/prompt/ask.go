@@ -37,7 +37,7 @@ read loop, add < /dev/null.`,
 			if _, err := o.browser.Site(); err != nil {
 				return err
 			}
-			o.piped = !a.Habits.Message
+			o.piped, o.serves = !a.Habits.Message, o.request.Lane
 			job, err := submitPrompt(a, cmd, &o, args)
 			if err != nil {
 				return err

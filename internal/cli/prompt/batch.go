@@ -98,6 +98,11 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 	if err != nil {
 		return app.Usagef("%s: %w. Nothing was queued", o.source.Path, err)
 	}
+	for i := range file.Rows {
+		if row := &file.Rows[i]; row.NotBefore.Equal(defaults.NotBefore) {
+			row.Delay = p.delay
+		}
+	}
 	b := o.batch
 	if b.Rows, b.ServedOnly = file.Rows, true; !o.appends {
 		if b.File = queue.RealPath(o.source.Path); b.File == "" || o.source.Path == "-" {
@@ -137,7 +142,7 @@ func runBatch(a *app.App, cmd *cobra.Command, b *enqueue.Batch, path string) (re
 	}
 	if !cmd.Flags().Changed("batch") && filepath.IsAbs(b.File) {
 		name, err := queue.BatchOfFile(ctx, a, path)
-		if b.Name = cmp.Or(name, b.Name); name == "" && err == nil {
+		if b.Name = cmp.Or(name, b.Name); err == nil {
 			err = a.Client.CheckRenamed(ctx, *b)
 		}
 		if err != nil {

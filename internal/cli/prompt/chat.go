@@ -143,7 +143,7 @@ func (c *chat) send(ctx context.Context, prompt string) error {
 
 // place settles which conversation the chat is in.
 func (c *chat) place(ctx context.Context) (err error) {
-	if err := c.Connect(ctx); err != nil {
+	if err := c.ConnectLane(ctx, &c.options.browser, c.options.request.Lane); err != nil {
 		return err
 	}
 	r := &c.options.request

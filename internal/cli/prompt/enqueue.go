@@ -79,7 +79,7 @@ func submitPrompt(a *app.App, cmd *cobra.Command, o *promptOptions, args []strin
 	if err := request.Check(); err != nil {
 		return job, err
 	}
-	if err := a.Connect(ctx); err != nil {
+	if err := a.ConnectLane(ctx, &o.browser, o.serves); err != nil {
 		return job, err
 	}
 	if a.Habits.OpenThread {

@@ -21,14 +21,16 @@ type promptOptions struct {
 	request enqueue.Request
 	browser app.BrowserOptions
 	wait    outcome.WaitOptions
-	piped   bool // standard input joins the prompt without a -
+	delay   string // --at or --after, as it was given
+	serves  string // the lane that the command serves itself if no worker does
+	piped   bool   // standard input joins the prompt without a -
 }
 
 func (o *promptOptions) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	for _, f := range fields.All {
 		if f.Flag != "-" && (f.Only == "" || f.Only == cmd.Name()) {
-			addFlag(flags, f, &o.request)
+			o.addFlag(flags, f)
 		}
 	}
 	flags.Lookup("conversation").Usage += `, or "current" for the one that is open`
@@ -39,9 +41,9 @@ func (o *promptOptions) register(cmd *cobra.Command) {
 	o.browser.Register(flags)
 }
 
-func addFlag(flags *pflag.FlagSet, f fields.Field, request *enqueue.Request) {
+func (o *promptOptions) addFlag(flags *pflag.FlagSet, f fields.Field) {
 	help := strings.NewReplacer("{", "`", "}", "`").Replace(f.Help)
-	switch field := f.In(request).(type) {
+	switch field := f.In(&o.request).(type) {
 	case *string:
 		flags.StringVarP(field, f.Flag, f.Short, "", help)
 	case *bool:
@@ -54,6 +56,7 @@ func addFlag(flags *pflag.FlagSet, f fields.Field, request *enqueue.Request) {
 		flags.DurationVarP(field, f.Flag, f.Short, 0, help)
 	case *time.Time:
 		flags.FuncP(f.Flag, f.Short, help+`: 23:30, "2027-01-31 06:00" or RFC 3339`, func(text string) (err error) {
+			o.delay = text
 			*field, err = app.ParseTime(text, time.Now())
 			return err
 		})
@@ -64,7 +67,7 @@ func addFlag(flags *pflag.FlagSet, f fields.Field, request *enqueue.Request) {
 func (o *promptOptions) registerAfter(cmd *cobra.Command) {
 	cmd.Flags().Func("after", "send no earlier than this `duration` from now", func(text string) error {
 		wait, err := app.ParseSpan(text)
-		if o.request.NotBefore = time.Now().Add(wait); err != nil || wait < 0 {
+		if o.request.NotBefore, o.delay = time.Now().Add(wait), wait.String(); err != nil || wait < 0 {
 			return errors.New("use a duration such as 90m or 2d")
 		}
 		return nil

@@ -64,7 +64,7 @@ func resultsCommand(a *app.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if p.Counts[tasks.StatusDone] < p.Rows {
+			if p.Counts[tasks.StatusDone] < max(p.Rows, p.FileRows) {
 				a.Notef("%s", p)
 			}
 			if err := writeResults(ctx, a, batchView{name: name}, format); err != nil {
@@ -110,7 +110,7 @@ func surveyBatch(ctx context.Context, a *app.App, view batchView) (*batchProgres
 	if err != nil {
 		return nil, err
 	}
-	p := &batchProgress{BatchProgress: inspect.BatchProgress{Counts: map[tasks.Status]int64{}, Incomplete: batch.Incomplete}}
+	p := &batchProgress{BatchProgress: inspect.BatchProgress{Counts: map[tasks.Status]int64{}, FileRows: batch.Rows, Incomplete: batch.Incomplete}}
 	for row, err := range atMost(view.limit, a.View.Rows(ctx, view.name)) {
 		if err != nil {
 			return nil, err

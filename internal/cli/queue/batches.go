@@ -73,6 +73,8 @@ func batchSummary(p *inspect.BatchProgress) string {
 	switch {
 	case p.Incomplete:
 		return p.String() + "; not all rows are queued: unless its cbq enqueue still runs, run that again"
+	case p.Finished && p.Rows < p.FileRows:
+		return p.String() + "; for the rest, run the file without --limit"
 	case p.Finished:
 		return p.String() + "; finished"
 	case p.SecondsLeft != nil:
@@ -99,13 +101,14 @@ func RealPath(path string) string {
 	return path
 }
 
-// BatchOfFile returns the batch that remembers a file, or "". Of several it is the one named for the file.
+// BatchOfFile returns the batch that remembers a file, or "". Of several it is the one named for
+// the file, unless only others have read it as it is now.
 func BatchOfFile(ctx context.Context, a *app.App, path string) (string, error) {
-	names, err := a.Client.BatchesOf(ctx, RealPath(path))
+	names, current, err := a.Client.BatchesOf(ctx, RealPath(path))
 	switch {
 	case err != nil || len(names) == 0:
 		return "", err
-	case slices.Contains(names, BatchNameOf(path)):
+	case slices.Contains(names, BatchNameOf(path)) && (len(current) == 0 || slices.Contains(current, BatchNameOf(path))):
 		return BatchNameOf(path), nil
 	case len(names) > 1:
 		return "", app.Usagef("%s has been run as the batches %q; name one with --batch", path, names)

@@ -102,7 +102,7 @@ func runRecovery(ctx context.Context, a *app.App, o *ladderOptions) (err error) 
 	if o.task.Conversation == "" {
 		return app.Usagef("name the conversation with --conversation; \"current\" is the one that is open")
 	}
-	if err := a.Connect(ctx); err != nil {
+	if err := a.ConnectLane(ctx, &o.task.Browser, o.task.Lane); err != nil {
 		return err
 	}
 	o.recovery.Lane = o.task.Lane

@@ -167,7 +167,7 @@ func TestTwoProducersOfOneBatch(t *testing.T) {
 
 	r.WriteFile("same", rows("t"))
 	for _, point := range []string{"begin-run", "add", "sweep"} {
-		wantContains(t, r.Run("CBQ_CRASH_AT=after:"+point, "enqueue", "--file", "same").Stderr, "crashpoint: killed")
+		wantContains(t, r.Run("CBQ_CRASH_AT=after:"+point, "enqueue", "--file", "same", "--replace").Stderr, "crashpoint: killed")
 		wantEqual(t, "incomplete", progressOf(r, "same").Incomplete, true)
 	}
 	r.OK("enqueue", "--file", "same")

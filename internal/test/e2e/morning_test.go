@@ -51,7 +51,7 @@ func TestTheMorningExplainsItself(t *testing.T) {
 	wantEqual(t, "control characters", strings.ContainsAny(table, "\x1b\a\u202e"), false)
 	pending := jsonLines(r, r.OK("jobs", "--status", "pending", "--json"))[0]
 	wantEqual(t, "what it waits behind", fmt.Sprint(pending["id"], pending["waits_behind"]), fmt.Sprint(behind, failed.ID))
-	wantEqual(t, "the batch's jobs", len(jsonLines(r, r.OK("jobs", "--batch", "night.csv", "--json"))), 1)
+	wantEqual(t, "the batch's jobs", len(jsonLines(r, r.OK("jobs", "--batch", "night.csv", "--json"))), 2)
 	wantEqual(t, "jobs of the future", r.OK("jobs", "--since", "2999-01-01"), "")
 	r.Exits(2, "jobs", "--since", "yesterweek")
 	wantContains(t, r.OK("status"), "order:   strict", "pace:    budget 80/3h", "You must act.", "Batch night\n  rows:    1 of 1 done")
