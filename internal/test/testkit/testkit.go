@@ -43,15 +43,19 @@ func Eventually(t testing.TB, what string, done func() bool) {
 	}
 }
 
+// startDir is where the test process began: its package's folder.
+var startDir, _ = os.Getwd()
+
 // Root returns the repository's root directory.
 func Root(t testing.TB) string {
 	t.Helper()
-	_, source, _, _ := runtime.Caller(0)
-	root := filepath.Join(source, "..", "..", "..", "..")
-	if _, err := os.Stat(filepath.Join(root, "go.mod")); err != nil {
-		t.Fatalf("find the repository (tests cannot be built with -trimpath): %v", err)
+	for dir := startDir; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
 	}
-	return root
+	t.Fatalf("found no go.mod above %s", startDir)
+	return ""
 }
 
 // Shared returns the path of an outside test file under ../shared, and skips
