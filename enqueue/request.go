@@ -43,6 +43,9 @@ type Request struct {
 	NotBefore time.Time `name:"not_before" flag:"at" only:"enqueue" help:"send no earlier than this {time}"`
 	Project   string    `name:"project" help:"start the conversation in the project or custom GPT at this {URL}"`
 
+	// With an empty Tool, any that the page has on is switched off.
+	Tool string `name:"tool" help:"switch on this {tool} of the app for the prompt: research, search or image"`
+
 	// An empty Model leaves the picker alone.
 	Model          string `name:"model" short:"m" help:"select a {model} first: a version, a mode, an effort or all three, as in \"5.5 Thinking High\""`
 	StrictModel    bool   `name:"strict_model" help:"fail unsent rather than fall back to the nearest effort"`
@@ -118,6 +121,9 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 		return spec, err
 	}
 	if err := cmp.Or(checkLane(req.Lane), checkName("key", req.Key, maxKeyBytes), checkAlias(req.Alias)); err != nil {
+		return spec, err
+	}
+	if spec.Tool, err = req.tool(); err != nil {
 		return spec, err
 	}
 	if spec.Target, err = target(req.Conversation); err != nil {

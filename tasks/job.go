@@ -63,6 +63,9 @@ type Job struct {
 	Artifacts        []File `json:"artifacts,omitempty"`
 	CollectArtifacts bool   `json:"collect_artifacts,omitempty"`
 
+	Tool    string   `json:"tool,omitempty" jsonschema:"research, search or image, as the request gave it"`
+	Sources []Source `json:"sources,omitempty" jsonschema:"the web pages that the answer cites, in its order"`
+
 	ModelRequested string `json:"model_requested"`
 	ModelSelected  string `json:"model_selected,omitempty" jsonschema:"as the picker was read back"`
 	ModelObserved  string `json:"model_observed" jsonschema:"as the response stream named it"`

@@ -124,7 +124,7 @@ func (m *rowMaker) set(row *enqueue.Row, own map[string]cell) error {
 	if has("conversation") && row.Conversation == "current" {
 		return errors.New(`a row cannot follow up in "current"; give --conversation current for the whole file`)
 	}
-	for _, name := range []string{"conversation", "alias", "model", "attach"} {
+	for _, name := range []string{"conversation", "alias", "model", "attach", "tool"} {
 		if has(name) {
 			row.Variant += name + "=" + strings.TrimSpace(own[name].text()) + "\n"
 		}

@@ -13,6 +13,7 @@ type keyUse struct {
 	Kind            string   `json:"kind"`
 	Prompt          string   `json:"prompt"`
 	Model           string   `json:"model,omitempty"`
+	Tool            string   `json:"tool,omitempty"`
 	Files           []string `json:"files,omitempty"`
 	Target          Target   `json:"target"`
 	ConversationKey string   `json:"thread,omitempty"`
@@ -29,7 +30,7 @@ func (s *Spec) use() keyUse {
 	if s.Prompt != "" {
 		s.PromptSHA256 = digest([]byte(s.Prompt))
 	}
-	use := keyUse{Job: s.ID, Kind: string(s.Kind) + s.Action, Prompt: s.PromptSHA256, Model: s.ModelRequested, Target: s.Target}
+	use := keyUse{Job: s.ID, Kind: string(s.Kind) + s.Action, Prompt: s.PromptSHA256, Model: s.ModelRequested, Tool: s.Tool, Target: s.Target}
 	for _, file := range s.Attachments {
 		use.Files = append(use.Files, file.SHA256+" "+file.Name)
 	}
@@ -79,6 +80,8 @@ func (t *tx) difference(first, use keyUse, hashed bool) (string, error) {
 		return "prompt", nil
 	case first.Model != use.Model:
 		return "model", nil
+	case first.Tool != use.Tool:
+		return "tool", nil
 	case !slices.Equal(first.Files, use.Files):
 		return "set of attachments", nil
 	case first.Target == use.Target:

@@ -42,6 +42,7 @@ func TestEveryWayInTakesEveryField(t *testing.T) {
 		case *string:
 			*field = cmp.Or(map[string]string{
 				"prompt": "other " + request.Prompt, "key": request.Prompt, "alias": request.Prompt, "project": "https://chat.example/g/g-p-1/project",
+				"tool":         tasks.ToolSearch,
 				"conversation": "https://chat.example/c/6a3338bc-81a0-83ec-a28f-28a763a2bc1b",
 			}[f.Name], "sample")
 			body[f.Name], typed = *field, *field
