@@ -20,9 +20,13 @@ import (
 // Limits on a request.
 const (
 	MaxPromptBytes = 2 << 20
+	MaxSchemaBytes = 64 << 10
 	maxKeyBytes    = 512
 	maxAliasBytes  = 128
 )
+
+// DefaultRepairs is how often an answer that does not fit its schema is followed up.
+const DefaultRepairs = 2
 
 // Request asks for a prompt to be sent.
 //
@@ -54,6 +58,15 @@ type Request struct {
 	Attachments []string `name:"attachments" flag:"attach" short:"a" help:"attach a {file}, as it is now"`
 	NewTab      bool     `name:"new_tab" help:"work in a tab of cbq's own, and leave yours as it is"`
 	AutoRecover bool     `name:"auto_recover" help:"if the model fails the turn, climb the recovery ladder"`
+
+	// Schema is the text of a JSON Schema, and Fields a short way to write one. The value is the job's Data.
+	Schema string `name:"schema" help:"ask for JSON that fits this JSON Schema"`
+	Fields string `name:"fields" help:"ask for a JSON object with these {fields}, as in \"label spam|ham, score int, reason\""`
+	// A nil Repairs is DefaultRepairs.
+	Repairs *int `name:"repairs" help:"follow up an answer that does not fit at most this {number} of times (default 2)"`
+	// Needs names jobs by id or key and, in a batch, rows by id. With any, {{NAME.answer}}, {{NAME.data.FIELD}} and
+	// {{answers}} in the prompt stand for what they answered.
+	Needs []string `name:"needs" only:"enqueue" help:"wait until this {job}, given by id or key, is done; the prompt may then use JOB.answer or JOB.data.FIELD, in double braces"`
 
 	NeedsApproval    bool `name:"needs_approval" only:"enqueue" help:"set the job aside until cbq approve, or the dashboard, releases it"`
 	CollectArtifacts bool `name:"collect_artifacts" flag:"-" help:"store the answer's code blocks, links, images and downloads as the job's artifacts"`

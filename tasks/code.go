@@ -63,6 +63,9 @@ const (
 	CodeModelNotSelected       Code = "MODEL_NOT_SELECTED"
 	CodeAttachmentRefused      Code = "ATTACHMENT_REFUSED"
 	CodeUploadTimeout          Code = "UPLOAD_TIMEOUT"
+	CodeAnswerInvalid          Code = "ANSWER_INVALID"
+	CodeNeedMissing            Code = "NEED_MISSING"
+	CodePromptTooLong          Code = "PROMPT_TOO_LONG"
 	CodeProjectNotFound        Code = "PROJECT_NOT_FOUND"
 	CodeEditNotDistinct        Code = "EDIT_MUTATION_NOT_DISTINCT"
 	CodeEditEditorMismatch     Code = "EDIT_EDITOR_MISMATCH"
@@ -79,6 +82,7 @@ const (
 	CodeSkipped                  Code = "SKIPPED"
 	CodeConversationNeverCreated Code = "CONVERSATION_NEVER_CREATED"
 	CodeEarlierStepFailed        Code = "EARLIER_STEP_FAILED"
+	CodeNeedFailed               Code = "NEED_FAILED"
 	CodeWithdrawn                Code = "WITHDRAWN"
 	CodeAbandoned                Code = "ABANDONED"
 	CodeCancelled                Code = "CANCELLED"
@@ -87,6 +91,7 @@ const (
 const (
 	nextWait    = "cbq wait JOB"
 	nextRetry   = "cbq retry JOB  (or: cbq skip JOB)"
+	nextAmend   = "cbq amend JOB PROMPT && cbq retry JOB  (or: cbq skip JOB)"
 	nextResolve = "cbq resolve JOB --sent | --not-sent | --abandon"
 	nextBind    = "cbq resolve JOB --sent --conversation ID | --not-sent | --abandon"
 )
@@ -143,6 +148,9 @@ var codes = map[Code]codeInfo{
 	CodeModelNotSelected:       {StatusFailed, nextRetry},
 	CodeAttachmentRefused:      {StatusFailed, nextRetry},
 	CodeUploadTimeout:          {StatusFailed, nextRetry},
+	CodeAnswerInvalid:          {StatusFailed, nextRetry},
+	CodeNeedMissing:            {StatusFailed, nextAmend},
+	CodePromptTooLong:          {StatusFailed, nextAmend},
 	CodeProjectNotFound:        {StatusFailed, nextRetry},
 	CodeEditNotDistinct:        {StatusFailed, nextRetry},
 	CodeEditEditorMismatch:     {StatusFailed, nextRetry},
@@ -156,6 +164,7 @@ var codes = map[Code]codeInfo{
 	CodeSkipped:                  {StatusSkipped, "cbq retry JOB"},
 	CodeConversationNeverCreated: {StatusSkipped, "cbq conversations"},
 	CodeEarlierStepFailed:        {StatusSkipped, "cbq retry JOB"},
+	CodeNeedFailed:               {StatusSkipped, "cbq retry JOB"},
 	CodeWithdrawn:                {StatusCancelled, "cbq batches"},
 	CodeAbandoned:                {StatusSkipped, "cbq retry JOB"},
 	CodeCancelled:                {StatusCancelled, "cbq retry JOB"},

@@ -53,10 +53,17 @@ type Job struct {
 	Amendments    []Amendment `json:"amendments,omitempty" jsonschema:"oldest first; left out of listings"`
 
 	Answer        string          `json:"answer" jsonschema:"Markdown; empty unless the job is done"`
-	PartialAnswer string          `json:"partial_answer,omitempty" jsonschema:"what there is of an interrupted or cancelled answer"`
+	PartialAnswer string          `json:"partial_answer,omitempty" jsonschema:"what there is of an interrupted or cancelled answer, or the last that did not fit the schema"`
 	Proof         Proof           `json:"proof"`
 	Note          string          `json:"note,omitempty" jsonschema:"why the answer was taken from the page, though the server sent it"`
 	Result        json.RawMessage `json:"result,omitempty" jsonschema:"the outcome of a job that is not a prompt"`
+
+	Schema  json.RawMessage `json:"schema,omitempty" jsonschema:"the JSON Schema that the answer must fit; left out of listings"`
+	Repairs int             `json:"repairs,omitempty" jsonschema:"how many follow-ups an answer that does not fit may get"`
+	Data    json.RawMessage `json:"data,omitempty" jsonschema:"the JSON in the answer, which fits the schema; left out of listings"`
+
+	Needs    []string `json:"needs,omitempty" jsonschema:"the ids of the jobs that must be done first"`
+	WaitsFor string   `json:"waits_for,omitempty" jsonschema:"one of them that is not done yet"`
 
 	// Artifacts are the answer's code blocks, links, images and downloads, with a manifest.json that
 	// describes them. Generated pictures are always collected, and the rest if CollectArtifacts is set.
@@ -83,7 +90,7 @@ type Job struct {
 	OutOfOrder bool `json:"out_of_order,omitempty" jsonschema:"a batch's step that was retried, or asked anew, after later steps of its conversation"`
 
 	Incident   *Incident `json:"incident,omitempty"`
-	SentPrompt string    `json:"sent_prompt,omitempty" jsonschema:"what a stage of recovery sent in the prompt's place; left out of listings"`
+	SentPrompt string    `json:"sent_prompt,omitempty" jsonschema:"what was sent in the prompt's place: the prompt filled in, with its schema, or as a stage of recovery had it; left out of listings"`
 
 	Rounds   []Round `json:"rounds"`
 	Evidence []File  `json:"evidence,omitempty"`
@@ -122,6 +129,7 @@ type Round struct {
 	ID             string     `json:"id"`
 	State          RoundState `json:"state"`
 	Stage          Stage      `json:"stage,omitempty" jsonschema:"of recovery"`
+	Repair         int        `json:"repair,omitempty" jsonschema:"which follow-up to an answer that did not fit the schema it is"`
 	Code           Code       `json:"code,omitempty" jsonschema:"the failure that ended it"`
 	Reason         string     `json:"reason,omitempty" jsonschema:"why it was aborted, rejected or is uncertain"`
 	ConversationID string     `json:"conversation_id,omitempty" jsonschema:"never changes once set"`

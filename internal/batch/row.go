@@ -164,8 +164,9 @@ func (c cell) into(field any) (err error) {
 		*field = text
 	case *bool:
 		*field, err = yes(c)
-	case *int:
-		*field, err = strconv.Atoi(text)
+	case **int:
+		*field = new(int)
+		**field, err = strconv.Atoi(text)
 	case *time.Duration:
 		*field, err = time.ParseDuration(text)
 	case *time.Time:

@@ -1,5 +1,5 @@
 // Package fields reads the declaration of a job's fields, which is the tags of enqueue.Request, for the command
-// line, batch rows, HTTP and MCP. A field is a string, bool, int, []string, time.Duration or time.Time.
+// line, batch rows, HTTP and MCP. A field is a string, bool, *int, []string, time.Duration or time.Time.
 //
 //	name   in rows and in JSON, where a duration has _ms after it
 //	help   with the word for a flag's value in braces
@@ -60,6 +60,8 @@ func (JSON[File]) Type() reflect.Type {
 			name = f.Name
 		case f.Name == "attachments":
 			field.Type, help = reflect.TypeFor[[]File](), "the files to attach"
+		case f.Name == "schema":
+			field.Type, help = reflect.TypeFor[json.RawMessage](), help+", given as an object or as its text"
 		case field.Type == reflect.TypeFor[time.Duration]():
 			field.Type, name = reflect.TypeFor[int32](), f.Name+"_ms,omitzero"
 		}
@@ -80,6 +82,10 @@ func (j *JSON[File]) UnmarshalJSON(data []byte) error {
 			*span = time.Duration(value.Int()) * time.Millisecond
 		} else if f.Name == "attachments" {
 			j.Files = value.Interface().([]File)
+		} else if raw, is := value.Interface().(json.RawMessage); is {
+			if json.Unmarshal(raw, into) != nil {
+				j.Request.Schema = string(raw)
+			}
 		} else {
 			reflect.ValueOf(into).Elem().Set(value)
 		}

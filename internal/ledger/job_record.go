@@ -35,6 +35,8 @@ type Record struct {
 
 	Project string `json:"project,omitempty"` // the address at which it starts its conversation
 
+	Repair int `json:"repair,omitempty"` // which repair its next or open round is; 0 for the prompt itself
+
 	stored bool // it was read from the ledger
 }
 

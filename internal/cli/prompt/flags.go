@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -35,6 +36,7 @@ func (o *promptOptions) register(cmd *cobra.Command) {
 	}
 	flags.Lookup("conversation").Usage += `, or "current" for the one that is open`
 	flags.Lookup("attach").Usage += fmt.Sprintf(", of at most %d MiB; repeat it for up to %d", enqueue.MaxAttachmentBytes>>20, enqueue.MaxAttachments)
+	takeSchemaFile(flags.Lookup("schema"))
 	flags.Bool("new-conversation", false, "start a new conversation, as a job that names none does")
 	cmd.MarkFlagsMutuallyExclusive("conversation", "new-conversation")
 	o.wait.Register(flags)
@@ -48,8 +50,14 @@ func (o *promptOptions) addFlag(flags *pflag.FlagSet, f fields.Field) {
 		flags.StringVarP(field, f.Flag, f.Short, "", help)
 	case *bool:
 		flags.BoolVarP(field, f.Flag, f.Short, false, help)
-	case *int:
-		flags.IntVarP(field, f.Flag, f.Short, 0, help)
+	case **int:
+		flags.FuncP(f.Flag, f.Short, help, func(text string) error {
+			n, err := strconv.Atoi(text)
+			if *field = &n; err != nil {
+				return errors.New("use a whole number")
+			}
+			return nil
+		})
 	case *[]string:
 		flags.StringArrayVarP(field, f.Flag, f.Short, nil, help)
 	case *time.Duration:

@@ -48,8 +48,8 @@ func TestEveryWayInTakesEveryField(t *testing.T) {
 			body[f.Name], typed = *field, *field
 		case *bool:
 			*field, body[f.Name], typed = true, true, "true"
-		case *int:
-			*field, body[f.Name], typed = 2, 2, "2"
+		case **int:
+			*field, body[f.Name], typed = new(1), 1, "1"
 		case *[]string:
 			*field, body[f.Name], typed = []string{file}, []string{file}, file
 		case *time.Duration:

@@ -41,7 +41,7 @@ func (r *Round) trimChips(ctx context.Context, view *browser.Snapshot, few int, 
 
 // attach hands the job's files to the page, and waits until each has been uploaded.
 func (r *Round) attach(ctx context.Context, before *browser.Snapshot) error {
-	files := r.Job.Attachments
+	files := r.Job.Files()
 	if len(files) == 0 {
 		return nil
 	}
@@ -57,7 +57,7 @@ func (r *Round) attach(ctx context.Context, before *browser.Snapshot) error {
 
 // awaitUploads waits until the composer has a chip for each of the job's files, with none still uploading.
 func (r *Round) awaitUploads(ctx context.Context, before *browser.Snapshot) error {
-	q, chips := draftQuery, len(r.Job.Attachments)
+	q, chips := draftQuery, len(r.Job.Files())
 	complaint := func(v *browser.Snapshot) string {
 		return strings.Join(slices.DeleteFunc(slices.Clone(v.Alerts), func(alert string) bool { return slices.Contains(before.Alerts, alert) }), " ")
 	}
@@ -70,7 +70,7 @@ func (r *Round) awaitUploads(ctx context.Context, before *browser.Snapshot) erro
 		return err
 	case view.Blocker != nil:
 		return view.Blocker.Trouble()
-	case len(view.Chips) != chips || !chipsAre(view.Chips, r.Job.Attachments):
+	case len(view.Chips) != chips || !chipsAre(view.Chips, r.Job.Files()):
 		return r.giveUp(hold.New(tasks.CodeAttachmentRefused, "%s", strings.TrimSpace("Nothing was sent: the app did not take every attachment. "+complaint(view))))
 	case uploading(view) != "":
 		return r.giveUp(hold.New(tasks.CodeUploadTimeout, "Nothing was sent: the upload of %q had not ended after %s.", uploading(view), r.Timing.Upload))

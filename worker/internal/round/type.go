@@ -19,7 +19,7 @@ var draftQuery = browser.Query{Tail: 1, Draft: true}
 
 // typePrompt tries the page's ways of inserting text until the composer holds exactly the prompt.
 func (r *Round) typePrompt(ctx context.Context, round, draft string) error {
-	files := len(r.Job.Attachments)
+	files := len(r.Job.Files())
 	for tried := 0; ; tried++ {
 		last, err := r.Tabs.Active.Type(ctx, round, r.Text(), draft, tried)
 		if err != nil {
@@ -75,7 +75,7 @@ func (r *Round) awaitSend(ctx context.Context) (err error) {
 		return view.Blocker.Trouble()
 	case !view.DraftIsOurs:
 		return draftMismatch(view)
-	case uploading(view) != "" || !chipsAre(view.Chips, r.Job.Attachments) || len(view.Chips) > len(r.Job.Attachments):
+	case uploading(view) != "" || !chipsAre(view.Chips, r.Job.Files()) || len(view.Chips) > len(r.Job.Files()):
 		return fmt.Errorf("%w: the attachments are not the job's", browser.ErrChanged)
 	case view.SendEnabled:
 		return nil
