@@ -39,6 +39,7 @@ const (
 	CodeAttributionMismatch   Code = "NEW_SESSION_ATTRIBUTION_MISMATCH"
 	CodeAttributionUnverified Code = "NEW_SESSION_ATTRIBUTION_UNVERIFIED"
 	CodeTurnMissing           Code = "TURN_MISSING"
+	CodeConversationLost      Code = "CONVERSATION_LOST"
 	CodeAnswerMissing         Code = "ANSWER_MISSING"
 	CodeAnswerInterrupted     Code = "ANSWER_INTERRUPTED"
 	CodeAnswerUnreadable      Code = "ANSWER_UNREADABLE"
@@ -67,6 +68,8 @@ const (
 	CodeNeedMissing            Code = "NEED_MISSING"
 	CodePromptTooLong          Code = "PROMPT_TOO_LONG"
 	CodeProjectNotFound        Code = "PROJECT_NOT_FOUND"
+	CodeOptionUnavailable      Code = "OPTION_UNAVAILABLE"
+	CodeTooManyTabs            Code = "TOO_MANY_TABS"
 	CodeEditNotDistinct        Code = "EDIT_MUTATION_NOT_DISTINCT"
 	CodeEditEditorMismatch     Code = "EDIT_EDITOR_MISMATCH"
 	CodeRecoveryNotApplicable  Code = "RECOVERY_NOT_APPLICABLE"
@@ -127,6 +130,7 @@ var codes = map[Code]codeInfo{
 	CodeAttributionMismatch:   {StatusNeedsRecovery, nextBind},
 	CodeAttributionUnverified: {StatusNeedsRecovery, nextBind},
 	CodeTurnMissing:           {StatusNeedsRecovery, "cbq resolve JOB --not-sent | --abandon"},
+	CodeConversationLost:      {StatusNeedsRecovery, "cbq skip JOB  (or, for the job that started it: cbq retry JOB)"},
 	CodeAnswerMissing:         {StatusNeedsRecovery, nextRetry},
 	CodeAnswerInterrupted:     {StatusNeedsRecovery, nextRetry},
 	CodeAnswerUnreadable:      {StatusNeedsRecovery, nextRetry},
@@ -152,6 +156,8 @@ var codes = map[Code]codeInfo{
 	CodeNeedMissing:            {StatusFailed, nextAmend},
 	CodePromptTooLong:          {StatusFailed, nextAmend},
 	CodeProjectNotFound:        {StatusFailed, nextRetry},
+	CodeOptionUnavailable:      {StatusFailed, nextRetry},
+	CodeTooManyTabs:            {StatusFailed, nextRetry},
 	CodeEditNotDistinct:        {StatusFailed, nextRetry},
 	CodeEditEditorMismatch:     {StatusFailed, nextRetry},
 	CodeRecoveryNotApplicable:  {StatusFailed, nextRetry},

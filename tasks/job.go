@@ -84,6 +84,8 @@ type Job struct {
 	AllowDowngrade bool       `json:"allow_downgrade,omitempty"`
 	AutoRecover    bool       `json:"auto_recover,omitempty"`
 	NewTab         bool       `json:"new_tab,omitempty"`
+	Temporary      bool       `json:"temporary,omitempty" jsonschema:"its conversation is a temporary chat"`
+	Archive        bool       `json:"archive,omitempty"`
 	Pool           string     `json:"pool,omitempty" jsonschema:"until one of its lanes takes the job, Lane is \"pool:\" and this name"`
 	NotBefore      *time.Time `json:"not_before,omitempty"`
 
@@ -164,6 +166,8 @@ type Conversation struct {
 	ParentID  string    `json:"parent_id,omitempty"` // the conversation that cbq branched it from
 	Turns     int       `json:"turns"`               // prompts in its transcript
 	Abandoned bool      `json:"abandoned"`           // its first job ended before it came to exist
+	Temporary bool      `json:"temporary,omitempty"` // the app does not save it
+	Archived  bool      `json:"archived,omitempty"`  // cbq has archived it since its last job
 	CreatedAt time.Time `json:"created_at"`
 	UpdatedAt time.Time `json:"updated_at"`
 }
