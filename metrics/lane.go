@@ -54,7 +54,7 @@ func (e exporter) holds(now time.Time) {
 	var age time.Duration
 	for _, job := range e.lane.Holds {
 		held[job.Code]++
-		if job.HeldAt != nil && job.Code != tasks.CodePaced { // the lane's own pace is nothing to be paged for
+		if job.HeldAt != nil && job.Code != tasks.CodePaced && job.Code != tasks.CodeResearching && job.Code != tasks.CodeToolLimited { // nothing to be paged for
 			age = max(age, now.Sub(*job.HeldAt))
 		}
 	}
@@ -63,7 +63,7 @@ func (e exporter) holds(now time.Time) {
 		e.gauge("held_jobs", "Jobs that are waiting, need recovery or have failed.", count, labels)
 		e.counter("holds_total", "Holds and failures that jobs have met.", ledger.CountHolds, string(code), labels)
 	}
-	e.gauge("oldest_hold_age_seconds", "How long the oldest hold has had its present code, or 0. PACED does not count.", age.Seconds(), nil)
+	e.gauge("oldest_hold_age_seconds", "How long the oldest hold has had its present code, or 0. PACED, RESEARCHING and TOOL_LIMITED do not count.", age.Seconds(), nil)
 }
 
 func (e exporter) counters() {

@@ -22,6 +22,8 @@ const (
 	CodeReplicaBehind      Code = "REPLICA_BEHIND"
 	CodeUsageLimit         Code = "USAGE_LIMIT"
 	CodeModelLimited       Code = "MODEL_LIMITED"
+	CodeToolLimited        Code = "TOOL_LIMITED"
+	CodeResearching        Code = "RESEARCHING"
 	CodePaced              Code = "PACED"
 )
 
@@ -47,6 +49,8 @@ const (
 	CodePromptAltered         Code = "PROMPT_ALTERED"
 	CodeLedgerBehind          Code = "LEDGER_BEHIND"
 	CodeWrongMode             Code = "WRONG_MODE"
+	CodeWrongTool             Code = "WRONG_TOOL"
+	CodeResearchQuestion      Code = "RESEARCH_QUESTION"
 	CodeModelDowngraded       Code = "MODEL_DOWNGRADED"
 	CodeEditVersionUnverified Code = "EDIT_VERSION_UNVERIFIED"
 	CodeBranchUnverified      Code = "BRANCH_UNVERIFIED"
@@ -60,6 +64,8 @@ const (
 	CodeSendDisabled           Code = "SEND_DISABLED"
 	CodeConversationNotFound   Code = "CONVERSATION_NOT_FOUND"
 	CodeTaskUnsupported        Code = "TASK_UNSUPPORTED"
+	CodeToolUnavailable        Code = "TOOL_UNAVAILABLE"
+	CodeToolFailed             Code = "TOOL_FAILED"
 	CodeModelUnavailable       Code = "MODEL_UNAVAILABLE"
 	CodeModelNotSelected       Code = "MODEL_NOT_SELECTED"
 	CodeAttachmentRefused      Code = "ATTACHMENT_REFUSED"
@@ -116,6 +122,8 @@ var codes = map[Code]codeInfo{
 	CodeReplicaBehind:      {StatusWaiting, nextWait},
 	CodeUsageLimit:         {StatusWaiting, nextWait},
 	CodeModelLimited:       {StatusWaiting, nextWait},
+	CodeToolLimited:        {StatusWaiting, nextWait},
+	CodeResearching:        {StatusWaiting, nextWait},
 	CodePaced:              {StatusWaiting, nextWait},
 
 	CodeUIBlocked:             {StatusNeedsRecovery, nextWait},
@@ -138,6 +146,8 @@ var codes = map[Code]codeInfo{
 	CodePromptAltered:         {StatusNeedsRecovery, "cbq resolve JOB --sent  (takes this answer; or: cbq retry JOB)"},
 	CodeLedgerBehind:          {StatusNeedsRecovery, "cbq recover queue --lane LANE --catch-up"},
 	CodeWrongMode:             {StatusNeedsRecovery, nextWait},
+	CodeWrongTool:             {StatusNeedsRecovery, "cbq resolve JOB --sent  (takes this answer; or: cbq retry JOB)"},
+	CodeResearchQuestion:      {StatusNeedsRecovery, "cbq resolve JOB --sent  (then reply in its conversation, with --tool research)"},
 	CodeModelDowngraded:       {StatusNeedsRecovery, "cbq resolve JOB --sent  (takes this answer; or: cbq retry JOB)"},
 	CodeEditVersionUnverified: {StatusNeedsRecovery, "cbq resolve JOB --sent | --abandon"},
 	CodeBranchUnverified:      {StatusNeedsRecovery, "cbq recover finish-branch JOB  (or: cbq resolve JOB --not-sent | --abandon)"},
@@ -148,6 +158,8 @@ var codes = map[Code]codeInfo{
 	CodeSendDisabled:           {StatusFailed, nextRetry},
 	CodeConversationNotFound:   {StatusFailed, nextRetry},
 	CodeTaskUnsupported:        {StatusFailed, "cbq skip JOB"},
+	CodeToolUnavailable:        {StatusFailed, nextRetry},
+	CodeToolFailed:             {StatusFailed, nextRetry},
 	CodeModelUnavailable:       {StatusFailed, nextRetry},
 	CodeModelNotSelected:       {StatusFailed, nextRetry},
 	CodeAttachmentRefused:      {StatusFailed, nextRetry},

@@ -29,6 +29,11 @@ type Hold struct {
 	AutoSkip    bool   // a failure is skipped in the same step, as SkipAutomatically would
 	AutoRecover bool   // before that, a failure of the model starts the recovery ladder
 
+	Detail           string    // follows the message in the job, but not in the journal, since it quotes the answer
+	ConversationOnly bool      // the lane goes on, whatever its order
+	DueAt            time.Time // likewise, and the job comes back to it at this time
+	Looks            int       // as in Attempt
+
 	Model        string // the lesser model that answered
 	ResumeAt     time.Time
 	Limit        Limit
@@ -38,7 +43,7 @@ type Hold struct {
 
 // Applies reports whether the job already has this hold.
 func (h Hold) Applies(r *Record) bool {
-	return r.Code == h.Code && r.Message == h.Message && !h.Limit.Active && (!h.Uncertain || r.Uncertain()) && (!h.Interrupted || r.Attempt.Interrupted && !r.Attempt.UserConfirmed)
+	return r.Code == h.Code && r.Message == h.Message+h.Detail && h.DueAt.IsZero() && !h.Limit.Active && (!h.Uncertain || r.Uncertain()) && (!h.Interrupted || r.Attempt.Interrupted && !r.Attempt.UserConfirmed)
 }
 
 // Hold holds or fails a job. It is refused if the job has moved on since r was read.
@@ -89,7 +94,7 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 		if !h.ResumeAt.IsZero() {
 			job.ResumeAt = &h.ResumeAt
 		}
-		return t.holdConversationOnly(job)
+		return t.giveWay(job, h)
 	})
 }
 
@@ -188,7 +193,8 @@ func (l *Ledger) SkipOrphan(ctx context.Context, r *Record) error {
 // account or a round in doubt.
 func ownTrouble(job *Record, lane *Lane) bool {
 	switch job.Code {
-	case tasks.CodeAnswerMissing, tasks.CodeAnswerInterrupted, tasks.CodeAnswerUnreadable, tasks.CodeAnswerTooLarge, tasks.CodePromptAltered, tasks.CodeBranched:
+	case tasks.CodeAnswerMissing, tasks.CodeAnswerInterrupted, tasks.CodeAnswerUnreadable, tasks.CodeAnswerTooLarge, tasks.CodePromptAltered, tasks.CodeBranched,
+		tasks.CodeWrongTool, tasks.CodeResearchQuestion:
 		return !job.Uncertain()
 	default:
 		return job.Status == tasks.StatusFailed && lane.Failures < failureLimit

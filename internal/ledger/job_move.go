@@ -24,7 +24,7 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 			t.count(r.Lane, CountHolds, string(code), 1)
 		}
 	}
-	r.ResumeAt, r.HoldsConversationOnly = nil, false
+	r.ResumeAt, r.DueAt, r.HoldsConversationOnly = nil, nil, false
 	r.Limit.Active = r.Limit.Active && to.Holds() && to != tasks.StatusFailed
 	r.Status, r.Code, r.Message, r.Next = to, code, message, code.Next(r.ID, r.Lane)
 	r.noteFailure()

@@ -29,6 +29,8 @@ type Record struct {
 	Limit                 Limit   `json:"limit,omitzero"`
 	Ladder                *Ladder `json:"ladder,omitempty"`
 
+	DueAt *time.Time `json:"due_at,omitempty"` // when a hold of its conversation only is looked at again
+
 	Unlisted   bool `json:"unlisted,omitempty"`    // its row is no longer among its batch's results
 	Removed    bool `json:"removed,omitempty"`     // and it ends as soon as no answer is under way
 	StopsChain bool `json:"stops_chain,omitempty"` // it was skipped for its failure, and so are later steps of its conversation
@@ -56,6 +58,8 @@ type Attempt struct {
 	Kept          bool   `json:"kept,omitempty"`        // its turn was on the page when it met a limit
 	LimitExpired  bool   `json:"outwaited,omitempty"`   // its turn has no answer, though the limit that it met has reset
 	Downgraded    bool   `json:"downgraded,omitempty"`  // a lesser model answered
+
+	Looks int `json:"looks,omitempty"` // how often its research was found still at work
 
 	Objection tasks.Code   `json:"objection,omitempty"` // a hold whose cause a later look might not see again
 	Waived    []tasks.Code `json:"waived,omitempty"`    // the holds under which a person said to take the answer

@@ -99,7 +99,7 @@ func (t *tx) saveJob(job *loadedJob) error {
 		t.Write("ZREM", keys.LaneDelayed(was.delayedOn), job.ID)
 	}
 	if now.delayedOn != "" {
-		t.Write("ZADD", keys.LaneDelayed(now.delayedOn), strconv.FormatInt(job.NotBefore.UnixMilli()+1, 10), job.ID)
+		t.Write("ZADD", keys.LaneDelayed(now.delayedOn), strconv.FormatInt(job.dueAt().UnixMilli()+1, 10), job.ID)
 	}
 	switch now.claim {
 	case was.claim:
@@ -148,7 +148,7 @@ func placeOf(r *Record) place {
 	list(r.Batch != "" && !r.Unlisted, keys.BatchStatus(r.Batch, string(r.Status)))
 	list(r.Uncertain(), keys.LaneUncertain(r.Lane))
 
-	if queued && r.Delayed {
+	if queued && r.dueAt() != nil {
 		p.delayedOn = r.Lane
 	}
 	if round != nil && round.ConversationID == "" {

@@ -114,6 +114,9 @@ func (t *tx) retry(job *Record) (err error) {
 	} else if job.Ladder != nil && job.StageRan() {
 		return refuse("cannot retry job %s: a stage runs once for each incident. Skip it, or start another recovery", job.ID)
 	}
+	if err := t.doubtAllowance(job); err != nil {
+		return err
+	}
 	job.Attempt = Attempt{}
 	t.Write("HDEL", keys.Job(job.ID), "partial")
 	if job.Sent() {

@@ -15,6 +15,11 @@ import (
 // with an unsettled round, or else an urgent one, or else the oldest that is due, is not set aside and has
 // no unfinished job before it in its conversation.
 func (l *Ledger) Head(ctx context.Context, lane string) (*Record, error) {
+	return l.headBut(ctx, lane, nil)
+}
+
+// headBut is Head for a lane that cannot start the jobs whose tools these allowances show to be used up.
+func (l *Ledger) headBut(ctx context.Context, lane string, allowances map[string]Allowance) (*Record, error) {
 	// Both sets are tiny. The weights put every open round before any urgent job.
 	ids, err := l.rdb.ZUnion(ctx, redis.ZStore{Keys: []string{keys.LaneOpen(lane), keys.LaneUrgent(lane)}, Weights: []float64{0x1p-60, 1}, Aggregate: "MIN"}).Result()
 	if err != nil {
@@ -29,7 +34,7 @@ func (l *Ledger) Head(ctx context.Context, lane string) (*Record, error) {
 		if err != nil {
 			return nil, err
 		}
-		if head, err := l.firstInTurn(ctx, page); head != nil || err != nil {
+		if head, err := l.firstInTurn(ctx, page, allowances); head != nil || err != nil {
 			return head, err
 		}
 	}
@@ -37,7 +42,7 @@ func (l *Ledger) Head(ctx context.Context, lane string) (*Record, error) {
 }
 
 // firstInTurn returns the first of these jobs that is ready and has nothing before it in its conversation.
-func (l *Ledger) firstInTurn(ctx context.Context, ids []string) (*Record, error) {
+func (l *Ledger) firstInTurn(ctx context.Context, ids []string, allowances map[string]Allowance) (*Record, error) {
 	records, err := l.records(ctx, ids)
 	if err != nil {
 		return nil, err
@@ -50,7 +55,7 @@ func (l *Ledger) firstInTurn(ctx context.Context, ids []string) (*Record, error)
 	}
 	for i, r := range records {
 		// A job may have ended between the reads. Its successor in the conversation is then the first.
-		if first := firsts[i]; r.ready() && (len(first) == 0 || int64(first[0].Score) >= r.Seq) {
+		if first := firsts[i]; r.ready() && !allowances[r.Tool].UsedUp() && (len(first) == 0 || int64(first[0].Score) >= r.Seq) {
 			return r, nil
 		}
 	}
@@ -71,14 +76,14 @@ func (l *Ledger) Obstacle(ctx context.Context, r *Record) (*Record, error) {
 		}
 	}
 	head, err := l.Head(ctx, r.Lane)
-	if err != nil || head == nil || !head.Status.Holds() {
+	if err != nil || head == nil || !head.Status.Holds() || head.DueAt != nil { // one that is back for a look is no obstacle
 		return nil, err
 	}
 	return head, nil
 }
 
-// Release lets a lane's delayed jobs that are due take their places. It returns when the next will be due,
-// or the zero time if none waits.
+// Release lets a lane's jobs that are delayed or away take their places once they are due.
+// It returns when the next will be due, or the zero time if none waits.
 func (l *Ledger) Release(ctx context.Context, lane string) (time.Time, error) {
 	for size := int64(1); ; size = pageSize {
 		delayed, err := l.rdb.ZRangeWithScores(ctx, keys.LaneDelayed(lane), 0, size-1).Result()
@@ -98,7 +103,7 @@ func (l *Ledger) Release(ctx context.Context, lane string) (time.Time, error) {
 				if err != nil {
 					return err
 				}
-				job.Delayed = false
+				job.Delayed, job.HoldsConversationOnly = false, job.HoldsConversationOnly && !job.Away()
 			}
 			return nil
 		})

@@ -25,7 +25,11 @@ func (l *Ledger) Draw(ctx context.Context, lane, pool string) (drawn bool, err e
 		if state, err := l.Lane(ctx, PoolLane(pool)); state.Paused || err != nil {
 			return err
 		}
-		head, err := l.Head(ctx, PoolLane(pool))
+		own, err := l.Lane(ctx, lane)
+		if err != nil {
+			return err
+		}
+		head, err := l.headBut(ctx, PoolLane(pool), own.Allowances) // another lane may have some of that tool left
 		if head != nil && err == nil {
 			err = t.assign(head.ConversationKey, lane)
 		}

@@ -20,6 +20,8 @@ type Lane struct {
 	FailureCode tasks.Code `json:"failure_code,omitempty"`
 	Failures    int        `json:"failures,omitempty"` // in a row, all with FailureCode
 
+	Allowances map[string]Allowance `json:"allowances,omitempty"` // by tool
+
 	Dispatches   int64  `json:"dispatches,omitempty"` // rounds that have reached dispatching
 	LastDispatch string `json:"last_dispatch,omitempty"`
 

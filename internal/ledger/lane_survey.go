@@ -82,6 +82,9 @@ func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error)
 		if r.Status.Holds() { // it may have moved on between the two reads
 			s.Holds = append(s.Holds, r)
 		}
+		if r.Away() && s.Delayed > 0 { // the same set lists both
+			s.Delayed--
+		}
 	}
 	if s.OldestPending, err = l.oldestDue(ctx, name, s.Counts[tasks.StatusRunning]+int64(len(s.Holds))); err != nil {
 		return nil, err

@@ -224,6 +224,8 @@ type Answer struct {
 	Proof tasks.Proof
 	Note  string
 	Model string
+	// Sources are the pages that it cites.
+	Sources []tasks.Source
 	// Mismatch means that the page had asked for another model.
 	Mismatch bool
 	// Before holds the turns between the end of the transcript and ours.
@@ -257,6 +259,7 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 			return err
 		}
 		round.EndedAt, job.Artifacts = &t.now, answer.Artifacts
+		job.Sources = answer.Sources
 		job.Proof, job.Note, job.Evidence = answer.Proof, answer.Note, drafts(job.Evidence)
 		if !job.Attempt.Downgraded {
 			job.ModelObserved, job.ModelMismatch = answer.Model, answer.Mismatch
