@@ -125,7 +125,15 @@ linters:
         servers:
           files: ["${config-path}/internal/server/*/*.go", "${config-path}/internal/batch/**", "${config-path}/internal/fields/**", "!$test"]
           list-mode: lax
-          allow: [cbq/enqueue, cbq/tasks, cbq/internal/fields, cbq/internal/inspect]
+          allow:
+            - cbq/enqueue
+            - cbq/tasks
+            - cbq/internal/batch
+            - cbq/internal/completion
+            - cbq/internal/fields
+            - cbq/internal/inspect
+            - cbq/internal/server/bulk
+            - cbq/internal/transcript
           deny:
             - { pkg: cbq/, desc: "the API, MCP and batch files go through enqueue" }
             - { pkg: github.com/redis, desc: "the API, MCP and batch files go through enqueue" }

@@ -32,9 +32,13 @@ type View interface {
 	BatchProgress(ctx context.Context, name string) (*BatchProgress, error)
 	Rows(ctx context.Context, name string) iter.Seq2[Row, error]
 	RowsAndLeftovers(ctx context.Context, name string) iter.Seq2[Row, error]
+	RowPage(ctx context.Context, q RowQuery) (rows []Row, total int64, err error)
 
 	FindConversation(ctx context.Context, target Target) (c *Conversation, err error)
 	Conversations(ctx context.Context) iter.Seq2[*Conversation, error]
+	Conversation(ctx context.Context, key string) (*Conversation, error)
+	NewestConversations(ctx context.Context, offset, limit int64) ([]*Conversation, int64, error)
+	Queued(ctx context.Context, key string) ([]*Record, error)
 	NewestAliases(ctx context.Context, n int64) (aliases []string, err error)
 	Read(ctx context.Context, key string, from int) (*Reading, error)
 	Replaced(ctx context.Context, key string) (entries []Entry, err error)
@@ -69,6 +73,7 @@ type (
 	Reading       = ledger.Reading
 	Record        = ledger.Record
 	Row           = ledger.Row
+	RowQuery      = ledger.RowQuery
 	Survey        = ledger.Survey
 	Target        = ledger.Target
 	Wait          = ledger.Wait

@@ -89,7 +89,7 @@ func (l *Ledger) Batches(ctx context.Context) ([]*BatchProgress, error) {
 
 // BatchProgress says how one batch stands.
 func (l *Ledger) BatchProgress(ctx context.Context, name string) (*BatchProgress, error) {
-	batch, err := l.Batch(ctx, name)
+	batch, err := l.knownBatch(ctx, name)
 	if err != nil {
 		return nil, err
 	}

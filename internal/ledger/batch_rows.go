@@ -92,11 +92,17 @@ func (l *Ledger) RowsWithTexts(ctx context.Context, name string) iter.Seq2[Row, 
 	return l.latestRows(ctx, name, l.wholeRecords, textPage)
 }
 
-func (l *Ledger) latestRows(ctx context.Context, name string, jobs reader[*Record], size int) iter.Seq2[Row, error] {
+// knownBatch is Batch for one that must exist.
+func (l *Ledger) knownBatch(ctx context.Context, name string) (*Batch, error) {
 	batch, err := l.Batch(ctx, name)
 	if err == nil && batch.CreatedAt.IsZero() && !l.rdb.SIsMember(ctx, keys.Batches, name).Val() {
 		err = notFound("no batch is called %q", name)
 	}
+	return batch, err
+}
+
+func (l *Ledger) latestRows(ctx context.Context, name string, jobs reader[*Record], size int) iter.Seq2[Row, error] {
+	batch, err := l.knownBatch(ctx, name)
 	if err != nil {
 		return failed[Row](err)
 	}
@@ -113,20 +119,24 @@ func (l *Ledger) rowsFrom(ctx context.Context, batch string, place int64, jobs r
 		yield(l.rdb.ZRangeByScore(ctx, keys.BatchOrder(batch), &redis.ZRangeBy{Min: strconv.FormatInt(place, 10), Max: "+inf"}).Result())
 	}
 	return each(ctx, order, size, func(ctx context.Context, rowKeys []string) ([]Row, error) {
-		rows, err := l.storedRows(ctx, batch, rowKeys)
-		if err != nil {
-			return nil, err
-		}
-		ids, byJob := make([]string, len(rows)), map[string]*Row{}
-		for i := range rows {
-			ids[i], byJob[rows[i].Job] = rows[i].Job, &rows[i]
-		}
-		records, err := l.named(jobs)(ctx, ids)
-		for _, r := range records {
-			byJob[r.ID].Record = r
-		}
-		return rows, err
+		return l.rowsWithJobs(ctx, batch, rowKeys, jobs)
 	})
+}
+
+func (l *Ledger) rowsWithJobs(ctx context.Context, batch string, rowKeys []string, jobs reader[*Record]) ([]Row, error) {
+	rows, err := l.storedRows(ctx, batch, rowKeys)
+	if err != nil {
+		return nil, err
+	}
+	ids, byJob := make([]string, len(rows)), map[string]*Row{}
+	for i := range rows {
+		ids[i], byJob[rows[i].Job] = rows[i].Job, &rows[i]
+	}
+	records, err := l.named(jobs)(ctx, ids)
+	for _, r := range records {
+		byJob[r.ID].Record = r
+	}
+	return rows, err
 }
 
 // storedRows reads rows without their jobs. One that the batch lacks is the zero value.

@@ -3,7 +3,6 @@ package ledger
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -76,11 +75,7 @@ func (l *Ledger) conversations(ctx context.Context, names []string) ([]*Conversa
 
 // NewestAliases lists the aliases that the n newest conversations have.
 func (l *Ledger) NewestAliases(ctx context.Context, n int64) (aliases []string, err error) {
-	names, err := l.rdb.ZRevRange(ctx, keys.Conversations, 0, n-1).Result()
-	if err != nil {
-		return nil, fmt.Errorf("list conversations: %w", err)
-	}
-	conversations, err := l.conversations(ctx, names)
+	conversations, _, err := l.NewestConversations(ctx, 0, n)
 	for _, c := range conversations {
 		if c.Alias != "" {
 			aliases = append(aliases, c.Alias)

@@ -23,7 +23,8 @@ type Config struct {
 	Lanes   []string // that must be served for the worker to be ready
 	Hosts   []string // names by which it may be called, besides localhost and its own addresses
 
-	PrometheusURL string // for asynqmon's metrics tab
+	HoldGrace     time.Duration // how long a hold must stand to end a caller's wait
+	PrometheusURL string        // for asynqmon's metrics tab
 }
 
 type server struct {
@@ -40,7 +41,7 @@ func (s *server) handler() http.Handler {
 	mux.Handle("GET /metrics", metrics.Handler(s.Ledger))
 	mux.HandleFunc("/signin", s.signIn)
 	dashboard.Register(mux)
-	routes := api.Handler(s.Client, s.filePass)
+	routes := api.Handler(s.Client, s.filePass, s.HoldGrace)
 	mux.Handle("GET "+api.Root+"/openapi.json", routes)
 	mux.Handle(monitorRoot+"/", s.monitor())
 	mux.Handle(api.Root+"/", s.private(routes))

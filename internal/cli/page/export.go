@@ -87,15 +87,10 @@ func transcribed(ctx context.Context, a *app.App, o *app.TaskOptions) (*inspect.
 }
 
 func printTranscript(ctx context.Context, a *app.App, folder transcript.Folder, c *inspect.Conversation, summary bool) error {
-	reading, err := a.View.Read(ctx, c.Key, 0)
+	document, err := transcript.Read(ctx, a.View, c.Key)
 	if err != nil {
 		return err
 	}
-	replaced, err := a.View.Replaced(ctx, c.Key)
-	if err != nil {
-		return err
-	}
-	document := transcript.NewDocument(reading, replaced)
 	if !document.Whole {
 		a.Notef("warning: the transcript is incomplete. To read the rest from the page, run: cbq sync --conversation %s", c.ID)
 	}

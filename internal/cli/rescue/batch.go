@@ -2,7 +2,6 @@ package rescue
 
 import (
 	"context"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -60,34 +59,14 @@ func applyToRows(ctx context.Context, a *app.App, ids []string, verb tasks.Verb,
 	})
 }
 
-// rowsFor lists a batch's jobs for a verb. Conversations are withdrawn from their end, and retried from their start.
-func rowsFor(ctx context.Context, a *app.App, name string, verb tasks.Verb) (ids []string, err error) {
-	if name, err = queue.FindBatch(ctx, a, name); err != nil {
+func rowsFor(ctx context.Context, a *app.App, name string, verb tasks.Verb) ([]string, error) {
+	name, err := queue.FindBatch(ctx, a, name)
+	if err != nil {
 		return nil, err
 	}
-	rows := a.View.Rows
-	if verb == tasks.VerbCancel {
-		rows = a.View.RowsAndLeftovers
+	rows, err := a.Client.RowsFor(ctx, name, verb)
+	for _, note := range rows.LeftOut {
+		a.Notef("%s", note)
 	}
-	for row, err := range rows(ctx, name) {
-		job, overtaken := row.Record, false
-		if err == nil && verb == tasks.VerbRetry && job != nil && verb.Allows(job.Status) {
-			overtaken, err = a.View.Overtaken(ctx, job)
-		}
-		switch {
-		case err != nil:
-			return nil, err
-		case job == nil || !verb.Allows(job.Status), verb == tasks.VerbRetry && job.Status == tasks.StatusWaiting:
-		case verb == tasks.VerbRetry && job.Code == tasks.CodeAbandoned:
-			a.Notef("Job %s is left out, since its prompt may have been sent. To send it anyway: cbq retry %[1]s", job.ID)
-		case overtaken:
-			a.Notef("Job %s is left out, since later steps of its conversation have been sent. To send it after them: cbq retry %[1]s", job.ID)
-		default:
-			ids = append(ids, job.ID)
-		}
-	}
-	if verb == tasks.VerbCancel {
-		slices.Reverse(ids)
-	}
-	return ids, nil
+	return rows.Jobs, err
 }

@@ -114,7 +114,7 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 		return err
 	}
 	lane := worker.Lane{Name: tasks.DefaultLane, Setup: o.Setup()}
-	listener, stopListening, err := listen(ctx, a, &listenOptions{address: "127.0.0.1:0"}, cfg.Log, lane)
+	listener, stopListening, err := listen(ctx, a, &listenOptions{address: "127.0.0.1:0"}, cfg, lane)
 	if err != nil {
 		return err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"net"
 	"net/url"
 	"os/exec"
@@ -58,7 +57,7 @@ func (o *listenOptions) bind(usual string) (net.Listener, error) {
 }
 
 // listen serves the listener of a worker with these lanes, until stop is called.
-func listen(ctx context.Context, a *app.App, o *listenOptions, log *slog.Logger, lanes ...worker.Lane) (self server.Listener, stop func(), err error) {
+func listen(ctx context.Context, a *app.App, o *listenOptions, of worker.Config, lanes ...worker.Lane) (self server.Listener, stop func(), err error) {
 	if o.address == "off" {
 		return self, func() {}, nil
 	}
@@ -66,7 +65,10 @@ func listen(ctx context.Context, a *app.App, o *listenOptions, log *slog.Logger,
 	if err != nil {
 		return self, nil, err
 	}
-	cfg := server.Config{Ledger: a.Ledger, Client: a.Client, Log: log, DataDir: a.DataDir, Hosts: o.hosts, PrometheusURL: strings.TrimSuffix(o.prometheus, "/")}
+	cfg := server.Config{
+		Ledger: a.Ledger, Client: a.Client, Log: of.Log, DataDir: a.DataDir, Hosts: o.hosts,
+		HoldGrace: of.HoldGrace, PrometheusURL: strings.TrimSuffix(o.prometheus, "/"),
+	}
 	if host, _, _ := net.SplitHostPort(o.address); host != "" {
 		cfg.Hosts = append(cfg.Hosts, host)
 	}
@@ -76,9 +78,9 @@ func listen(ctx context.Context, a *app.App, o *listenOptions, log *slog.Logger,
 	if self, stop, err = server.Serve(ctx, socket, cfg); err != nil {
 		return self, nil, err
 	}
-	log.Info("listening", "url", self.URL)
+	cfg.Log.Info("listening", "url", self.URL)
 	if !socket.Addr().(*net.TCPAddr).IP.IsLoopback() {
-		log.Warn("the listener is open to the network and has no TLS, so its token travels in the clear")
+		cfg.Log.Warn("the listener is open to the network and has no TLS, so its token travels in the clear")
 	}
 	return self, stop, nil
 }

@@ -104,7 +104,7 @@ func serve(ctx context.Context, a *app.App, o *workerOptions) (err error) {
 	if a.RedisURL == "" {
 		defer keepPrivateRedis(ctx, a, cfg.Log)()
 	}
-	listener, stopListening, err := listen(ctx, a, &o.listen, cfg.Log, lanes...)
+	listener, stopListening, err := listen(ctx, a, &o.listen, cfg, lanes...)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"cbq/enqueue"
 	"cbq/internal/inspect"
@@ -25,11 +26,15 @@ type server struct {
 	client   *enqueue.Client
 	view     inspect.View
 	filePass func(job string) string
+	grace    time.Duration
 }
 
 // routes is the whole API. Its OpenAPI document is made from this list, and from the types of the handlers.
 func (s *server) routes() []route {
-	limit := parameter{"limit", fmt.Sprintf("the most to return, up to %d; by default %d", maxLimit, defaultLimit)}
+	return slices.Concat(s.jobRoutes(), s.batchRoutes(), s.conversationRoutes())
+}
+
+func (s *server) jobRoutes() []route {
 	return []route{
 		jsonRoute("POST /jobs", "enqueue", "Queue a prompt", s.enqueue),
 		jsonRoute("GET /jobs", "listJobs", "List or search jobs", s.jobs).takes(
@@ -39,8 +44,9 @@ func (s *server) routes() []route {
 			parameter{"conversation", "an alias or id"},
 			parameter{"q", "words that are all in a prompt, answer, key, alias, code or message, in any order and either case; or one id. Double quotes keep a phrase together"},
 			parameter{"order", "newest (the default) or oldest, by time of enqueuing"},
-			parameter{"cursor", "the next_cursor of the page before"}, limit),
+			parameter{"cursor", "the next_cursor of the page before"}, limitParameter),
 		jsonRoute("GET /jobs/{id}", "getJob", "Read a job with its prompt, answer and journal", s.job),
+		jsonRoute("GET /jobs/{id}/wait", "waitForJob", "Read a job once it has ended, needs a person, or the time is up", s.wait).takes(timeoutParameter),
 		{pattern: "GET /jobs/{id}/files/{sha256}", id: "getFile", summary: "Fetch an artifact, an attachment or a piece of evidence", media: "*/*", serve: s.file},
 
 		jsonRoute("POST /jobs/{id}/approve", "approve", "Release a job that awaits approval", s.verb(s.client.Approve)),
@@ -60,7 +66,7 @@ func (s *server) routes() []route {
 		jsonRoute("POST /lanes/{lane}/resume", "resume", "Let a lane start jobs again", s.laneVerb(s.client.Resume)),
 
 		jsonRoute("GET /failures", "listFailures", "Group by code the jobs that have failed or need recovery, or were skipped in that state", s.failures),
-		jsonRoute("GET /journal", "readJournal", "Read the journal, oldest first", s.journal).takes(parameter{"cursor", "start after this event"}, limit),
+		jsonRoute("GET /journal", "readJournal", "Read the journal, oldest first", s.journal).takes(parameter{"cursor", "start after this event"}, limitParameter),
 		route{pattern: "GET /events", id: "watch", media: "text/event-stream", serve: s.events,
 			summary: "Server-sent events: changed, tick, and text (keep the first `keep` UTF-16 units of the answer, and add `text`)",
 		}.takes(parameter{"job", "the job whose answer to stream"}, parameter{"pass", "the dashboard's session, in place of the token"}),
@@ -78,6 +84,11 @@ type route struct {
 }
 
 type parameter struct{ name, help string }
+
+var (
+	limitParameter  = parameter{"limit", fmt.Sprintf("the most to return, up to %d; by default %d", maxLimit, defaultLimit)}
+	offsetParameter = parameter{"offset", "how many to pass over"}
+)
 
 // noBody stands for the body of a route that reads none.
 type noBody struct{}
@@ -123,9 +134,10 @@ func (r route) takes(query ...parameter) route {
 	return r
 }
 
-// Handler serves the routes. filePass gives what stands for the token on one job's files.
-func Handler(client *enqueue.Client, filePass func(job string) string) http.Handler {
-	s := &server{client, client.View(), filePass}
+// Handler serves the routes. filePass gives what stands for the token on one job's files, and grace is how
+// long a hold must stand to end a wait.
+func Handler(client *enqueue.Client, filePass func(job string) string, grace time.Duration) http.Handler {
+	s := &server{client, client.View(), filePass, grace}
 	byPath := map[string]map[string]http.HandlerFunc{}
 	for _, route := range s.routes() {
 		method, path, _ := strings.Cut(route.pattern, " ")

@@ -9,7 +9,9 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"cbq/internal/fields"
+	"cbq/enqueue"
+	"cbq/internal/inspect"
+	"cbq/internal/server/bulk"
 	"cbq/tasks"
 )
 
@@ -22,6 +24,9 @@ var named = map[string]any{
 	"JobSummary": jobSummary{}, "JobDetail": jobDetail{}, "JobPage": jobPage{}, "Lane": laneView{}, "Lanes": laneList{},
 	"FailureGroup": failureGroup{}, "Failures": failureList{}, "Journal": journalPage{}, "Skipped": skipReport{}, "Problem": problem{},
 	"Enqueue": enqueueBody{}, "Condition": condition{}, "Amend": amendBody{}, "Resolve": resolveBody{}, "SkipFailed": skipFailedBody{},
+	"Waited": waited{}, "StartBatch": startBody{}, "Started": bulk.Started{}, "Batch": inspect.BatchProgress{}, "Batches": batchList{},
+	"Rows": rowPage{}, "SteerBatch": steerBody{}, "Steered": enqueue.Steered{},
+	"Conversation": conversationDetail{}, "Conversations": conversationPage{}, "Matches": matchList{},
 }
 
 // OpenAPI describes the routes.
@@ -106,7 +111,10 @@ func namedSchemas() (map[string]*jsonschema.Schema, error) {
 		} else if t.Kind() != reflect.Struct {
 			continue
 		}
-		known := fields.Schemas()
+		known, err := bulk.Schemas[enqueue.InlineFile]()
+		if err != nil {
+			return nil, err
+		}
 		known[reflect.TypeFor[tasks.RoundState]()] = enum(tasks.RoundStates())
 		for _, value := range named {
 			// What a type embeds is spelt out in it.

@@ -88,13 +88,9 @@ func (s *server) query(r *http.Request) (q inspect.Query, err error) {
 	if q.Failure != "" && !slices.Contains(tasks.Codes(), q.Failure) {
 		return q, Problemf(http.StatusBadRequest, "no code is called %q", q.Failure)
 	}
-	for _, name := range strings.FieldsFunc(strings.Join(r.URL.Query()["status"], ","), func(r rune) bool { return r == ',' }) {
-		if !slices.Contains(tasks.Statuses(), tasks.Status(name)) {
-			return q, Problemf(http.StatusBadRequest, "no status is called %q; the statuses are %v", name, tasks.Statuses())
-		}
-		q.Statuses = append(q.Statuses, tasks.Status(name))
+	if q.Statuses, err = statuses(r); err != nil {
+		return q, err
 	}
-	q.Statuses = slices.Compact(slices.Sorted(slices.Values(q.Statuses)))
 	if q.After, err = strconv.ParseInt(cmp.Or(get("cursor"), "0"), 10, 64); err != nil || q.After < 0 {
 		return q, Problemf(http.StatusBadRequest, "the cursor must be a next_cursor from an earlier page")
 	}
@@ -112,6 +108,25 @@ func (s *server) query(r *http.Request) (q inspect.Query, err error) {
 		q.ConversationKey = conversation.Key
 	}
 	return q, nil
+}
+
+func statuses(r *http.Request) (wanted []tasks.Status, err error) {
+	for _, name := range strings.FieldsFunc(strings.Join(r.URL.Query()["status"], ","), func(r rune) bool { return r == ',' }) {
+		if !slices.Contains(tasks.Statuses(), tasks.Status(name)) {
+			return nil, Problemf(http.StatusBadRequest, "no status is called %q; the statuses are %v", name, tasks.Statuses())
+		}
+		wanted = append(wanted, tasks.Status(name))
+	}
+	return slices.Compact(slices.Sorted(slices.Values(wanted))), nil
+}
+
+// span reads which part of a list a request wants.
+func span(r *http.Request) (offset, most int64, err error) {
+	if offset, err = strconv.ParseInt(cmp.Or(r.URL.Query().Get("offset"), "0"), 10, 32); err != nil || offset < 0 {
+		return 0, 0, Problemf(http.StatusBadRequest, "the offset must be a whole number from 0")
+	}
+	n, err := limit(r)
+	return offset, int64(n), err
 }
 
 func limit(r *http.Request) (int, error) {

@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"cbq/enqueue"
+	"cbq/internal/server/bulk"
 )
 
 // problem is the body of every error.
@@ -40,6 +41,8 @@ func Fail(w http.ResponseWriter, err error) {
 	case errors.As(err, &p):
 	case tooLong:
 		p.status, p.Message = http.StatusRequestEntityTooLarge, fmt.Sprintf("the body is longer than the limit of %d MiB", MaxBody>>20)
+	case errors.Is(err, bulk.ErrMalformed):
+		p.status = http.StatusBadRequest
 	case errors.Is(err, enqueue.ErrNotFound):
 		p.status = http.StatusNotFound
 	case errors.Is(err, enqueue.ErrRefused):
