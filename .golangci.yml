@@ -88,7 +88,7 @@ linters:
         enqueue:
           files: ["${config-path}/enqueue/**", "!$test"]
           list-mode: lax
-          allow: [cbq/enqueue, cbq/tasks, cbq/internal/inspect, cbq/browser/site, cbq/internal/ledger, cbq/internal/redisconn, cbq/internal/keys, cbq/internal/crashpoint]
+          allow: [cbq/enqueue, cbq/tasks, cbq/internal/folder, cbq/internal/inspect, cbq/browser/site, cbq/internal/ledger, cbq/internal/redisconn, cbq/internal/keys, cbq/internal/crashpoint]
           deny:
             - { pkg: cbq/, desc: "enqueue/ imports only tasks, site profiles and the ledger" }
         worker:

@@ -1,6 +1,7 @@
 package enqueue
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -17,6 +18,7 @@ import (
 const (
 	MaxAttachments     = 20
 	MaxAttachmentBytes = 128 << 20 // of each
+	maxFileNameBytes   = 255
 )
 
 // InlineFile is an attachment that is no file on this machine.
@@ -48,18 +50,33 @@ func checkAttachment(path string, size int64) error {
 	case size > MaxAttachmentBytes:
 		return refusef("cannot attach %q: it is larger than the limit of %d MiB", path, MaxAttachmentBytes>>20)
 	}
-	return checkName("attachment's name", filepath.Base(path), 255)
+	return checkName("attachment's name", filepath.Base(path), maxFileNameBytes)
 }
 
-func checkAttachments(paths []string) error {
-	for _, path := range paths {
-		file, err := openAttachment(path)
-		if err != nil {
-			return err
-		}
-		_ = file.Close() // it was only read
+// Upload is one file as the app gets it.
+type Upload struct {
+	Name string `json:"name"`
+	Size int64  `json:"size"`
+	// Sources are the file that it is, or the text files that are packed into it.
+	Sources []Source `json:"sources"`
+	Packed  bool     `json:"packed,omitempty"`
+
+	key string // the same for uploads that are
+}
+
+// Source is a file on this machine.
+type Source struct {
+	Name string `json:"name"` // from its folder's own name down, if a folder or a glob gave it
+	Path string `json:"path"`
+	Size int64  `json:"size"`
+}
+
+func (u Upload) open() (io.ReadCloser, error) {
+	if u.Packed {
+		text, err := pack(u.Sources)
+		return io.NopCloser(bytes.NewReader(text)), err
 	}
-	return nil
+	return openAttachment(u.Sources[0].Path)
 }
 
 func openAttachment(path string) (*os.File, error) {
@@ -80,31 +97,36 @@ func openAttachment(path string) (*os.File, error) {
 	return file, nil
 }
 
-// describeAttachment is what store would make of a file.
-func describeAttachment(path string) (tasks.File, error) {
-	source, err := openAttachment(path)
+// describe is what store would make of an upload.
+func (u Upload) describe() (tasks.File, error) {
+	source, err := u.open()
 	if err != nil {
 		return tasks.File{}, err
 	}
-	defer func() { _ = source.Close() }() // it was only read
+	defer source.Close()
 	hash := sha256.New()
 	size, err := io.Copy(hash, source)
-	return tasks.File{Name: filepath.Base(path), Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
+	return tasks.File{Name: u.Name, Size: size, SHA256: hex.EncodeToString(hash.Sum(nil))}, err
 }
 
-// store copies files into the ledger, so that later edits and the worker's own disk make no difference.
-func (c *Client) store(ctx context.Context, paths []string) (files []tasks.File, err error) {
-	for _, path := range paths {
-		source, err := openAttachment(path)
-		if err != nil {
-			return nil, err
-		}
-		file, err := c.ledger.Put(ctx, filepath.Base(path), io.LimitReader(source, MaxAttachmentBytes+1))
-		_ = source.Close()
-		if err = cmp.Or(err, checkAttachment(path, file.Size)); err != nil { // it may have changed meanwhile
-			return nil, err
-		}
+// store copies an upload into the ledger, so that later edits and the worker's own disk make no difference.
+func (c *Client) store(ctx context.Context, u Upload) (tasks.File, error) {
+	source, err := u.open()
+	if err != nil {
+		return tasks.File{}, err
+	}
+	defer source.Close()
+	file, err := c.ledger.Put(ctx, u.Name, io.LimitReader(source, MaxAttachmentBytes+1))
+	return file, cmp.Or(err, checkAttachment(u.Name, file.Size)) // it may have changed meanwhile
+}
+
+// storeAll stores what the paths stand for, as at most so many files.
+func (c *Client) storeAll(ctx context.Context, paths []string, room int) (files []tasks.File, err error) {
+	found, err := gather(paths, room)
+	for i := 0; i < len(found.Uploads) && err == nil; i++ {
+		var file tasks.File
+		file, err = c.store(ctx, found.Uploads[i])
 		files = append(files, file)
 	}
-	return files, nil
+	return files, err
 }

@@ -43,6 +43,8 @@ type Batch struct {
 	// File is the absolute path from which the rows were read, or Stream. The batch then becomes exactly these
 	// rows, and the unsent jobs of any others are withdrawn. Without it the rows join those that the batch has.
 	File string
+	// Part tells apart the lists that one File holds, such as a workbook's sheets. Forget does not erase it.
+	Part string
 	// Replace says that File is the batch's file, though the batch remembers another.
 	Replace bool
 	// Limit, with File, queues only so many rows from the top, and withdraws nothing. 0 is all.
@@ -100,11 +102,11 @@ func (e *RowError) Unwrap() error { return e.Err }
 
 // Check reports what is wrong with a batch, as far as can be told without a ledger.
 func (b Batch) Check() error {
-	_, err := b.keys()
+	_, err := b.keys(gathered{})
 	return err
 }
 
-func (b Batch) keys() ([]string, error) {
+func (b Batch) keys(attached gathered) ([]string, error) {
 	switch {
 	case b.Name == "":
 		return nil, refusef("the batch has no name")
@@ -123,7 +125,8 @@ func (b Batch) keys() ([]string, error) {
 	keyOf, keys := ledger.RowKeys(b.Name), make([]string, len(b.Rows))
 	mentioned := map[string]bool{}
 	for i, row := range b.Rows {
-		err := cmp.Or(row.Check(), checkName("id", row.ID, maxKeyBytes))
+		_, err := row.preview(attached)
+		err = cmp.Or(err, checkName("id", row.ID, maxKeyBytes))
 		if row.Conversation == "" && row.Alias != "" && mentioned[row.Alias] {
 			err = refusef("the alias %q is taken by an earlier row, or followed up before this row starts it", row.Alias)
 		}
@@ -151,11 +154,12 @@ func (c *Client) EnqueueBatch(ctx context.Context, b Batch) ([]Receipt, error) {
 // RunBatch checks every row, and then adds those that the ledger lacks, in order. A refusal that names a row is
 // a *RowError. If it fails midway it returns the receipts so far, and can be called again.
 func (c *Client) RunBatch(ctx context.Context, b Batch) (Report, error) {
-	keys, err := b.keys()
+	attached := gathered{}
+	keys, err := b.keys(attached)
 	if err != nil {
 		return Report{}, err
 	}
-	a := &adding{Batch: b, keys: keys, files: map[string]tasks.File{}, ids: make([]string, len(keys))}
+	a := &adding{Batch: b, keys: keys, attached: attached, files: map[string]tasks.File{}, ids: make([]string, len(keys))}
 	for i, row := range b.Rows {
 		a.ids[i] = ledger.NewID()
 		if err := a.fingerprint(row.Attachments); err != nil {
@@ -236,7 +240,8 @@ func (c *Client) rehearse(ctx context.Context, a *adding, run *ledger.Run) ([]le
 type adding struct {
 	Batch
 	keys, ids []string
-	files     map[string]tasks.File // by path
+	attached  gathered
+	files     map[string]tasks.File // by the upload's key
 }
 
 // describe is the batch as the ledger is to remember it.
@@ -248,21 +253,21 @@ func (a *adding) describe(was *ledger.Batch) ledger.Batch {
 	hash := sha256.New()
 	for i, row := range a.Rows {
 		parts := []string{a.keys[i], row.Prompt, string(row.Input), row.Conversation, row.Alias, row.Project, row.Model, row.Lane, row.Pool, row.settings()}
-		for _, path := range row.Attachments {
-			parts = append(parts, a.files[path].Name, a.files[path].SHA256)
+		for _, upload := range a.attached.uploads(row.Attachments) {
+			parts = append(parts, upload.Name, a.files[upload.key].SHA256)
 		}
 		_, _ = io.WriteString(hash, strings.Join(parts, "\x00")+"\x00\x01") // a hash takes all
 	}
 	hashes := a.promptHashes()
 	next.File, next.Host, next.Content, next.Sample = a.File, hostname(), hex.EncodeToString(hash.Sum(nil)), slices.Clone(hashes[:min(len(hashes), sampleSize)])
-	next.Hash, next.Limit, next.Rows = fileHash(a.File), int64(a.Limit), int64(len(a.Rows))
+	next.Part, next.Hash, next.Limit, next.Rows = a.Part, fileHash(a.File), int64(a.Limit), int64(len(a.Rows))
 	return next
 }
 
 func (a *adding) fingerprint(paths []string) (err error) {
-	for _, path := range paths {
-		if _, known := a.files[path]; !known && err == nil {
-			a.files[path], err = describeAttachment(path)
+	for _, upload := range a.attached.uploads(paths) {
+		if _, known := a.files[upload.key]; !known && err == nil {
+			a.files[upload.key], err = upload.describe()
 		}
 	}
 	return err
@@ -275,13 +280,13 @@ func (c *Client) storeFiles(ctx context.Context, a *adding, rehearsed []ledger.P
 		if !rehearsed[i].New {
 			continue
 		}
-		for _, path := range row.Attachments {
-			if !stored[path] {
-				files, err := c.store(ctx, []string{path})
+		for _, upload := range a.attached.uploads(row.Attachments) {
+			if !stored[upload.key] {
+				file, err := c.store(ctx, upload)
 				if err != nil {
 					return &RowError{i, err}
 				}
-				stored[path], a.files[path] = true, files[0]
+				stored[upload.key], a.files[upload.key] = true, file
 			}
 		}
 	}
@@ -292,11 +297,9 @@ func (a *adding) groups(yield func([]ledger.Spec) bool) {
 	var group []ledger.Spec
 	size := 0
 	for i, row := range a.Rows {
-		paths := row.Attachments
-		row.Attachments = nil
 		spec, _ := row.spec() // the rows have been checked
-		for _, path := range paths {
-			spec.Attachments = append(spec.Attachments, a.files[path])
+		for _, upload := range a.attached.uploads(row.Attachments) {
+			spec.Attachments = append(spec.Attachments, a.files[upload.key])
 		}
 		spec.ID, spec.Key, spec.Batch = a.ids[i], a.keys[i], a.Name
 		spec.Row = &ledger.Row{ID: row.ID, Input: row.Input, Variant: row.Variant, Settings: row.settings(), Place: int64(i)}

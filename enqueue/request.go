@@ -54,8 +54,9 @@ type Request struct {
 	Model          string `name:"model" short:"m" help:"select a {model} first: a version, a mode, an effort or all three, as in \"5.5 Thinking High\""`
 	StrictModel    bool   `name:"strict_model" help:"fail unsent rather than fall back to the nearest effort"`
 	AllowDowngrade bool   `name:"allow_downgrade" help:"take an answer from a lesser model rather than hold the lane"`
-	// Attachments are the paths of files. Enqueue copies them into the ledger.
-	Attachments []string `name:"attachments" flag:"attach" short:"a" help:"attach a {file}, as it is now"`
+	// Attachments are files, folders and globs such as src/**/*.go. Enqueue copies their files into the ledger;
+	// Preview says which those are.
+	Attachments []string `name:"attachments" flag:"attach" short:"a" help:"attach a {file}, a folder or a glob, as it is now"`
 	NewTab      bool     `name:"new_tab" help:"work in a tab of cbq's own, and leave yours as it is"`
 	AutoRecover bool     `name:"auto_recover" help:"if the model fails the turn, climb the recovery ladder"`
 
@@ -83,7 +84,7 @@ func (c *Client) Enqueue(ctx context.Context, req Request) (tasks.Job, error) {
 func (c *Client) EnqueueInline(ctx context.Context, req Request, files []InlineFile) (tasks.Job, error) {
 	spec, err := req.spec()
 	if err = cmp.Or(err, req.CheckInline(files)); err == nil {
-		spec.Attachments, err = c.store(ctx, req.Attachments)
+		spec.Attachments, err = c.storeAll(ctx, req.Attachments, MaxAttachments-len(files))
 	}
 	for i := 0; i < len(files) && err == nil; i++ {
 		var file tasks.File
@@ -98,7 +99,7 @@ func (c *Client) EnqueueInline(ctx context.Context, req Request, files []InlineF
 
 // Check reports what is wrong with a request, as far as can be told without a ledger.
 func (req Request) Check() error {
-	_, err := req.spec()
+	_, err := req.Preview()
 	return err
 }
 
@@ -148,7 +149,7 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 	if !req.NotBefore.IsZero() {
 		spec.NotBefore = new(req.NotBefore.UTC())
 	}
-	return spec, cmp.Or(checkName("model", req.Model, maxAliasBytes), req.place(&spec), req.CheckInline(nil), checkAttachments(req.Attachments))
+	return spec, cmp.Or(checkName("model", req.Model, maxAliasBytes), req.place(&spec), req.CheckInline(nil))
 }
 
 // place says where a new conversation is to start.

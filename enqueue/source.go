@@ -75,6 +75,9 @@ func (c *Client) claim(ctx context.Context, b *Batch, run *ledger.Run, placed []
 		}
 		return nil
 	}
+	if !b.Replace && was.Part != next.Part && was.Content != next.Content && isAt(was, b.File) && stillThere(was) {
+		return &OtherFileError{b.Name, was.File}
+	}
 	if b.Replace || isAt(was, b.File) && was.Hash == next.Hash {
 		return nil
 	}

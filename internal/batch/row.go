@@ -178,7 +178,7 @@ func (c cell) into(field any) (err error) {
 		if json.Unmarshal(c.value, &items) != nil {
 			items = strings.Split(text, "\n")
 		}
-		*field = slices.Concat(*field, items)
+		*field = slices.Concat(*field, slices.DeleteFunc(items, func(item string) bool { return strings.TrimSpace(item) == "" }))
 	}
 	return err
 }

@@ -19,6 +19,7 @@ import (
 type Batch struct {
 	File   string   `json:"file,omitempty"`
 	Host   string   `json:"host,omitempty"`   // that has the file
+	Part   string   `json:"part,omitempty"`   // which list of the file, if it holds several
 	Hash   string   `json:"hash,omitempty"`   // of the file's bytes
 	Sample []uint64 `json:"sample,omitempty"` // hashes of some of its prompts
 	Strict bool     `json:"strict,omitempty"` // a row's own trouble holds its lane

@@ -14,6 +14,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/cli/app"
+	"cbq/internal/folder"
 )
 
 // lineSource gives the next line, or io.EOF.
@@ -37,7 +38,7 @@ func abandonable(ctx context.Context, read func() (string, error)) (string, erro
 }
 
 func pipedLines(r io.Reader) lineSource {
-	lines := bufio.NewScanner(app.Decoded(r))
+	lines := bufio.NewScanner(folder.Decoded(r))
 	lines.Buffer(nil, enqueue.MaxPromptBytes+2)
 	return func(ctx context.Context) (string, error) {
 		return abandonable(ctx, func() (string, error) {
@@ -94,10 +95,10 @@ func complete(typed string, commands []string) string {
 	candidates := commands
 	if path, is := strings.CutPrefix(typed, "/attach "); is {
 		candidates = nil
-		folder := path[:strings.LastIndexAny(path, `/`+string(os.PathSeparator))+1]
-		entries, _ := os.ReadDir(folder + ".") // nothing to offer
+		dir := path[:strings.LastIndexAny(path, `/`+string(os.PathSeparator))+1]
+		entries, _ := os.ReadDir(dir + ".") // nothing to offer
 		for _, entry := range entries {
-			candidates = append(candidates, "/attach "+folder+app.Harmless(entry.Name())+map[bool]string{true: "/"}[entry.IsDir()])
+			candidates = append(candidates, "/attach "+dir+app.Harmless(entry.Name())+map[bool]string{true: "/"}[entry.IsDir()])
 		}
 	}
 	common := ""

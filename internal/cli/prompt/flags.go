@@ -35,8 +35,8 @@ func (o *promptOptions) register(cmd *cobra.Command) {
 		}
 	}
 	flags.Lookup("conversation").Usage += `, or "current" for the one that is open`
-	flags.Lookup("attach").Usage += fmt.Sprintf(", of at most %d MiB; repeat it for up to %d", enqueue.MaxAttachmentBytes>>20, enqueue.MaxAttachments)
 	takeSchemaFile(flags.Lookup("schema"))
+	flags.Lookup("attach").Usage += fmt.Sprintf("; repeat it for several. A file has at most %d MiB, and past %d a folder's text files are packed into one", enqueue.MaxAttachmentBytes>>20, enqueue.MaxAttachments)
 	flags.Bool("new-conversation", false, "start a new conversation, as a job that names none does")
 	cmd.MarkFlagsMutuallyExclusive("conversation", "new-conversation")
 	o.wait.Register(flags)

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"cbq/internal/folder"
 )
 
 // rootsRequest names the request for the client's roots.
@@ -40,17 +42,20 @@ func clientRoots(call *mcp.CallToolRequest) (dirs []string, ask *mcp.CallToolRes
 	return dirs, nil
 }
 
-// confine returns the files that the paths lead to, each of which must lie in one of the folders. Its refusal
-// does not say whether a file exists.
+// confine returns the files, folders and globs that the paths lead to, each of which must lie in one of the
+// allowed folders. No link is followed out of a folder that is attached. Its refusal does not say whether a file exists.
 func confine(paths, dirs []string) ([]string, error) {
 	files := make([]string, len(paths))
 	for i, path := range paths {
-		file, err := resolve(path)
+		start, glob := folder.Split(path)
+		file, err := resolve(start)
 		if err != nil || !slices.ContainsFunc(dirs, func(dir string) bool { return holds(dir, file) }) {
 			return nil, fmt.Errorf("cannot attach %q: it is no file under the client's roots or an allowed folder (now %q). "+
 				"The user can allow one with: cbq mcp --allow-dir FOLDER", path, dirs)
 		}
-		files[i] = file
+		if files[i] = file; start != filepath.Clean(path) {
+			files[i] = filepath.Join(file, glob)
+		}
 	}
 	return files, nil
 }

@@ -44,7 +44,7 @@ func Serve(ctx context.Context, cfg Config) error {
 		return err
 	}
 	request.Properties["key"].Description += "; give a new one to send the same prompt again on purpose"
-	request.Properties["attachments"].Description = "paths of files under the client's roots or the folders that the user has allowed"
+	request.Properties["attachments"].Description = "files, folders and globs such as src/**/*.go, under the client's roots or the folders that the user has allowed"
 
 	s := &server{cfg}
 	m := mcp.NewServer(&mcp.Implementation{Name: "cbq", Version: cfg.Version}, &mcp.ServerOptions{Instructions: instructions})

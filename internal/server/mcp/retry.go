@@ -19,7 +19,8 @@ const keyPrefix = "mcp/"
 
 // enqueueOnce enqueues a request. Without a key, it gives the job of an equal call of which it could be a retry.
 func (s *server) enqueueOnce(ctx context.Context, request enqueue.Request) (tasks.Job, error) {
-	if request.Key != "" || request.Check() != nil {
+	preview, err := request.Preview()
+	if request.Key != "" || err != nil {
 		return s.Client.Enqueue(ctx, request)
 	}
 	hash := sha256.New()
@@ -28,13 +29,14 @@ func (s *server) enqueueOnce(ctx context.Context, request enqueue.Request) (task
 			fmt.Fprintf(hash, "%s=%q", f.Name, fmt.Sprint(value))
 		}
 	}
-	for _, path := range request.Attachments {
-		if info, err := os.Stat(path); err == nil { // Enqueue says what is wrong with it
-			fmt.Fprintf(hash, "%q %d %d", path, info.Size(), info.ModTime().UnixNano())
+	for _, upload := range preview.Uploads {
+		for _, source := range upload.Sources {
+			if info, err := os.Stat(source.Path); err == nil { // Enqueue says what is wrong with it
+				fmt.Fprintf(hash, "%q %d %d", source.Path, info.Size(), info.ModTime().UnixNano())
+			}
 		}
 	}
 	digest := fmt.Sprintf("%x", hash.Sum(nil)[:16])
-	var err error
 	if request.Key, err = s.Client.View().CallKey(ctx, digest, keyPrefix+digest+"/"+rand.Text()); err != nil {
 		return tasks.Job{}, err
 	}

@@ -62,7 +62,7 @@ func TestBadAttachmentsAreRefusedAtEnqueue(t *testing.T) {
 	r := rig.Bare(t)
 	huge := r.WriteFile("huge.bin", "")
 	r.Must(os.Truncate(huge, enqueue.MaxAttachmentBytes+1))
-	for path, why := range map[string]string{"absent.txt": "no such file", r.Home: "not a regular file", r.WriteFile("empty", ""): "empty", huge: "128 MiB"} {
+	for path, why := range map[string]string{"absent.txt": "no such file", os.DevNull: "not a regular file", "*.none": "no file", r.WriteFile("empty", ""): "empty", huge: "128 MiB"} {
 		wantContains(t, r.Exits(2, "enqueue", "--attach", path, "x").Stderr, why)
 	}
 	wantEqual(t, "jobs", r.OK("jobs"), "")
