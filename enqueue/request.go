@@ -82,6 +82,15 @@ func (c *Client) Enqueue(ctx context.Context, req Request) (tasks.Job, error) {
 
 // EnqueueInline is Enqueue with further attachments, whose content is in hand.
 func (c *Client) EnqueueInline(ctx context.Context, req Request, files []InlineFile) (tasks.Job, error) {
+	spec, err := c.specWithFiles(ctx, req, files)
+	if err != nil {
+		return tasks.Job{}, err
+	}
+	return c.add(ctx, spec)
+}
+
+// specWithFiles checks a request, and copies its attachments into the ledger.
+func (c *Client) specWithFiles(ctx context.Context, req Request, files []InlineFile) (ledger.Spec, error) {
 	spec, err := req.spec()
 	if err = cmp.Or(err, req.CheckInline(files)); err == nil {
 		spec.Attachments, err = c.storeAll(ctx, req.Attachments, MaxAttachments-len(files))
@@ -91,10 +100,7 @@ func (c *Client) EnqueueInline(ctx context.Context, req Request, files []InlineF
 		file, err = c.ledger.Put(ctx, files[i].Name, bytes.NewReader(files[i].Content))
 		spec.Attachments = append(spec.Attachments, file)
 	}
-	if err != nil {
-		return tasks.Job{}, err
-	}
-	return c.add(ctx, spec)
+	return spec, err
 }
 
 // Check reports what is wrong with a request, as far as can be told without a ledger.

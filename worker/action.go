@@ -31,6 +31,7 @@ func init() {
 	handle(tasks.ListModels, pagetask.ListModels, false)
 	handle(tasks.SelectModel, pagetask.SelectModel, false)
 	handle(tasks.PageRead, pagetask.Read, true)
+	handle(tasks.PageWitnesses, pagetask.Witnesses, true)
 	handle(tasks.PageArtifacts, pagetask.Artifacts, true)
 	handle(tasks.PageSearch, pagetask.Search, true)
 	handle(tasks.PageStop, pagetask.Stop, true)

@@ -105,6 +105,7 @@ type lane struct {
 func newLane(cfg Config, spec Lane) *lane {
 	cfg.LeaseTTL = cmp.Or(cfg.LeaseTTL, DefaultLeaseTTL)
 	cfg.Log = cfg.Log.With("lane", spec.Name)
+	spec.Digest = cfg.Site.Digest
 	return &lane{Config: cfg, spec: spec, connection: tab.Connection{Endpoint: spec.CDP, ConnectTimeout: cmp.Or(cfg.ConnectTimeout, time.Minute), Site: cfg.Site}}
 }
 

@@ -3,6 +3,7 @@ package site
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"embed"
 	"encoding/json"
 	"errors"
@@ -117,6 +118,7 @@ func load(name, webURL string) (*Profile, error) {
 		return nil, fmt.Errorf("the web URL %q is not an http or https address; set it with --web-url", webURL)
 	}
 	p.Page.Origin = originOf(p.base)
+	p.Digest = fmt.Sprintf("%.8x", sha256.Sum256(append(asJSON, p.Address("", "")...)))
 	if p.Format = decoders[p.Stream.Decoder]; p.Format == nil && p.Stream.Decoder != "" {
 		return nil, fmt.Errorf("stream.decoder is %q; use chatgpt or openai, or leave it empty", p.Stream.Decoder)
 	}

@@ -45,6 +45,7 @@ type Profile struct {
 	Markdown markdown.Rules `json:"markdown"`
 	Timing   Timing         `json:"timing"`
 
+	Digest    string              `json:"-"` // changes with the profile's content and address
 	Format    stream.Format       `json:"-"` // nil if the profile names no decoder
 	Converter *markdown.Converter `json:"-"`
 	base      *url.URL

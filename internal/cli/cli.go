@@ -18,6 +18,7 @@ import (
 	"cbq/internal/cli/queue"
 	"cbq/internal/cli/rescue"
 	"cbq/internal/cli/service"
+	"cbq/internal/cli/site"
 )
 
 // Main runs a command line and returns its exit code.
@@ -87,7 +88,7 @@ and stores the whole answer. Where it has no proof of what happened, it holds th
 	group("Deal with holds", rescue.Commands(a))
 	group("Steer the queue", queue.Controls(a))
 	group("Use the page", page.Commands(a))
-	group("Run cbq", service.Commands(a))
+	group("Run cbq", append(service.Commands(a), site.Command(a)))
 	addCompletion(a, root)
 	return root
 }

@@ -56,7 +56,7 @@ func (t *tx) add(spec Spec) (string, error) {
 // insert enters a job that the ledger does not have.
 func (t *tx) insert(r *Record, target Target, use keyUse) error {
 	c, err := t.target(r, target)
-	if err == nil && r.Urgent {
+	if err == nil && r.Urgent && r.Kind == tasks.KindRecovery {
 		err = t.admitUrgent(r, c)
 	}
 	if err != nil {

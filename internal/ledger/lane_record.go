@@ -43,6 +43,7 @@ type Setup struct {
 	CDP    string `json:"cdp"`
 	WebURL string `json:"web_url,omitempty"`
 	Site   string `json:"site,omitempty"`
+	Digest string `json:"digest,omitempty"` // of the profile as that worker loaded it
 }
 
 // Lanes lists every lane that has had a job or a worker.
