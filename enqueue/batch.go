@@ -51,6 +51,9 @@ type Batch struct {
 	Limit int
 	// Order stays with the batch until another is given.
 	Order Order
+	// Then is sent once every row is done. It needs them all, each under its ID or else as "row N", and is the
+	// last of the batch's results, with the ID "then". A Limit leaves it out.
+	Then *Request
 	// ServedOnly refuses a new row as CheckServed does.
 	ServedOnly bool
 	// DryRun checks all, and adds nothing.
@@ -72,6 +75,11 @@ type Row struct {
 
 func (r *Row) settings() string {
 	flags := [6]bool{r.NeedsApproval, r.StrictModel, r.AllowDowngrade, r.AutoRecover, r.NewTab, r.CollectArtifacts}
+	if r.Repairs != nil {
+		others := *r
+		others.Repairs = nil
+		return fmt.Sprint(others.settings(), "/", *r.Repairs)
+	}
 	if r.NotBefore.IsZero() && r.Timeout == 0 && flags == [6]bool{} {
 		return ""
 	}
@@ -87,6 +95,7 @@ type Receipt struct {
 // Report says what a run of a batch did or, in a dry run, would do.
 type Report struct {
 	Receipts []Receipt // for each row
+	Then     Receipt   // for the batch's Then
 	Dropped  int       // earlier rows that are no longer among the results
 	Unsent   int       // jobs of earlier rows that had not been sent; withdrawn, unless the batch has a Limit
 }
@@ -102,8 +111,11 @@ func (e *RowError) Unwrap() error { return e.Err }
 
 // Check reports what is wrong with a batch, as far as can be told without a ledger.
 func (b Batch) Check() error {
-	_, err := b.keys(gathered{})
-	return err
+	b, links, err := b.link()
+	if err == nil {
+		_, err = b.keys(gathered{})
+	}
+	return links.blame(err)
 }
 
 func (b Batch) keys(attached gathered) ([]string, error) {
@@ -132,8 +144,11 @@ func (b Batch) keys(attached gathered) ([]string, error) {
 		}
 		mentioned[row.Alias], mentioned[row.Conversation] = true, true
 		var repeated bool
-		if keys[i], repeated = keyOf(row.ID, lineEnds.Replace(row.Prompt), row.Variant); repeated {
+		if keys[i], repeated = keyOf(row.ID, lineEnds.Replace(row.Prompt), row.Variant); repeated && (b.Then == nil || i < len(b.Rows)-1) {
 			err = refusef("the id %q is also that of an earlier row", row.ID)
+		}
+		if b.Then != nil && i == len(b.Rows)-1 {
+			keys[i] = b.thenKey(keys[:i])
 		}
 		if row.Key != "" || row.Input != nil && !json.Valid(row.Input) {
 			err = refusef("a row has no key, and its input is JSON")
@@ -153,7 +168,19 @@ func (c *Client) EnqueueBatch(ctx context.Context, b Batch) ([]Receipt, error) {
 
 // RunBatch checks every row, and then adds those that the ledger lacks, in order. A refusal that names a row is
 // a *RowError. If it fails midway it returns the receipts so far, and can be called again.
-func (c *Client) RunBatch(ctx context.Context, b Batch) (Report, error) {
+func (c *Client) RunBatch(ctx context.Context, b Batch) (report Report, err error) {
+	rows := len(b.Rows)
+	b, links, err := b.link()
+	if err == nil {
+		report, err = c.runLinked(ctx, b, links)
+	}
+	if len(report.Receipts) > rows {
+		report.Receipts, report.Then = report.Receipts[:rows], report.Receipts[rows]
+	}
+	return report, links.blame(err)
+}
+
+func (c *Client) runLinked(ctx context.Context, b Batch, links links) (Report, error) {
 	attached := gathered{}
 	keys, err := b.keys(attached)
 	if err != nil {
@@ -166,7 +193,7 @@ func (c *Client) RunBatch(ctx context.Context, b Batch) (Report, error) {
 			return Report{}, &RowError{i, err}
 		}
 	}
-	for {
+	for a.links = links; ; {
 		if report, err := c.run(ctx, a); !errors.Is(err, ledger.ErrBatchChanged) {
 			return report, err
 		}
@@ -193,6 +220,7 @@ func (c *Client) run(ctx context.Context, a *adding) (Report, error) {
 		return Report{}, err
 	} else {
 		placed, left, err = c.ledger.Perform(ctx, run, placed)
+		placed = a.links.byRow(placed)
 	}
 	report := Report{Receipts: make([]Receipt, len(placed)), Dropped: left.Rows, Unsent: left.Unsent}
 	for i, row := range placed {
@@ -206,8 +234,10 @@ func (c *Client) run(ctx context.Context, a *adding) (Report, error) {
 // rehearse makes every check that needs the ledger.
 func (c *Client) rehearse(ctx context.Context, a *adding, run *ledger.Run) ([]ledger.Placed, error) {
 	placed, err := c.ledger.Rehearse(ctx, run)
+	refused := a.links.row(len(placed))
+	placed = a.links.byRow(placed)
 	if errors.Is(err, ErrRefused) || errors.Is(err, ErrNotFound) {
-		err = &RowError{len(placed), err}
+		err = &RowError{refused, err}
 		if !pathInUse(&run.Was) { // otherwise whose batch it is comes first
 			return nil, err
 		}
@@ -239,6 +269,7 @@ func (c *Client) rehearse(ctx context.Context, a *adding, run *ledger.Run) ([]le
 // adding is a batch on its way into the ledger.
 type adding struct {
 	Batch
+	links     links
 	keys, ids []string
 	attached  gathered
 	files     map[string]tasks.File // by the upload's key
@@ -255,6 +286,9 @@ func (a *adding) describe(was *ledger.Batch) ledger.Batch {
 		parts := []string{a.keys[i], row.Prompt, string(row.Input), row.Conversation, row.Alias, row.Project, row.Model, row.Lane, row.Pool, row.settings()}
 		for _, upload := range a.attached.uploads(row.Attachments) {
 			parts = append(parts, upload.Name, a.files[upload.key].SHA256)
+		}
+		if row.Schema+row.Fields != "" || len(row.Needs) > 0 {
+			parts = slices.Concat(parts, []string{row.Schema, row.Fields}, row.Needs)
 		}
 		_, _ = io.WriteString(hash, strings.Join(parts, "\x00")+"\x00\x01") // a hash takes all
 	}
@@ -296,15 +330,18 @@ func (c *Client) storeFiles(ctx context.Context, a *adding, rehearsed []ledger.P
 func (a *adding) groups(yield func([]ledger.Spec) bool) {
 	var group []ledger.Spec
 	size := 0
-	for i, row := range a.Rows {
+	for n := range a.Rows {
+		i := a.links.row(n)
+		row := a.Rows[i]
 		spec, _ := row.spec() // the rows have been checked
 		for _, upload := range a.attached.uploads(row.Attachments) {
 			spec.Attachments = append(spec.Attachments, a.files[upload.key])
 		}
 		spec.ID, spec.Key, spec.Batch = a.ids[i], a.keys[i], a.Name
 		spec.Row = &ledger.Row{ID: row.ID, Input: row.Input, Variant: row.Variant, Settings: row.settings(), Place: int64(i)}
-		group, size = append(group, spec), size+len(row.Prompt)+len(row.Input)
-		if len(group) == groupRows || size > groupBytes || i == len(a.Rows)-1 {
+		a.links.describe(spec.Row)
+		group, size = append(group, spec), size+len(row.Prompt)+len(row.Input)+len(spec.Schema)
+		if len(group) == groupRows || size > groupBytes || n == len(a.Rows)-1 {
 			if !yield(group) {
 				return
 			}

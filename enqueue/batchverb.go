@@ -1,6 +1,7 @@
 package enqueue
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,6 +24,7 @@ func (c *Client) RowsFor(ctx context.Context, batch string, verb tasks.Verb, sta
 		rows = c.ledger.RowsAndLeftovers
 	}
 	leaveOut := func(format, id string) { chosen.LeftOut = append(chosen.LeftOut, fmt.Sprintf(format, id)) }
+	queued := map[string]int64{}
 	for row, err := range rows(ctx, batch) {
 		job, overtaken := row.Record, false
 		fits := job != nil && verb.Allows(job.Status) && (len(statuses) == 0 || slices.Contains(statuses, job.Status))
@@ -38,9 +40,10 @@ func (c *Client) RowsFor(ctx context.Context, batch string, verb tasks.Verb, sta
 		case overtaken:
 			leaveOut("Job %s is left out, since later steps of its conversation have been sent. To send it after them: cbq retry %[1]s", job.ID)
 		default:
-			chosen.Jobs = append(chosen.Jobs, job.ID)
+			chosen.Jobs, queued[job.ID] = append(chosen.Jobs, job.ID), job.Seq
 		}
 	}
+	slices.SortFunc(chosen.Jobs, func(a, b string) int { return cmp.Compare(queued[a], queued[b]) }) // a row may need one below it
 	if verb == tasks.VerbCancel {
 		slices.Reverse(chosen.Jobs)
 	}

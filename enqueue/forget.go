@@ -17,7 +17,7 @@ import (
 type Removal struct {
 	Jobs          int `json:"jobs"`
 	Conversations int `json:"conversations"`
-	// Copies are the jobs that stay, and have the prompt of one that was forgotten.
+	// Copies are the jobs that stay, and have the prompt of one that was forgotten, or were sent with its answer.
 	Copies []string `json:"copies,omitempty"`
 	// OnDisk means that Redis would not rewrite its append-only file, which therefore still has the text.
 	OnDisk bool `json:"on_disk,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"cbq/internal/folder"
+	"cbq/internal/ledger/schema"
 )
 
 // Preview is all that a request would send.
@@ -30,7 +31,7 @@ func (req Request) preview(attached gathered) (p Preview, err error) {
 	if err == nil && len(req.Attachments) > 0 {
 		p, err = attached.gather(req.Attachments)
 	}
-	p.Prompt = spec.Prompt
+	p.Prompt = spec.Prompt + schema.Instruction(spec.Schema)
 	return p, err
 }
 

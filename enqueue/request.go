@@ -19,7 +19,7 @@ import (
 
 // Limits on a request.
 const (
-	MaxPromptBytes = 2 << 20
+	MaxPromptBytes = ledger.MaxPromptBytes
 	MaxSchemaBytes = 64 << 10
 	maxKeyBytes    = 512
 	maxAliasBytes  = 128
@@ -141,6 +141,9 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 		return spec, err
 	}
 	if err := cmp.Or(checkLane(req.Lane), checkName("key", req.Key, maxKeyBytes), checkAlias(req.Alias)); err != nil {
+		return spec, err
+	}
+	if err := cmp.Or(req.shape(&spec), req.need(&spec)); err != nil {
 		return spec, err
 	}
 	if spec.Tool, err = req.tool(); err != nil {

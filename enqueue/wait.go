@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"cbq/internal/ledger"
@@ -12,6 +13,9 @@ import (
 
 // DefaultHoldGrace is the grace that the command line gives a hold.
 const DefaultHoldGrace = 10 * time.Second
+
+// needPoll is how often a wait looks at the jobs that its job needs.
+const needPoll = 2 * time.Second
 
 // WaitOptions shape a wait. The zero value waits without limit, and gives a hold no grace.
 type WaitOptions struct {
@@ -161,6 +165,9 @@ func (w *wait) look(ctx context.Context) (<-chan time.Time, error) {
 		}
 		next = append(next, left)
 	}
+	if job.WaitsFor != "" { // trouble on another lane is not announced on this one
+		next = append(next, needPoll)
+	}
 	if !w.opts.Deadline.IsZero() {
 		left := time.Until(w.opts.Deadline)
 		if left <= 0 {
@@ -171,7 +178,7 @@ func (w *wait) look(ctx context.Context) (<-chan time.Time, error) {
 	if len(next) == 0 {
 		return nil, nil
 	}
-	return time.After(min(next[0], next[len(next)-1])), nil
+	return time.After(slices.Min(next)), nil
 }
 
 // heldFor goes by the worker's clock, or by this machine's if that says longer.

@@ -16,6 +16,11 @@ import (
 // processReady does all that can be done now, and reports whether the lane is then held. With upkeep it also puts
 // asynq right.
 func (s *laneSession) processReady(ctx context.Context, upkeep bool) (held bool, err error) {
+	if upkeep { // whoever ended a job may have died before it told those that wait
+		if err := s.Ledger.TellWaiters(ctx); err != nil {
+			return false, err
+		}
+	}
 	for {
 		if err := s.serveControlJobs(ctx, nil); err != nil {
 			return false, err
@@ -105,6 +110,9 @@ func (s *laneSession) work(ctx context.Context, head *ledger.Record, state ledge
 		return &after, s.Ledger.SkipAutomatically(ctx, &after)
 	case head.Status == tasks.StatusFailed, head.Code == tasks.CodeBranched:
 		return &after, s.Ledger.HoldConversationOnly(ctx, &after)
+	}
+	if changed, err := s.Ledger.Fill(ctx, head); changed || err != nil {
+		return nil, err
 	}
 	if sent, err := s.Ledger.Adopt(ctx, head); sent || err != nil {
 		return nil, err

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -40,6 +41,8 @@ type Config struct {
 	// Drain ends the service of a lane once it is empty, paused, or has needed a person for HoldGrace.
 	Drain     bool
 	HoldGrace time.Duration
+
+	own []string // the lanes that Run was given
 }
 
 // Lane is one browser and its queue.
@@ -64,6 +67,9 @@ func Run(ctx context.Context, cfg Config, lanes ...Lane) {
 	defer cancel()
 	if cfg.StayAwake {
 		awake.Go(func() { stayAwake(ctx, cfg, lanes) })
+	}
+	for _, spec := range lanes {
+		cfg.own = append(cfg.own, spec.Name)
 	}
 	for _, spec := range lanes {
 		served.Go(func() { newLane(cfg, spec).serve(ctx) })
@@ -157,7 +163,8 @@ func (l *lane) drained(ctx context.Context) bool {
 	case state.Paused && (head == nil || head.OpenRound() == nil):
 		return true
 	case head == nil:
-		return l.wake.IsZero()
+		expects, err := l.Ledger.Expects(ctx, l.spec.Name, func(lane string) bool { return slices.Contains(l.own, lane) })
+		return l.wake.IsZero() && !expects && err == nil
 	}
 	if hold := head.ID + string(head.Code); hold != l.stuckOn {
 		l.stuckOn, l.stuckSince = hold, time.Now()

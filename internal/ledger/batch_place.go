@@ -23,6 +23,9 @@ type chain struct {
 	last    string // its latest row's job
 	lastSeq int64  // 0 if this run added that job
 	failed  string // the job after whose failure nothing more is to be sent
+
+	// Of a row that others need:
+	row neededRow
 }
 
 // unqueued is the opener of a chain that starts past a run's limit.
@@ -77,6 +80,9 @@ func (p *placer) place(spec Spec, versions []*version) (Placed, error) {
 		use.Opener = opener.opener
 	}
 	pastLimit := p.run.Next.Limit > 0 && spec.Row.Place >= p.run.Next.Limit
+	if err := p.link(&spec, &use); err != nil {
+		return Placed{}, err
+	}
 	v, err := p.match(versions, use, opener)
 	if v == nil && pastLimit && (err == nil || errors.Is(err, ErrRefused)) {
 		if spec.Target.New && spec.Target.Alias != "" {
@@ -91,8 +97,13 @@ func (p *placer) place(spec Spec, versions []*version) (Placed, error) {
 	if err != nil {
 		return Placed{}, err
 	} else if !stale {
+		p.noteNeeded(&spec, use, v)
 		return Placed{Job: v.Job, Listed: v.place > 0, key: v.key}, p.keep(&spec, v, pastLimit)
 	}
+	if err := p.checkNeeds(&spec); err != nil {
+		return Placed{}, err
+	}
+	p.noteNeeded(&spec, use, nil)
 	if !p.rehearsing || spec.chained() || len(versions) > 0 { // otherwise nothing can refuse the row, or depend on it
 		err = p.add(spec, use, opener, versions)
 	}
@@ -100,11 +111,14 @@ func (p *placer) place(spec Spec, versions []*version) (Placed, error) {
 }
 
 // stale reports whether a job that has not been sent must give way to a new one: because a step before it is
-// newer, because the failure that stopped it has left the file, or because its settings have changed.
+// newer, because the failure that stopped it has left the file, or because its settings or needs have changed.
 func (p *placer) stale(spec *Spec, v *version, pastLimit bool) (bool, error) {
 	job := p.job(v)
 	if p.run.appends() || job != nil && job.AgainOf != "" && spec.chained() {
 		return false, nil
+	}
+	if !pastLimit && job.needsOthers(spec) {
+		return true, nil
 	}
 	if spec.chained() {
 		before := p.chain("thread " + v.thread(job))
@@ -272,8 +286,8 @@ func (p *placer) add(spec Spec, use keyUse, opener chain, versions []*version) e
 
 // replace withdraws a job for one with the same prompt, which inherits what a person did to it.
 func (p *placer) replace(spec *Spec, v *version, job *Record) error {
-	if job.Status == tasks.StatusAwaitingApproval && bytes.Equal(v.input, compact(spec.Row)) { // a forgotten flag is no approval
-		spec.Status, spec.NeedsApproval = job.Status, true
+	if job.NeedsApproval && (!job.Over() || job.Code == tasks.CodeNeedFailed) && bytes.Equal(v.input, compact(spec.Row)) { // a forgotten flag is no approval
+		spec.Status, spec.NeedsApproval = tasks.StatusAwaitingApproval, true
 	} else if job.Status == tasks.StatusParked && !spec.NeedsApproval {
 		spec.Status = job.Status
 	}

@@ -137,10 +137,11 @@ func (l *Ledger) assess(ctx context.Context, p *BatchProgress) error {
 		}
 	}
 	goesOn := p.Counts[tasks.StatusRunning]+p.Counts[tasks.StatusWaiting] > 0
+	known := map[string]*Record{}
 	for from := int64(0); !goesOn && from < p.Counts[tasks.StatusPending]; from += paceSample {
 		pending, err := l.batchJobs(ctx, p, tasks.StatusPending, from, from+paceSample-1)
 		if err == nil {
-			goesOn, err = l.anyFree(ctx, pending)
+			goesOn, err = l.anyFree(ctx, pending, known)
 		}
 		if err != nil {
 			return err
@@ -161,16 +162,12 @@ func (l *Ledger) batchJobs(ctx context.Context, p *BatchProgress, status tasks.S
 	return l.listed(ctx, keys.BatchStatus(p.Name, string(status)), from, to)
 }
 
-// anyFree reports whether one of these jobs does not wait, in its conversation, behind a job that needs a person.
-func (l *Ledger) anyFree(ctx context.Context, jobs []*Record) (bool, error) {
-	stuck := map[string]bool{}
+// anyFree reports whether one of these jobs does not wait, in its conversation or for a need, behind a job that needs
+// a person. known is as for awaited.
+func (l *Ledger) anyFree(ctx context.Context, jobs []*Record, known map[string]*Record) (bool, error) {
 	for _, job := range jobs {
-		if !stuck[job.ConversationKey] {
-			first, err := l.first(ctx, keys.ConversationJobs(job.ConversationKey))
-			if err != nil || first == nil || !first.Status.NeedsPerson() {
-				return true, err
-			}
-			stuck[job.ConversationKey] = true
+		if end, err := l.awaited(ctx, job, known); err != nil || end == nil || !end.Status.NeedsPerson() {
+			return true, err
 		}
 	}
 	return false, nil

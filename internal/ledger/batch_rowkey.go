@@ -131,11 +131,14 @@ func (p *placer) load(specs []Spec, versions [][]*version) error {
 
 // settled reports whether this very run has placed the version before, and no other row depends on it.
 func (p *placer) settled(spec *Spec, v *version) bool {
-	return !p.run.appends() && v.place == p.run.Next.First+spec.Row.Place && !spec.chained()
+	return !p.run.appends() && v.place == p.run.Next.First+spec.Row.Place && !spec.linked()
 }
 
 // chained reports whether other rows may share the row's conversation.
 func (s *Spec) chained() bool { return !s.Target.New || s.Target.Alias != "" }
+
+// linked reports whether what becomes of the row depends on the rows before it.
+func (s *Spec) linked() bool { return s.chained() || len(s.NeedNames) > 0 }
 
 // match returns the version that asks what the row asks, or nil if the row needs a new one. It refuses where the
 // row is as it was and only the flags differ, since that would send a whole file again for a forgotten flag.
@@ -171,7 +174,7 @@ func (v *version) edited(use keyUse, opener chain) bool {
 		use = use.hashed()
 	}
 	switch {
-	case v.Prompt != use.Prompt, v.Variant != "" && v.Variant != use.Variant:
+	case v.Prompt != use.Prompt, v.Inputs != use.Inputs, v.Variant != "" && v.Variant != use.Variant:
 		return true
 	case len(v.Files) == len(use.Files) && strings.Join(v.Files, "\n") != strings.Join(use.Files, "\n"):
 		return true

@@ -63,6 +63,9 @@ type Row struct {
 	Settings string `json:"-"` // a hash of all that can change while the row is unsent; empty for the defaults
 	Place    int64  `json:"-"` // in a run, how many rows come before it
 
+	Needs  []int64 `json:"-"` // in a run, the Place of the row that each of its needs names, or Outside
+	Needed bool    `json:"-"` // by a row that is queued after it
+
 	Record *Record `json:"-"` // as read; nil once the job has been pruned
 }
 

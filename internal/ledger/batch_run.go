@@ -177,7 +177,7 @@ func (l *Ledger) placeGroups(ctx context.Context, r *Run) (placed []Placed, with
 			var p *placer
 			var some []Placed
 			err := l.runStep(ctx, "add", r, func(t *tx, _ *Batch) (err error) {
-				if t.awaits = before; slices.ContainsFunc(specs, func(s Spec) bool { return s.chained() }) && before() != nil {
+				if t.awaits = before; slices.ContainsFunc(specs, func(s Spec) bool { return s.linked() }) && before() != nil {
 					return before()
 				}
 				p = &placer{t: t, run: r, chains: chains, changed: map[string]chain{}}
@@ -283,7 +283,7 @@ func (l *Ledger) CheckIDs(ctx context.Context, r *Run, rehearsed []Placed) (int,
 	started := map[string]bool{} // a new chain goes by its first step
 	for specs := range r.Groups {
 		for _, spec := range specs {
-			if use := spec.use(); rehearsed[spec.Row.Place].New && !started[use.Target.Name] {
+			if use := spec.use(); rehearsed[spec.Row.Place].New && !started[use.Target.Name] && spec.NeedNames == nil {
 				if was, found := left.sent[spec.hashRequest("")]; found && was.ID != spec.Row.ID {
 					return int(spec.Row.Place), refuse("the row was sent as job %s, and its id has changed since. Put the ids back; to send it again, use a new batch", was.Job)
 				}

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -23,7 +24,7 @@ type Selection struct {
 // Removal says what Forget or Prune has removed.
 type Removal struct {
 	Jobs, Conversations int
-	Copies              []string // jobs that stay, and have the prompt of one that was forgotten
+	Copies              []string // jobs that stay, and have the prompt of one that was forgotten, or were sent with its answer
 	OnDisk              bool     // Redis would not rewrite its append-only file, so that still has the text
 }
 
@@ -159,7 +160,14 @@ func (l *Ledger) planPruned(ctx context.Context, p *Plan, ids map[string]bool) e
 
 // Forget carries out a plan whose jobs are all over. A conversation goes too if nothing else is left in it.
 func (l *Ledger) Forget(ctx context.Context, p *Plan) (removed Removal, err error) {
+	if err := l.TellWaiters(ctx); err != nil {
+		return removed, err
+	}
+	gone := map[string]bool{}
 	for thread, g := range p.groups {
+		for _, id := range g.jobs {
+			gone[id] = true
+		}
 		var now Removal
 		err = l.step(ctx, "forget", func(t *tx) (err error) {
 			now, err = t.forget(thread, g)
@@ -174,7 +182,7 @@ func (l *Ledger) Forget(ctx context.Context, p *Plan) (removed Removal, err erro
 		}
 		removed.Jobs, removed.Conversations = removed.Jobs+now.Jobs, removed.Conversations+now.Conversations
 	}
-	return removed, errors.Join(err, l.scrub(ctx, traces{pagesSince: p.since, tasksBefore: time.Now(), prompts: p.prompts}, &removed))
+	return removed, errors.Join(err, l.scrub(ctx, traces{pagesSince: p.since, tasksBefore: time.Now(), prompts: p.prompts, answers: gone}, &removed))
 }
 
 func (t *tx) forget(thread string, g *group) (removed Removal, err error) {
@@ -242,7 +250,7 @@ func (r *Record) markRounds(marks map[string][]mark) {
 		if round.ConversationID == "" || round.State == tasks.RoundAborted || round.Stage == tasks.StageBranch {
 			continue
 		}
-		m := mark{MessageID: round.MessageID, Prompt: r.PromptSHA256}
+		m := mark{MessageID: round.MessageID, Prompt: cmp.Or(r.FilledSHA256, r.PromptSHA256)}
 		if i == len(r.Rounds)-1 {
 			m.Digest = r.Attempt.Turn.Digest
 		}

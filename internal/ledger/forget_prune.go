@@ -10,14 +10,19 @@ import (
 )
 
 // Prune removes the jobs that ended before a time, and the conversations in which nothing has happened since,
-// as Forget does. A conversation that is still in use keeps its whole transcript.
+// as Forget does. A conversation that is still in use keeps its whole transcript, and a job stays while one that
+// has not been sent needs it.
 func (l *Ledger) Prune(ctx context.Context, before time.Time, dryRun bool) (removed Removal, err error) {
 	inUse := map[string]bool{} // by conversation key
+	needed, err := l.neededJobs(ctx)
+	if err != nil {
+		return removed, err
+	}
 	removed.Jobs, err = l.pruneEach(ctx, keys.Jobs, dryRun, func(t *tx, ids []string) (int, error) {
 		jobs, err := t.loadJobs(ids)
 		var old []*Record
 		for _, job := range jobs {
-			if !job.Over() || job.FinishedAt == nil || !job.FinishedAt.Before(before) {
+			if !job.Over() || job.FinishedAt == nil || !job.FinishedAt.Before(before) || needed[job.ID] {
 				inUse[job.ConversationKey] = true
 			} else {
 				old = append(old, job)

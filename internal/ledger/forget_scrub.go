@@ -23,6 +23,7 @@ type traces struct {
 	tasksBefore   time.Time       // the results of one-off tasks, which quote the page
 	journalBefore time.Time       // whole events; the later ones of removed jobs lose only their messages
 	prompts       map[string]bool // drafts with these SHA-256s
+	answers       map[string]bool // the answers of these jobs, in prompts that have been filled in
 }
 
 // scrubField, of the ledger's own hash, holds the pagesSince of a Forget until its scrub is through.
@@ -39,10 +40,14 @@ func (l *Ledger) scrub(ctx context.Context, what traces, removed *Removal) error
 		if err == nil && !what.pagesSince.IsZero() && len(r.Evidence) > 0 && r.UpdatedAt.After(what.pagesSince) {
 			err = l.scrubEvidence(ctx, r, what.prompts)
 		}
+		quotes := false
+		if err == nil && r.needsAny(what.answers) {
+			quotes, err = l.scrubFilled(ctx, r)
+		}
 		if err != nil && !errors.Is(err, ErrNotFound) {
 			return err
 		}
-		if what.prompts[r.PromptSHA256] {
+		if what.prompts[r.PromptSHA256] || quotes {
 			removed.Copies = append(removed.Copies, r.ID)
 		}
 		for _, file := range r.Attachments {

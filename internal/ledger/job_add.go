@@ -49,6 +49,9 @@ func (t *tx) add(spec Spec) (string, error) {
 		}
 	}
 
+	if err := cmp.Or(t.findNeeds(r), t.checkNeeds(r, noneChecked)); err != nil {
+		return "", err
+	}
 	t.unissued = append(t.unissued, r)
 	return r.ID, t.insert(r, spec.Target, use)
 }
@@ -73,8 +76,11 @@ func (t *tx) insert(r *Record, target Target, use keyUse) error {
 		use.ConversationKey = r.ConversationKey
 		t.SetField(keys.JobKeys, r.Key, packed.Encode(use))
 	}
+	if r.Schema != nil {
+		t.Write("HSET", keys.Job(r.ID), "schema", string(r.Schema))
+	}
 	if c != nil && c.Abandoned && !r.Over() {
 		return t.orphan(r, c)
 	}
-	return nil
+	return t.await(r)
 }

@@ -100,6 +100,10 @@ func (t *tx) again(job *Record) (spec Spec, err error) {
 			return spec, refuse("the attachment %q of job %s was kept for only an hour after its answer; enqueue the prompt with the file again", file.Name, job.ID)
 		}
 	}
+	spec.Schema, spec.Repairs = whole.Schema, job.Repairs
+	if err := t.needLatest(&spec, job); err != nil {
+		return spec, err
+	}
 	c, err := t.conversation(job.ConversationKey)
 	if err != nil {
 		return spec, err

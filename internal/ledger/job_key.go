@@ -18,6 +18,9 @@ type keyUse struct {
 	Target          Target   `json:"target"`
 	ConversationKey string   `json:"thread,omitempty"`
 
+	Schema string `json:"schema,omitempty"` // a hash of it
+	Inputs string `json:"inputs,omitempty"` // a hash of what the prompt takes from its needs
+
 	// Of a batch's row:
 	Variant   string `json:"variant,omitempty"`   // a hash of Row.Variant, if the row has an id
 	Settings  string `json:"settings,omitempty"`  // as in Row
@@ -34,7 +37,12 @@ func (s *Spec) use() keyUse {
 	for _, file := range s.Attachments {
 		use.Files = append(use.Files, file.SHA256+" "+file.Name)
 	}
-	if s.Row != nil {
+	if s.Schema != nil {
+		use.Schema = digest(s.Schema)[:24]
+	}
+	if s.Row == nil {
+		use.Inputs = inputs(s.Prompt, s.NeedNames, s.NeedNames)
+	} else {
 		if use.Settings = s.Row.Settings; s.Row.ID != "" {
 			use.Variant = digest([]byte(s.Row.Variant))[:12]
 		}
@@ -82,6 +90,10 @@ func (t *tx) difference(first, use keyUse, hashed bool) (string, error) {
 		return "model", nil
 	case first.Tool != use.Tool:
 		return "tool", nil
+	case first.Schema != use.Schema:
+		return "schema", nil
+	case first.Inputs != use.Inputs:
+		return "set of needs", nil
 	case !slices.Equal(first.Files, use.Files):
 		return "set of attachments", nil
 	case first.Target == use.Target:

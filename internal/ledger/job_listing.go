@@ -35,24 +35,28 @@ func (l *Ledger) Describe(ctx context.Context, ids []string) (map[string]Listed,
 		return nil, err
 	}
 	firsts, err := l.firstsInConversations(ctx, records)
+	needs, errNeeds := l.awaitedBy(ctx, records)
+	err = cmp.Or(err, errNeeds)
 	listed, lanes := map[string]Listed{}, map[string]Wait{}
 	for _, r := range records {
 		if _, known := lanes[r.Lane]; !known && r.Status == tasks.StatusPending && err == nil {
 			lanes[r.Lane], err = l.laneWait(ctx, r.Lane)
 		}
-		listed[r.ID] = Listed{r.Prompt, r.wait(firsts[r.ConversationKey], lanes[r.Lane])}
+		listed[r.ID] = Listed{r.Prompt, r.wait(firsts[r.ConversationKey], needs[r.WaitsFor], lanes[r.Lane])}
 	}
 	return listed, err
 }
 
-// wait picks the cause that will last longest: one in the job's conversation comes before one on its lane.
-func (r *Record) wait(first *Record, lane Wait) Wait {
+// wait picks the cause that will last longest: a need, or one in the job's conversation, comes before one on its lane.
+func (r *Record) wait(first, need *Record, lane Wait) Wait {
 	if first != nil && first.Seq >= r.Seq {
 		first = nil
 	}
 	switch {
 	case r.Status != tasks.StatusPending:
 		return Wait{}
+	case need != nil:
+		lane.Behind = need
 	case first != nil && !first.ready():
 		lane.Behind = first
 	case r.Delayed && r.NotBefore.After(time.Now()):

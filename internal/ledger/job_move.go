@@ -28,6 +28,7 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 	r.Limit.Active = r.Limit.Active && to.Holds() && to != tasks.StatusFailed
 	r.Status, r.Code, r.Message, r.Next = to, code, message, code.Next(r.ID, r.Lane)
 	r.noteFailure()
+	r.noteWait()
 	if r.Uncertain() && !strings.Contains(r.Next, "resolve") && code != tasks.CodeLedgerBehind {
 		r.Next = tasks.CodeSendUncertain.Next(r.ID, r.Lane)
 	}

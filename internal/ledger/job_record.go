@@ -14,6 +14,7 @@ import (
 // Record is a job with all that the ledger keeps about it.
 type Record struct {
 	tasks.Job
+	Dependence
 
 	Seq             int64           `json:"-"`                 // its place in the order of all jobs
 	ConversationKey string          `json:"thread,omitempty"`  // the key of its conversation
@@ -40,6 +41,8 @@ type Record struct {
 	Repair int `json:"repair,omitempty"` // which repair its next or open round is; 0 for the prompt itself
 
 	stored bool // it was read from the ledger
+
+	filled, repairText string // long texts: the prompt once it is filled in, and what the latest repair says
 }
 
 // Attempt is what a successor needs to settle the job's latest round.
@@ -119,7 +122,13 @@ func decodeRecord(doc step.Doc) (*Record, error) {
 func (r *Record) doc() string {
 	light := *r
 	light.Prompt, light.Answer, light.PartialAnswer, light.SentPrompt = "", "", "", ""
+	light.Schema, light.Data = nil, nil
 	return packed.JSON(&light)
+}
+
+// keepTexts takes from an earlier reading the long texts that a round works from.
+func (r *Record) keepTexts(from *Record) {
+	r.Prompt, r.PartialAnswer, r.Schema, r.filled, r.repairText = from.Prompt, from.PartialAnswer, from.Schema, from.filled, from.repairText
 }
 
 // followsUp reports whether the job is in a conversation that another was the first to name.

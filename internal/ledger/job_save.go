@@ -144,6 +144,10 @@ func placeOf(r *Record) place {
 	list(r.ready(), keys.LaneReady(r.Lane))
 	list(r.Urgent && !r.Over(), keys.LaneUrgent(r.Lane))
 	list(round != nil && !r.HoldsConversationOnly, keys.LaneOpen(r.Lane))
+	if r.WaitsFor != "" {
+		p.sets = append(p.sets, keys.Waiters(r.WaitsFor))
+	}
+	list(r.untold(), keys.Untold)
 	list(r.Failure != "", keys.Failures(string(r.Failure)))
 	list(r.Batch != "" && !r.Unlisted, keys.BatchStatus(r.Batch, string(r.Status)))
 	list(r.Uncertain(), keys.LaneUncertain(r.Lane))
@@ -152,7 +156,7 @@ func placeOf(r *Record) place {
 		p.delayedOn = r.Lane
 	}
 	if round != nil && round.ConversationID == "" {
-		p.claim = r.PromptSHA256
+		p.claim = r.claim()
 	}
 	for _, file := range slices.Concat(r.Evidence, r.Artifacts) {
 		p.blobs = append(p.blobs, file.SHA256)

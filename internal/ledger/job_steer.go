@@ -5,6 +5,7 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/schema"
 	"cbq/tasks"
 )
 
@@ -67,6 +68,13 @@ func (l *Ledger) Amend(ctx context.Context, id, prompt string) error {
 		if len(old.Amendments) >= amendLimit {
 			return refuse("job %s has been amended %d times, which is the limit; cancel it and enqueue another", job.ID, amendLimit)
 		}
+		if len(prompt)+len(schema.Instruction(old.Schema)) > MaxPromptBytes {
+			return refuse("the prompt, with its schema, is longer than the limit of %d MiB", MaxPromptBytes>>20)
+		}
+		if err := t.checkSlots(job, prompt, noneChecked); err != nil {
+			return err
+		}
+		t.unfill(job)
 		kept := append(old.Amendments, tasks.Amendment{At: t.now, OldPrompt: old.Prompt})
 		t.Write("HSET", keys.Job(job.ID), "prompt", prompt, "amendments", packed.JSON(kept))
 		t.journal(job, "job_amended", "The prompt had the SHA-256 "+job.PromptSHA256+".")

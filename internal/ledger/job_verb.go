@@ -117,6 +117,12 @@ func (t *tx) retry(job *Record) (err error) {
 	if err := t.doubtAllowance(job); err != nil {
 		return err
 	}
+	if err := t.awaitAgain(job); err != nil {
+		return err
+	}
+	if job.Over() { // the conversation may have gone on since the answer that a repair was about
+		job.Repair = 0
+	}
 	job.Attempt = Attempt{}
 	t.Write("HDEL", keys.Job(job.ID), "partial")
 	if job.Sent() {

@@ -64,15 +64,18 @@ func (l *Ledger) firstInTurn(ctx context.Context, ids []string, allowances map[s
 
 // ready reports whether only other jobs can keep this one from being its lane's head.
 func (r *Record) ready() bool {
-	return !r.oneOff() && !r.Over() && !r.Status.SetAside() && !r.HoldsConversationOnly && !r.Delayed
+	return !r.oneOff() && !r.Over() && !r.Status.SetAside() && !r.HoldsConversationOnly && !r.Delayed && r.WaitsFor == ""
 }
 
-// Obstacle returns the held job that a job is stuck behind, in its conversation or on its lane, or nil.
+// Obstacle returns the held job that a job is stuck behind, in its conversation, among its needs or on its lane, or nil.
 func (l *Ledger) Obstacle(ctx context.Context, r *Record) (*Record, error) {
 	if r.ConversationKey != "" && !r.Urgent {
 		first, err := l.first(ctx, keys.ConversationJobs(r.ConversationKey))
 		if err != nil || first != nil && first.HoldsConversationOnly {
 			return first, err
+		}
+		if r.WaitsFor != "" || first != nil && first.WaitsFor != "" {
+			return l.obstacleOfNeeds(ctx, r)
 		}
 	}
 	head, err := l.Head(ctx, r.Lane)

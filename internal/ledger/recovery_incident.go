@@ -41,14 +41,15 @@ func (r *Record) Stage() tasks.Stage {
 func (r *Record) Text(stage tasks.Stage) string {
 	switch {
 	case stage == tasks.StageEdit && r.Ladder != nil:
-		return r.Prompt + r.Ladder.Suffix
+		return r.wording() + r.Ladder.Suffix
 	case stage == tasks.StageResend:
-		return "[Recovery Stage 2: " + r.Incident.ID + "] " + r.Prompt
+		return "[Recovery Stage 2: " + r.Incident.ID + "] " + r.wording()
 	}
-	return r.Prompt
+	return r.wording()
 }
 
-// sentText is the text that a stage of the present incident last sent in the prompt's place, or "".
+// sentText is the text that a stage of the present incident last sent in the prompt's place, or else the prompt as
+// it was sent if that is not as it was written, or "".
 func (r *Record) sentText() string {
 	if r.Ladder != nil {
 		for _, round := range slices.Backward(r.Rounds[r.Ladder.Start:]) {
@@ -56,6 +57,9 @@ func (r *Record) sentText() string {
 				return r.Text(round.Stage)
 			}
 		}
+	}
+	if (r.filled != "" || r.Schema != nil) && r.Sent() {
+		return r.question()
 	}
 	return ""
 }

@@ -39,7 +39,7 @@ func (l *Ledger) onJob(ctx context.Context, name string, r *Record, decide func(
 		return decide(t, job)
 	})
 	if err == nil {
-		job.Prompt, job.PartialAnswer = r.Prompt, r.PartialAnswer
+		job.keepTexts(r)
 		*r = *job
 	}
 	return err
@@ -66,7 +66,7 @@ func (l *Ledger) Prepare(ctx context.Context, r *Record, attempt Attempt) error 
 		if err != nil {
 			return err
 		}
-		if lane.Paused && !job.Urgent || job.Stage() != r.Stage() || head == nil || head.ID != job.ID || job.OpenRound() != nil {
+		if lane.Paused && !job.Urgent || job.Stage() != r.Stage() || job.Repair != r.Repair || job.unfilled() || job.FilledSHA256 != r.FilledSHA256 || head == nil || head.ID != job.ID || job.OpenRound() != nil {
 			return refuse("job %s is no longer the one to send", job.ID)
 		}
 		if send, err := t.lostSendOf(job); send != nil || err != nil {
@@ -83,7 +83,7 @@ func (l *Ledger) Prepare(ctx context.Context, r *Record, attempt Attempt) error 
 			t.progress = job.ID
 		}
 		job.Attempt, job.ConversationID = attempt, c.ID
-		job.Rounds = append(job.Rounds, tasks.Round{ID: NewID(), State: tasks.RoundPrepared, Stage: job.Stage(), ConversationID: c.ID, StartedAt: t.now})
+		job.Rounds = append(job.Rounds, tasks.Round{ID: NewID(), State: tasks.RoundPrepared, Stage: job.Stage(), Repair: job.Repair, ConversationID: c.ID, StartedAt: t.now})
 		if attempt.Model != "" {
 			job.ModelSelected, job.EffortFallback = attempt.Model, attempt.FellBack
 		}
@@ -210,7 +210,7 @@ func (l *Ledger) Rival(ctx context.Context, r *Record) (string, error) {
 		return "", fmt.Errorf("read claims: %w", err)
 	}
 	for id, prompt := range claims {
-		if id != r.ID && prompt == r.PromptSHA256 {
+		if id != r.ID && prompt == r.claim() {
 			return id, nil
 		}
 	}
@@ -233,9 +233,11 @@ type Answer struct {
 	Gap    bool // more turns may lie directly before ours
 	// Artifacts are files that Put has stored.
 	Artifacts []tasks.File
+	AutoSkip  bool // as in Hold
 }
 
-// Finish stores the answer, extends the transcript and ends the job. r must have its prompt.
+// Finish stores the answer, extends the transcript and ends the job, unless the answer does not fit its schema. r must
+// have its long texts.
 func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 	return l.onRound(ctx, "finish", r, func(t *tx, job *Record, round *tasks.Round) error {
 		if round.State != tasks.RoundAccepted || round.ConversationID == "" {
@@ -256,6 +258,9 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 		t.transcribe(c, before...)
 		entry := Entry{Turn: job.Attempt.Turn, AnswerID: answer.ID, JobID: job.ID, Prompt: r.Text(round.Stage), Answer: answer.Text, Gap: answer.Gap}
 		if err := t.transcribeRound(c, round, entry); err != nil {
+			return err
+		}
+		if fits, err := t.judge(job, r.Schema, answer); !fits {
 			return err
 		}
 		round.EndedAt, job.Artifacts = &t.now, answer.Artifacts

@@ -28,6 +28,8 @@ type Commit struct {
 type lostSend struct {
 	Commit
 	Lane string `json:"lane"`
+	// Earlier are the job's lost clicks before this one, oldest first.
+	Earlier []Commit `json:"earlier,omitempty"`
 }
 
 // RequestHash names a job that has a key by what it asks for, so that it is known again if it is lost and
@@ -98,8 +100,10 @@ func (t *tx) keepLostSends(lane string, commits []Commit) (known, lost []string,
 	if _, err := t.loadJobs(ids); err != nil {
 		return nil, nil, err
 	}
+	earlier := map[string][]Commit{}
 	for _, commit := range commits {
-		note := packed.JSON(lostSend{commit, lane})
+		note := packed.JSON(lostSend{commit, lane, earlier[commit.Job]})
+		earlier[commit.Job] = append(earlier[commit.Job], commit)
 		if t.jobByID[commit.Job] != nil {
 			known = append(known, commit.Job)
 			t.SetField(keys.LostSends, commit.Job, note)
@@ -129,7 +133,7 @@ func (t *tx) doubtUnnoted(lane, pool string, first Commit) (doubted []string, er
 		}
 		if r.Kind == tasks.KindPrompt {
 			for _, field := range r.lostSendFields() {
-				t.Write("HSETNX", keys.LostSends, field, packed.JSON(lostSend{Commit{Job: r.ID}, lane})) // another lane's note tells more
+				t.Write("HSETNX", keys.LostSends, field, packed.JSON(lostSend{Commit: Commit{Job: r.ID}, Lane: lane})) // another lane's note tells more
 			}
 			doubted = append(doubted, r.ID)
 		}
@@ -149,7 +153,7 @@ func (t *tx) lostSendOf(job *Record) (*lostSend, error) {
 		send, err := decodeField[*lostSend](t, keys.LostSends, field, nil)
 		if send == nil && err == nil {
 			continue
-		} else if err != nil || send.Job == job.ID || send.ConversationID == "" {
+		} else if err != nil || send.Job == job.ID || send.ConversationID == "" || job.Repairs > 0 && len(send.Earlier) > 0 && send.Earlier[0].NewChat && !job.followsUp() {
 			return send, err
 		}
 		// What another job sent to another conversation is not this request, and its note stays for that job.
@@ -183,6 +187,10 @@ func (l *Ledger) Adopt(ctx context.Context, r *Record) (found bool, err error) {
 			return t.handOver(c, send.Lane)
 		}
 		t.Write("HDEL", keys.LostSends, job.lostSendFields()[0], job.ID)
+		if job.Repairs > 0 && len(send.Earlier) > 0 { // each round is settled in turn, or its repair would be sent again
+			t.Write("HSET", keys.LostSends, job.lostSendFields()[0], packed.JSON(lostSend{send.Commit, send.Lane, send.Earlier[1:]}))
+			send.Commit = send.Earlier[0]
+		}
 		return t.adopt(job, c, send.Commit)
 	})
 }
@@ -199,7 +207,7 @@ func (t *tx) adopt(job *Record, c *Conversation, commit Commit) error {
 	case c.ID == commit.ConversationID:
 		job.Attempt.Baseline = commit.Baseline
 	}
-	job.Rounds = append(job.Rounds, tasks.Round{ID: NewID(), State: tasks.RoundDispatching, ConversationID: c.ID, StartedAt: t.now, DispatchedAt: &t.now})
+	job.Rounds = append(job.Rounds, tasks.Round{ID: NewID(), State: tasks.RoundDispatching, Repair: job.Repair, ConversationID: c.ID, StartedAt: t.now, DispatchedAt: &t.now})
 	t.journal(job, "round_adopted", "The browser sent this prompt, or may have, after the copy of Redis now in use was made.")
 	return t.move(job, tasks.StatusRunning, "", "", "job_started")
 }

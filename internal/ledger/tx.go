@@ -58,6 +58,7 @@ func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) 
 		if taken {
 			t.spendSeen()
 			l.issueAll(ctx, t.unissued)
+			t.tellAfter(name)
 		}
 		if taken || err != nil {
 			return err

@@ -69,7 +69,7 @@ func StartWriter(ctx context.Context, folder Folder, log *slog.Logger, lane stri
 
 // Note hears how a run left its job.
 func (w *Writer) Note(job *ledger.Record) {
-	if job.Status != tasks.StatusDone || job.ConversationKey == "" || job.Kind == tasks.KindSync || job.Kind == tasks.KindPage {
+	if job.Status != tasks.StatusDone && job.Failure != tasks.CodeAnswerInvalid || job.ConversationKey == "" || job.Kind == tasks.KindSync || job.Kind == tasks.KindPage {
 		return
 	}
 	w.mu.Lock()

@@ -2,6 +2,7 @@ package outcome
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -56,7 +57,7 @@ func DeliverArtifacts(ctx context.Context, a *app.App, job tasks.Job) (*SavedArt
 // printDone prints a job that is done, with its artifacts if they are wanted.
 func printDone(ctx context.Context, a *app.App, job tasks.Job) error {
 	if !a.JSON {
-		if err := a.WriteText(job.Answer); err != nil {
+		if err := a.WriteText(cmp.Or(string(job.Data), job.Answer)); err != nil {
 			return err
 		}
 	}

@@ -76,6 +76,7 @@ type job struct {
 	Finished       bool   `json:"finished" jsonschema:"the job has ended; only the status done has an answer"`
 	NeedsPerson    bool   `json:"needs_person,omitempty"`
 	Answer         string `json:"answer,omitempty" jsonschema:"the whole answer, as Markdown"`
+	Data           any    `json:"data,omitempty" jsonschema:"the JSON in the answer, which fits the job's schema or fields"`
 	Code           string `json:"code,omitempty"`
 	Message        string `json:"message,omitempty"`
 	Next           string `json:"next,omitempty" jsonschema:"the command that the user should run"`
@@ -88,8 +89,12 @@ type job struct {
 }
 
 func describe(j tasks.Job) job {
+	var data any
+	if j.Data != nil {
+		data = j.Data
+	}
 	return job{
-		ID: j.ID, Status: string(j.Status), Finished: j.Status.Ended(), NeedsPerson: j.Status.NeedsPerson(), Answer: j.Answer,
+		Data: data, ID: j.ID, Status: string(j.Status), Finished: j.Status.Ended(), NeedsPerson: j.Status.NeedsPerson(), Answer: j.Answer,
 		Code: string(j.Code), Message: j.Message, Next: j.Next, ConversationID: j.ConversationID, Alias: j.Alias, Lane: j.Lane,
 		CreatedAt: j.CreatedAt.Format(time.RFC3339),
 	}

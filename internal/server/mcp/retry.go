@@ -26,7 +26,7 @@ func (s *server) enqueueOnce(ctx context.Context, request enqueue.Request) (task
 	hash := sha256.New()
 	for _, f := range fields.All {
 		if value := reflect.ValueOf(f.In(&request)).Elem(); !value.IsZero() { // so that a field of a later release changes no digest
-			fmt.Fprintf(hash, "%s=%q", f.Name, fmt.Sprint(value))
+			fmt.Fprintf(hash, "%s=%q", f.Name, fmt.Sprint(reflect.Indirect(value)))
 		}
 	}
 	for _, upload := range preview.Uploads {

@@ -30,7 +30,7 @@ func TestEveryWayInTakesEveryField(t *testing.T) {
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(r.Ctx, &mcp.CommandTransport{Command: r.Command("mcp", "--allow-dir", r.Home)}, nil)
 	r.Must(err)
 	defer session.Close()
-	file := r.WriteFile("notes.txt", "tides")
+	file, needed := r.WriteFile("notes.txt", "tides"), r.Enqueue("needed")
 
 	// sample gives a request with one field set, that field's name and value in JSON, and its value as typed.
 	serial := 0
@@ -43,15 +43,19 @@ func TestEveryWayInTakesEveryField(t *testing.T) {
 			*field = cmp.Or(map[string]string{
 				"prompt": "other " + request.Prompt, "key": request.Prompt, "alias": request.Prompt, "project": "https://chat.example/g/g-p-1/project",
 				"tool":         tasks.ToolSearch,
+				"schema":       `{"type":"string"}`,
 				"conversation": "https://chat.example/c/6a3338bc-81a0-83ec-a28f-28a763a2bc1b",
 			}[f.Name], "sample")
-			body[f.Name], typed = *field, *field
+			if body[f.Name], typed = *field, *field; f.Name == "schema" {
+				body[f.Name] = json.RawMessage(typed)
+			}
 		case *bool:
 			*field, body[f.Name], typed = true, true, "true"
 		case **int:
 			*field, body[f.Name], typed = new(1), 1, "1"
 		case *[]string:
-			*field, body[f.Name], typed = []string{file}, []string{file}, file
+			typed = cmp.Or(map[string]string{"needs": needed}[f.Name], file)
+			*field, body[f.Name] = []string{typed}, []string{typed}
 		case *time.Duration:
 			*field, body[f.Name+"_ms"], typed = time.Minute, 60000, "1m"
 		case *time.Time:

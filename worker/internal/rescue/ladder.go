@@ -152,7 +152,7 @@ func (r rescuer) anchorIn(ctx context.Context, view *browser.Snapshot, from stri
 // edit is stage 1: it sends the last prompt again, with a suffix, as a new version of its turn.
 func (r rescuer) edit(ctx context.Context, view *browser.Snapshot) error {
 	last := view.Last()
-	if r.Prompt.Is(&browser.Exchange{Prompt: r.Job.Prompt}) {
+	if r.Prompt.Is(&browser.Exchange{Prompt: r.Job.Text(0)}) {
 		return hold.New(tasks.CodeEditNotDistinct, "Nothing was changed: with the suffix %q the page would show the same text, so the edit could not be told from the prompt.", r.Job.Ladder.Suffix)
 	}
 	attempt := ledger.Attempt{Tab: r.Tabs.Active.ID(), Document: view.Document, Replaces: ledger.Turn(last.Turn)}
@@ -164,8 +164,8 @@ func (r rescuer) edit(ctx context.Context, view *browser.Snapshot) error {
 		return err
 	}
 	held, err := r.Tabs.Active.OpenEditor(ctx, last.Turn)
-	if err == nil && !browser.NewPrompt(r.Job.Prompt).Is(&browser.Exchange{Prompt: held}) {
-		err = hold.New(tasks.CodeEditEditorMismatch, "Nothing was changed: the turn's editor holds %d bytes that are not the prompt's %d.", len(held), len(r.Job.Prompt))
+	if err == nil && !browser.NewPrompt(r.Job.Text(0)).Is(&browser.Exchange{Prompt: held}) {
+		err = hold.New(tasks.CodeEditEditorMismatch, "Nothing was changed: the turn's editor holds %d bytes that are not the prompt's %d.", len(held), len(r.Job.Text(0)))
 	}
 	if err != nil {
 		_ = r.Tabs.Active.CloseEditor(ctx) // the first fault is the one to report

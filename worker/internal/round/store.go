@@ -51,6 +51,7 @@ func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int,
 	if stored.Artifacts, err = harvest.OfAnswer(ctx, f.Run, view.Exchanges[index].Turn, stored.Text, server.Images); err != nil {
 		return err
 	}
+	stored.AutoSkip = f.SkipFailed
 	return f.Ledger.Finish(ctx, f.Job, stored)
 }
 

@@ -26,7 +26,7 @@ type Watch struct {
 
 // Turn starts afresh unless the job, and a person's verdict on it, are as they were.
 func (t *Tries) Turn(job *ledger.Record) {
-	if subject := fmt.Sprint(job.ID, job.Stage(), job.Limit.Count, job.Attempt.UserConfirmed, len(job.Attempt.Waived), job.Attempt.Candidate); subject != t.subject {
+	if subject := fmt.Sprint(job.ID, job.Stage(), job.Repair, job.Limit.Count, job.Attempt.UserConfirmed, len(job.Attempt.Waived), job.Attempt.Candidate); subject != t.subject {
 		*t = Tries{subject: subject}
 	}
 }
