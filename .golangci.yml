@@ -131,6 +131,7 @@ linters:
             - cbq/internal/batch
             - cbq/internal/completion
             - cbq/internal/fields
+            - cbq/internal/folder
             - cbq/internal/inspect
             - cbq/internal/server/bulk
             - cbq/internal/transcript

@@ -2,7 +2,9 @@
 package batch
 
 import (
+	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"iter"
@@ -12,11 +14,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"cbq/enqueue"
+	"cbq/internal/folder"
 )
 
 // Limits on a file.
@@ -27,7 +26,8 @@ const (
 
 // Source is a file of prompts, and what the command line says about all its rows.
 type Source struct {
-	Path     string // gives the format, if it ends in .csv or .tsv, and the folder of attachments
+	Path     string // gives the format, if it ends in .csv, .tsv or .txt, and the folder of attachments
+	Sheet    string // of a workbook; by default the one that has the columns
 	Template string
 	Columns  []string // each FIELD=NAME: the column that gives a field
 	Defaults enqueue.Request
@@ -36,32 +36,53 @@ type Source struct {
 // File is a source that has been read.
 type File struct {
 	Rows  []enqueue.Row
-	Lines []int // on which each row starts
+	Lines []int // on which each row starts; in a workbook, its number
 	Notes []string
+	// LeftOut are the rows that ask nothing, and the files that a folder does not bring along.
+	LeftOut []folder.Omission
+	Part    string // as in enqueue.Batch
 	// FieldLike are the columns that would be fields without the template, each as --column takes it.
 	FieldLike []string
+
+	place func(line int) string
 }
+
+// Where names a row as a person would look for it, such as "line 3".
+func (f *File) Where(index int) string { return f.place(f.Lines[index]) }
 
 // record is a row as the file has it.
 type record struct {
-	line  int
-	cells cells
-	json  bool
+	line     int
+	cells    cells
+	unlisted cells // for the template alone
+	json     bool
+	hidden   bool
+	unfit    string // why it asks nothing, whatever its cells hold
 }
 
 func lineErrorf(line int, format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", line, fmt.Errorf(format, args...))
 }
 
+// sniff tells a workbook, of any age, by its first bytes.
+func sniff(r io.Reader) (whole io.Reader, isWorkbook bool) {
+	buffered := bufio.NewReader(r)
+	start, _ := buffered.Peek(len(zipMagic)) // an error comes again when the rest is read
+	return buffered, string(start) == zipMagic || string(start) == oleMagic
+}
+
 // Read reads all rows, or says what is wrong on which line.
 func (s Source) Read(r io.Reader) (*File, error) {
-	template, err := parseTemplate(s.Template)
+	m, err := s.rowMaker()
 	if err != nil {
 		return nil, err
 	}
-	columns, err := parseColumns(s.Columns, s.Template != "")
-	if err != nil {
-		return nil, err
+	needed := m.columns.needs(m.template)
+	r, isWorkbook := sniff(r)
+	if isWorkbook {
+		return m.readWorkbook(r, needed)
+	} else if s.Sheet != "" {
+		return nil, errors.New("only an .xlsx workbook has sheets")
 	}
 	text, err := readText(r)
 	if err != nil {
@@ -72,40 +93,81 @@ func (s Source) Read(r io.Reader) (*File, error) {
 	start, extension := bytes.TrimSpace(text), strings.ToLower(filepath.Ext(s.Path))
 	switch {
 	case len(start) == 0:
-		return nil, fmt.Errorf("the file is empty")
+		return nil, errors.New("the file is empty")
+	case extension == ".txt":
+		records = textRecords(text, needed)
 	case start[0] == '{' || strings.HasPrefix(extension, ".json") || start[0] == '[' && extension != ".csv" && extension != ".tsv":
 		records = jsonRecords(text)
 	default:
-		records = tableRecords(text, columns.needs(template))
+		records = tableRecords(text, needed)
 	}
-
-	file, rows := &File{}, &rowMaker{Source: s, template: template, columns: columns, seen: map[string]bool{}, unused: map[string]bool{}}
+	file := &File{place: func(line int) string { return fmt.Sprint("line ", line) }}
 	file.Rows = make([]enqueue.Row, 0, min(bytes.Count(text, []byte("\n"))+1, enqueue.MaxBatchRows)) // growing would double them
+	return m.collect(file, records)
+}
+
+func (m *rowMaker) readWorkbook(r io.Reader, needed []string) (*File, error) {
+	book, err := openWorkbook(r)
+	if err != nil {
+		return nil, err
+	}
+	s, err := book.choose(m.Sheet, needed)
+	if err != nil {
+		return nil, err
+	}
+	file := &File{Part: partOf(s.name), place: func(line int) string { return fmt.Sprint("row ", line) }}
+	if book.SheetCount > 1 && m.Sheet == "" {
+		file.Notes = []string{fmt.Sprintf("the rows are those of the sheet %q", s.name)}
+	}
+	return m.collect(file, s.records(needed, func(name string) bool { return m.ownField(record{}, name, false) != "" }))
+}
+
+// collect makes a file's rows.
+func (m *rowMaker) collect(file *File, records iter.Seq2[record, error]) (*File, error) {
+	hidden := 0
 	for rec, err := range records {
 		if err != nil {
 			return nil, err
 		}
-		if len(file.Rows) == enqueue.MaxBatchRows {
-			return nil, lineErrorf(rec.line, "the file has more rows than the limit of %d", enqueue.MaxBatchRows)
+		if len(file.Rows)+len(file.LeftOut) == enqueue.MaxBatchRows {
+			return nil, fmt.Errorf("%s: the file has more rows than the limit of %d", file.place(rec.line), enqueue.MaxBatchRows)
 		}
-		row, err := rows.make(rec)
-		if err != nil {
-			return nil, lineErrorf(rec.line, "%w", err)
+		switch row, err := m.make(rec); {
+		case err == nil:
+			if file.Rows, file.Lines = append(file.Rows, row), append(file.Lines, rec.line); rec.hidden {
+				hidden++
+			}
+		case errors.As(err, new(noPrompt)):
+			file.LeftOut = append(file.LeftOut, folder.Omission{Name: file.place(rec.line), Why: err.Error()})
+		default:
+			return nil, fmt.Errorf("%s: %w", file.place(rec.line), err)
 		}
-		file.Rows, file.Lines = append(file.Rows, row), append(file.Lines, rec.line)
 	}
-	if len(file.Rows) == 0 {
-		return nil, fmt.Errorf("the file has no rows")
+	if len(file.Rows) == 0 && len(file.LeftOut) > 0 {
+		return nil, fmt.Errorf("no row has a prompt: %s", folder.Describe(file.LeftOut))
+	} else if len(file.Rows) == 0 {
+		return nil, errors.New("the file has no rows")
 	}
-	for _, name := range slices.Sorted(maps.Values(columns)) {
-		if !rows.seen[name] {
+	for _, name := range slices.Sorted(maps.Values(m.columns)) {
+		if !m.seen[name] {
 			return nil, fmt.Errorf("no row has the %q that --column names", name)
 		}
 	}
-	if names := slices.Sorted(maps.Keys(rows.unused)); len(names) > 0 {
+	if len(file.LeftOut) > 0 {
+		file.Notes = append(file.Notes, "left out: "+folder.Describe(file.LeftOut))
+	}
+	if hidden > 0 {
+		file.Notes = append(file.Notes, fmt.Sprintf("rows that are hidden or filtered out count too: %d", hidden))
+	}
+	m.noteUnused(file)
+	return file, nil
+}
+
+func (m *rowMaker) noteUnused(file *File) {
+	if names := slices.Sorted(maps.Keys(m.unused)); len(names) > 0 {
 		file.Notes = append(file.Notes, fmt.Sprintf("kept for the results, and not sent: %q", names[:min(len(names), 20)]))
 		for _, name := range names {
-			if s.Template != "" && setters[fieldName(name)] != nil && columns[fieldName(name)] == "" {
+			if m.Template != "" && setters[fieldName(name)] != nil && m.columns[fieldName(name)] == "" {
 				file.FieldLike = append(file.FieldLike, fieldName(name)+"="+plainName(name))
 			}
 		}
@@ -113,10 +175,9 @@ func (s Source) Read(r io.Reader) (*File, error) {
 	if len(file.FieldLike) > 0 {
 		file.Notes = append(file.Notes, "with --template, columns are data; to act on one, give for instance --column "+file.FieldLike[0])
 	}
-	if rows.apiModel {
+	if m.apiModel {
 		file.Notes = append(file.Notes, "of each body only the messages are used; to select a model, give --model")
 	}
-	return file, nil
 }
 
 // unfence empties the lines of a code fence around a whole file, as one copied from a chat has.
@@ -132,7 +193,7 @@ func unfence(text []byte) []byte {
 
 // readText gives a file as UTF-8 with LF line ends.
 func readText(r io.Reader) ([]byte, error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(encoding.Nop.NewDecoder())), MaxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(folder.Decoded(r), MaxFileBytes+1))
 	switch {
 	case err != nil:
 		return nil, err
@@ -144,7 +205,7 @@ func readText(r io.Reader) ([]byte, error) {
 	number := 0
 	for line := range bytes.Lines(text) {
 		if number++; !utf8.Valid(line) || bytes.ContainsRune(line, 0) {
-			return nil, lineErrorf(number, "this is not UTF-8 text; from a spreadsheet, save as \"CSV UTF-8\"")
+			return nil, lineErrorf(number, "%w", folder.ErrEncoding)
 		} else if len(line) > MaxRowBytes {
 			return nil, lineErrorf(number, "the line is longer than the limit of %d MiB", MaxRowBytes>>20)
 		}

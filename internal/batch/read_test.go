@@ -86,7 +86,7 @@ func TestTemplateTakesCellsAsText(t *testing.T) {
 	if err != nil || file.Rows[0].Prompt != `{{year}} $1 and 1999 {"a":{"b":1}}` || file.Rows[0].Model != "" {
 		t.Errorf("%+v, %v", file, err)
 	}
-	for text, want := range map[string]string{"id,model\n1,a\n": `"year"`, "id,model,year\n1,,\n": "line 2: the row has nothing", `{"model":"a"}`: `no "year"`} {
+	for text, want := range map[string]string{"id,model\n1,a\n": `"year"`, "id,model,year\n1,,\n": "line 2 (nothing for the template)", `{"model":"a"}`: `no "year"`} {
 		if got := summary(source, text); !strings.Contains(got, want) {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
@@ -140,4 +140,32 @@ func FuzzRead(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestTextFileHasAPromptOnEachLine(t *testing.T) {
+	for _, c := range [][3]string{
+		{"", "[Draft] a, \"b\"\r\n\r\n  {c}; d\t|e\n", "=[Draft] a, \"b\"|={c}; d\t|e"},
+		{"Define {{line}}", "tide\nneap", "=Define tide|=Define neap"},
+		{"", "\nPrompt\na", "=a"},
+		{"", "id\tprompt\n1\ta", "1=a"},
+		{"", `{"id":1,"prompt":"a"}`, "1=a"},
+		{"", "a\nprompt\nb", "line 2: this could be a header or a prompt; remove it, or the title above it"},
+	} {
+		if got := summary(Source{Path: "list.TXT", Template: c[0]}, c[1]); got != c[2] {
+			t.Errorf("%q gives %q, want %q", c[1], got, c[2])
+		}
+	}
+}
+
+func TestRowWithNoPromptIsReported(t *testing.T) {
+	for _, c := range [][3]string{
+		{"", "id,prompt\n1,a\n2, \n", "line 3 (no prompt)"},
+		{"", `{"id":1,"prompt":"a"}` + "\n" + `{"id":2,"prompt":null}`, "line 2 (no prompt)"},
+		{"{{x}}{{y}}", "id,x,y\n1,a,\n2,,\n", "line 3 (nothing for the template)"},
+	} {
+		file, err := Source{Template: c[0]}.Read(strings.NewReader(c[1]))
+		if err != nil || len(file.Rows) != 1 || file.Rows[0].Prompt != "a" || file.Notes[0] != "left out: "+c[2] {
+			t.Errorf("%q gives %+v, %v", c[1], file, err)
+		}
+	}
 }

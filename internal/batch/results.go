@@ -8,13 +8,14 @@ import (
 	"io"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 
 	"cbq/enqueue"
 )
 
 // Formats are those that Write knows.
-var Formats = []string{"jsonl", "csv", "tsv", "openai"}
+var Formats = []string{"jsonl", "csv", "tsv", "xlsx", "openai"}
 
 const statusPruned = "pruned"
 
@@ -22,6 +23,9 @@ const statusPruned = "pruned"
 func Write(w io.Writer, format string, results iter.Seq2[enqueue.Result, error]) error {
 	if format == "csv" || format == "tsv" {
 		return writeTable(w, format, results)
+	} else if format == "xlsx" {
+		_, err := Output{}.writeWorkbook(w, results)
+		return err
 	}
 	for result, err := range results {
 		var line json.RawMessage
@@ -42,6 +46,7 @@ func Write(w io.Writer, format string, results iter.Seq2[enqueue.Result, error])
 	return nil
 }
 
+// outcome is the columns that cbq adds to a row, in every format. They may differ from row to row.
 func outcome(r enqueue.Result) cells {
 	status := string(r.Job.Status)
 	if r.Pruned {
@@ -77,24 +82,46 @@ func inputOf(r enqueue.Result) (input cells, err error) {
 	return input, err
 }
 
-func writeTable(w io.Writer, format string, results iter.Seq2[enqueue.Result, error]) error {
-	var names []string
-	column := map[string]int{}
-	place := func(cs cells) {
-		for _, c := range cs {
-			if _, placed := column[c.name]; !placed {
-				column[c.name], names = len(names), append(names, inert(c.name))
-			}
+// heading gathers the columns of a table: those that any row's input has, and then those of any row's outcome.
+type heading struct {
+	input, outcome []string
+	known          map[string]bool
+}
+
+func (h *heading) add(input, outcome cells) {
+	h.input, h.outcome = h.join(h.input, input), h.join(h.outcome, outcome)
+}
+
+func (h *heading) join(names []string, row cells) []string {
+	if h.known == nil {
+		h.known = map[string]bool{}
+	}
+	for _, c := range row {
+		if !h.known[c.name] {
+			h.known[c.name], names = true, append(names, c.name)
 		}
 	}
+	return names
+}
+
+// names has the usual outcomes even if there is no row.
+func (h *heading) names() []string {
+	return slices.Concat(h.input, h.join(h.outcome, outcome(enqueue.Result{})))
+}
+
+func writeTable(w io.Writer, format string, results iter.Seq2[enqueue.Result, error]) error {
+	var heads heading
 	for result, err := range results {
 		input, bad := inputOf(result)
 		if err := cmp.Or(err, bad); err != nil {
 			return err
 		}
-		place(input)
+		heads.add(input, outcome(result))
 	}
-	place(outcome(enqueue.Result{}))
+	names, column := heads.names(), map[string]int{}
+	for i, name := range names {
+		column[name], names[i] = i, inert(name)
+	}
 
 	table := csv.NewWriter(w)
 	if format == "tsv" {

@@ -25,10 +25,30 @@ type rowMaker struct {
 	apiModel bool            // a row was a request to the OpenAI API
 }
 
+func (s Source) rowMaker() (*rowMaker, error) {
+	columns, err := parseColumns(s.Columns, s.Template != "")
+	if err != nil {
+		return nil, err
+	}
+	template := parseTemplate(s.Template)
+	if s.Template != "" && template.columns == nil && columns["attach"] == "" {
+		return nil, errors.New("the template has no {{column}}, so every row would send the same text")
+	}
+	return &rowMaker{Source: s, template: template, columns: columns, seen: map[string]bool{}, unused: map[string]bool{}}, nil
+}
+
+// noPrompt is why a row asks nothing. Such a row is reported, and the others go on.
+type noPrompt string
+
+func (n noPrompt) Error() string { return string(n) }
+
 // synonyms are other names of fields. "key" and "body" mean something only in JSON.
 var synonyms = map[string]string{"custom_id": "id", "conversation_id": "conversation", "attachments": "attach", "attachment": "attach", "at": "not_before"}
 
 func (m *rowMaker) make(rec record) (row enqueue.Row, err error) {
+	if rec.unfit != "" {
+		return row, noPrompt(rec.unfit)
+	}
 	row.Request, row.Input = m.Defaults, rec.cells.object()
 	_, api := rec.cells.find("custom_id")
 	api = api && rec.json && m.Template == ""
@@ -40,21 +60,24 @@ func (m *rowMaker) make(rec record) (row enqueue.Row, err error) {
 	body, hasBody := own["body"]
 	switch {
 	case m.Template != "":
-		row.Prompt, err = m.template.fill(rec.cells)
+		row.Prompt, err = m.template.fill(append(rec.cells, rec.unlisted...))
 	case hasBody && !has:
 		if err = checkEndpoint(rec.cells); err == nil {
 			row.Prompt, err = apiPrompt(body.value)
 		}
 		m.apiModel = true
 	case !has && rec.json:
-		err = errors.New(`the row has no "prompt"; to build one from its fields, use --template`)
-	case has && prompt.value[0] != '"':
+		err = noPrompt(`no "prompt"; to build one from its fields, use --template`)
+	case has && prompt.value[0] != '"' && prompt.text() != "":
 		err = errors.New(`the "prompt" is not a string`)
 	default:
 		row.Prompt = prompt.text()
 	}
 	if err != nil {
 		return row, err
+	}
+	if strings.TrimSpace(row.Prompt) == "" || m.Template != "" && m.template.columns == nil && own["attach"].value == nil {
+		return row, noPrompt("no prompt")
 	}
 	return row, m.set(&row, own)
 }

@@ -41,15 +41,25 @@ func filled(fields []string) (n int) {
 	return n
 }
 
+func hasNames(names, needed []string) bool {
+	return !slices.ContainsFunc(needed, func(need string) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return plainName(name) == need })
+	})
+}
+
+func headerHint(needed []string) string {
+	if slices.Equal(needed, []string{"prompt"}) {
+		return "add a header, or build prompts from other columns with --template"
+	}
+	return "check the names in --template and --column"
+}
+
 // asHeader returns nil unless the line names every column that is needed.
 func asHeader(line []byte, needed []string) *header {
 	for _, separator := range []rune{noSeparator, '\t', ',', ';', '|'} {
 		h := &header{separator: separator, spaced: separator != '\t' && bytes.ContainsRune(line, separator) && bytes.Contains(line, []byte(string(separator)+" "))}
 		h.names, _ = h.reader(line).Read() // a line that cannot be read names nothing
-		missing := func(need string) bool {
-			return !slices.ContainsFunc(h.names, func(name string) bool { return plainName(name) == need })
-		}
-		if !slices.ContainsFunc(needed, missing) {
+		if hasNames(h.names, needed) {
 			return h
 		}
 	}
@@ -75,11 +85,7 @@ func findHeader(text []byte, needed []string) (*header, error) {
 		}
 	}
 	if found == nil {
-		hint := "check the names in --template and --column"
-		if slices.Equal(needed, []string{"prompt"}) {
-			hint = "add a header, or build prompts from other columns with --template"
-		}
-		return nil, fmt.Errorf("none of the first %d lines is a header with the columns %q (the file starts %q); %s", headerSearch, needed, first, hint)
+		return nil, fmt.Errorf("none of the first %d lines is a header with the columns %q (the file starts %q); %s", headerSearch, needed, first, headerHint(needed))
 	}
 	return found, nil
 }
@@ -136,26 +142,38 @@ func (h *header) reread(row []byte, bad *csv.ParseError) ([]string, error) {
 	return nil, errors.New(`the quotation marks do not pair up; put the whole cell in quotes, and double those inside it: "say ""hi"""`)
 }
 
-func (h *header) name(fields []string) (cs cells, err error) {
+func (h *header) name(fields []string) (cells, error) {
 	if len(fields) > len(h.names) && filled(fields[len(h.names):]) > 0 {
 		return nil, fmt.Errorf("the row has %d cells and the header %d; put a cell that has a %q in quotes", len(fields), len(h.names), h.separator)
 	}
-	for i, name := range h.names {
-		value := ""
-		if i < len(fields) {
-			value = fields[i]
+	for i := min(len(fields), len(h.names)) - 1; i > 0 && filled(h.names[i:]) == 0; i-- {
+		if strings.TrimSpace(fields[i]) != "" {
+			return nil, fmt.Errorf("cell %d has no name in the header; name it, or put a cell that has a %q in quotes", i+1, h.separator)
+		}
+	}
+	return nameCells(h.names, fields), nil
+}
+
+// nameCells pairs a row's values with a header's names. A value that has none is called by its column's number.
+func nameCells(names, values []string) cells {
+	cs := make(cells, 0, len(names))
+	for i := range max(len(names), len(values)) {
+		var name, value string
+		if i < len(names) {
+			name = strings.TrimSpace(names[i])
+		}
+		if i < len(values) {
+			value = values[i]
 		}
 		if !strings.Contains(value, "\n") { // the indentation of several lines is meant
 			value = strings.TrimSpace(value)
 		}
-		if name = strings.TrimSpace(name); name == "" && value == "" {
+		if name == "" && value == "" {
 			continue
-		} else if name == "" && i > 0 && filled(h.names[i:]) == 0 {
-			return nil, fmt.Errorf("cell %d has no name in the header; name it, or put a cell that has a %q in quotes", i+1, h.separator)
 		} else if name == "" {
 			name = "column_" + strconv.Itoa(i+1)
 		}
 		cs = append(cs, cell{name, quote(value)})
 	}
-	return cs, nil
+	return cs
 }

@@ -1,7 +1,6 @@
 package batch
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -15,20 +14,17 @@ type template struct {
 	columns []string
 }
 
-func parseTemplate(text string) (template, error) {
+func parseTemplate(text string) template {
 	t := template{text: text}
 	for _, match := range placeholder.FindAllStringSubmatch(text, -1) {
 		t.columns = append(t.columns, plainName(match[1]))
 	}
-	if text != "" && t.columns == nil {
-		return t, errors.New("the template has no {{column}}, so every row would send the same text")
-	}
-	return t, nil
+	return t
 }
 
 // fill replaces each placeholder once. What a cell holds is never looked at again.
 func (t template) fill(row cells) (prompt string, err error) {
-	blank := true
+	blank := t.columns != nil
 	prompt = placeholder.ReplaceAllStringFunc(t.text, func(match string) string {
 		name := placeholder.FindStringSubmatch(match)[1]
 		c, found := row.find(plainName(name))
@@ -39,7 +35,7 @@ func (t template) fill(row cells) (prompt string, err error) {
 		return c.text()
 	})
 	if err == nil && blank {
-		err = fmt.Errorf("the row has nothing in %q for the template", t.columns)
+		err = noPrompt("nothing for the template")
 	}
 	return prompt, err
 }

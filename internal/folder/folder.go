@@ -37,15 +37,17 @@ type Listing struct {
 	LeftOut []Omission
 }
 
+// Described is how many omissions Describe names.
+const Described = 8
+
 // Describe names the first few omissions in a sentence.
 func Describe(omissions []Omission) string {
-	const shown = 8
 	var names []string
-	for _, o := range omissions[:min(len(omissions), shown)] {
+	for _, o := range omissions[:min(len(omissions), Described)] {
 		names = append(names, fmt.Sprintf("%s (%s)", o.Name, o.Why))
 	}
-	if len(omissions) > shown {
-		names = append(names, fmt.Sprintf("and %d more", len(omissions)-shown))
+	if len(omissions) > Described {
+		names = append(names, fmt.Sprintf("and %d more", len(omissions)-Described))
 	}
 	return strings.Join(names, ", ")
 }

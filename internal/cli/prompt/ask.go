@@ -38,6 +38,9 @@ read loop, add < /dev/null.`,
 				return err
 			}
 			o.piped, o.serves = !a.Habits.Message, o.request.Lane
+			if o.dryRun {
+				return previewPrompt(a, cmd, &o, args)
+			}
 			job, err := submitPrompt(a, cmd, &o, args)
 			if err != nil {
 				return err
@@ -51,6 +54,7 @@ read loop, add < /dev/null.`,
 		},
 	}
 	o.register(cmd)
+	o.registerDryRun(cmd)
 	a.Artifacts.Register(cmd.Flags())
 	cmd.Flags().BoolVar(&stream, "stream", false, "show text as it comes, though it may be replaced (the default on a terminal)")
 	cmd.Flags().BoolVar(&events, "events", false, "print a JSON line at each change of the job; the last has the answer")

@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,57 +24,47 @@ type batchOptions struct {
 	source  batch.Source
 	batch   enqueue.Batch // but for its rows
 	appends bool
+	each    bool // the source is a folder or a glob
+	to      destination
 }
 
 func (o *batchOptions) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&o.source.Path, "file", "f", "", "queue each row of this `file` of JSON lines, CSV or TSV; - is standard input")
+	flags.StringVarP(&o.source.Path, "file", "f", "", "queue each row of this `file` of JSON lines, CSV, TSV or Excel, or each line of a .txt; - is standard input")
+	flags.StringVar(&o.source.Sheet, "sheet", "", "the workbook's `sheet` (default: the one that has the columns)")
+	flags.StringVar(&o.source.Path, "each", "", "queue a row for each file of this folder or `glob`, with {{path}} and {{content}} for --template")
+	flags.StringVarP(&o.to.path, "output", "o", "", "wait for the batch, and write its results to this `file`: "+outputKinds)
 	flags.StringVar(&o.batch.Name, "batch", "", "the batch's `name` (default: the file's, without its extension)")
-	flags.StringVar(&o.source.Template, "template", "", "build each prompt from this `text`, in which {{column}} stands for a cell")
+	flags.StringVar(&o.source.Template, "template", "", "build each prompt from this `text`, in which {{column}} stands for a cell; @FILE reads it from a file")
 	flags.StringArrayVar(&o.source.Columns, "column", nil, "take a field, such as model or lane, from a column: `FIELD=NAME`; with --template, other columns are only data")
 	flags.IntVar(&o.batch.Limit, "limit", 0, "queue only the first `N` rows, and withdraw nothing")
 	flags.StringVar((*string)(&o.batch.Order), "order", "", "what a row's own failure holds: its `conversation` (the default) or, with strict, the lane")
 	flags.BoolVar(&o.batch.Replace, "replace", false, "this is the batch's file, though it remembers another")
 	flags.BoolVar(&o.appends, "append", false, "add the rows to those that the batch has, as for a list that comes in parts")
-	flags.BoolVar(&o.batch.DryRun, "dry-run", false, "check the file and show what would be sent")
 	cmd.MarkFlagsMutuallyExclusive("append", "replace")
 	cmd.MarkFlagsMutuallyExclusive("append", "limit")
 	for _, other := range []string{"key", "alias", "kind", "show-artifacts"} {
 		cmd.MarkFlagsMutuallyExclusive("file", other)
+		cmd.MarkFlagsMutuallyExclusive("each", other)
 	}
-	cmd.MarkFlagsMutuallyExclusive("dry-run", "wait")
+	for _, pair := range [][]string{{"each", "file"}, {"each", "sheet"}, {"dry-run", "wait"}, {"dry-run", "output"}} {
+		cmd.MarkFlagsMutuallyExclusive(pair...)
+	}
 }
 
 // wanted reports whether the command is about a file.
 func (o *batchOptions) wanted(cmd *cobra.Command) (bool, error) {
-	for _, name := range []string{"batch", "template", "dry-run", "column", "limit", "order", "replace", "append"} {
-		if cmd.Flags().Changed(name) && !cmd.Flags().Changed("file") {
-			return false, app.Usagef("--%s needs --file", name)
+	o.each = cmd.Flags().Changed("each")
+	wanted := o.each || cmd.Flags().Changed("file")
+	for _, name := range []string{"batch", "template", "sheet", "output", "column", "limit", "order", "replace", "append"} {
+		if cmd.Flags().Changed(name) && !wanted {
+			return false, app.Usagef("--%s needs --file or --each", name)
 		}
 	}
 	if cmd.Flags().Changed("limit") && o.batch.Limit < 1 {
 		return false, app.Usagef("--limit must be at least 1")
 	}
-	return cmd.Flags().Changed("file"), app.RefuseEmpty(cmd, "file", "batch", "template", "order")
-}
-
-func readBatch(a *app.App, o *batchOptions) (*batch.File, error) {
-	if o.source.Path == "-" {
-		if o.batch.Name == "" {
-			return nil, errors.New("standard input has no name; give the batch one with --batch")
-		}
-		return o.source.Read(a.In)
-	}
-	source, err := os.Open(o.source.Path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = source.Close() }() // it was only read
-	if info, err := source.Stat(); err == nil && info.Size() > 2*batch.MaxFileBytes {
-		return nil, fmt.Errorf("the file is larger than the limit of %d MiB", batch.MaxFileBytes>>20)
-	}
-	o.batch.Name = cmp.Or(o.batch.Name, queue.BatchNameOf(o.source.Path))
-	return o.source.Read(source)
+	return wanted, app.RefuseEmpty(cmd, "file", "each", "sheet", "output", "batch", "template", "order")
 }
 
 func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOptions, wait bool) (err error) {
@@ -94,7 +83,10 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 			return err
 		}
 	}
-	file, err := readBatch(a, o)
+	if o.source.Template, err = readTemplate(o.source.Template); err != nil {
+		return err
+	}
+	file, err := o.read(a)
 	if err != nil {
 		return app.Usagef("%s: %w. Nothing was queued", o.source.Path, err)
 	}
@@ -104,14 +96,15 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 		}
 	}
 	b := o.batch
-	if b.Rows, b.ServedOnly = file.Rows, true; !o.appends {
-		if b.File = queue.RealPath(o.source.Path); b.File == "" || o.source.Path == "-" {
-			b.File = enqueue.Stream
-		}
+	if b.Rows, b.ServedOnly, b.DryRun = file.Rows, true, p.dryRun; !o.appends {
+		b.File, b.Part = o.origin(), file.Part
 	}
-	report, err := runBatch(a, cmd, &b, o.source.Path)
+	if err := o.to.check(a, o.origin()); err != nil {
+		return err
+	}
+	report, err := runBatch(a, cmd, &b, o.source.Sheet)
 	if bad, is := errors.AsType[*enqueue.RowError](err); is {
-		return app.Usagef("%s: line %d: %w. Nothing was queued", o.source.Path, file.Lines[bad.Index], bad.Err)
+		return app.Usagef("%s: %s: %w. Nothing was queued", o.source.Path, file.Where(bad.Index), bad.Err)
 	} else if other, is := errors.AsType[*enqueue.OtherFileError](err); is {
 		return explainOtherFile(ctx, a, o.source.Path, b.Name, other, file.FieldLike)
 	} else if n := len(report.Receipts); err != nil && n > 0 && errors.Is(err, enqueue.ErrRefused) {
@@ -125,14 +118,18 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 		report.Receipts = report.Receipts[:min(b.Limit, len(report.Receipts))]
 	}
 	noteBatch(ctx, a, b, file.Notes, report)
-	if wait {
-		return finishBatch(ctx, a, &p.wait, batchView{b.Name, b.Limit}, "jsonl")
+	if b.DryRun {
+		return previewBatch(a, file, report.Receipts)
 	}
-	return printReceipts(a, b, file.Lines, report.Receipts)
+	noteLeftOut(a, b.Rows[:len(report.Receipts)])
+	if wait {
+		return finishBatch(ctx, a, &p.wait, batchView{b.Name, b.Limit}, o.to)
+	}
+	return printReceipts(a, file, report.Receipts)
 }
 
 // runBatch finds the file's batch, unless the command names one, and runs it.
-func runBatch(a *app.App, cmd *cobra.Command, b *enqueue.Batch, path string) (report enqueue.Report, err error) {
+func runBatch(a *app.App, cmd *cobra.Command, b *enqueue.Batch, sheet string) (report enqueue.Report, err error) {
 	ctx := cmd.Context()
 	if err := b.Check(); err != nil {
 		return report, err
@@ -141,8 +138,7 @@ func runBatch(a *app.App, cmd *cobra.Command, b *enqueue.Batch, path string) (re
 		return report, err
 	}
 	if !cmd.Flags().Changed("batch") && filepath.IsAbs(b.File) {
-		name, err := queue.BatchOfFile(ctx, a, path)
-		if b.Name = cmp.Or(name, b.Name); err == nil {
+		if b.Name, err = queue.BatchOfList(ctx, a, *b, sheet); err == nil {
 			err = a.Client.CheckRenamed(ctx, *b)
 		}
 		if err != nil {
@@ -182,40 +178,24 @@ func noteBatch(ctx context.Context, a *app.App, b enqueue.Batch, notes []string,
 	}
 }
 
-// printReceipts prints each row's job id or, for a dry run, its prompt.
-func printReceipts(a *app.App, b enqueue.Batch, lines []int, receipts []enqueue.Receipt) error {
-	type line struct {
-		Line         int      `json:"line"`
-		ID           string   `json:"id"`
-		JobID        string   `json:"job_id"`
-		New          bool     `json:"new"`
-		Prompt       string   `json:"prompt,omitempty"`
-		Conversation string   `json:"conversation,omitempty"`
-		Alias        string   `json:"alias,omitempty"`
-		Model        string   `json:"model,omitempty"`
-		Attachments  []string `json:"attachments,omitempty"`
-	}
-	for i, receipt := range receipts {
-		row := b.Rows[i]
-		l := line{Line: lines[i], ID: row.ID, JobID: receipt.JobID, New: receipt.New}
-		if b.DryRun {
-			l.Prompt, l.Conversation, l.Alias, l.Model, l.Attachments = row.Prompt, row.Conversation, row.Alias, row.Model, row.Attachments
-		}
-		var err error
-		switch {
-		case a.JSON:
-			err = a.WriteJSON(l)
-		case !b.DryRun:
-			err = a.WriteText(l.JobID)
-		case l.New:
-			about := slices.Concat([]string{fmt.Sprint("row ", i+1), l.ID, cmp.Or(l.Conversation, "new conversation"), l.Alias, l.Model}, l.Attachments)
-			err = a.Printf("==> %s\n%s\n", strings.Join(slices.DeleteFunc(about, func(s string) bool { return s == "" }), ", "), l.Prompt)
-		}
-		if err != nil {
-			return err
+// receiptLine is a row of the JSON that enqueue prints for a batch.
+type receiptLine struct {
+	Line  int    `json:"line"`
+	ID    string `json:"id"`
+	JobID string `json:"job_id"`
+	New   bool   `json:"new"`
+}
+
+// printReceipts prints each row's job id.
+func printReceipts(a *app.App, file *batch.File, receipts []enqueue.Receipt) (err error) {
+	for i := 0; i < len(receipts) && err == nil; i++ {
+		if a.JSON {
+			err = a.WriteJSON(receiptLine{file.Lines[i], file.Rows[i].ID, receipts[i].JobID, receipts[i].New})
+		} else {
+			err = a.WriteText(receipts[i].JobID)
 		}
 	}
-	return nil
+	return err
 }
 
 // explainOtherFile names the command for each thing that the file may be.

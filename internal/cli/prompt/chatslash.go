@@ -22,7 +22,7 @@ var slashCommands = []struct{ name, argument, help string }{
 	{"search-all", "TEXT", "search to the end of the list"},
 	{"search-open", "TEXT [| N or TITLE]", "search, and go on in a result"},
 	{"new", "", "start a new conversation with the next prompt"},
-	{"attach", "PATH", "attach a file to the next prompt"},
+	{"attach", "PATH", "attach a file, a folder or a glob to the next prompt"},
 	{"artifacts", "", "save the latest answer's artifacts, and list them"},
 	{"download", "", "save them, and print those that are text"},
 	{"dismiss-blocker", "", "close one dialog that is safe to close"},
@@ -164,9 +164,11 @@ func (c *chat) attach(path string) error {
 		path = filepath.Join(home, rest)
 	}
 	trial := enqueue.Request{Prompt: "trial", Attachments: append(c.options.request.Attachments, path)}
-	if err := trial.Check(); err != nil {
+	preview, err := trial.Preview()
+	if err != nil {
 		return err
 	}
+	noteOmissions(c.App, preview.LeftOut)
 	c.options.request.Attachments = trial.Attachments
 	c.Notef("%s goes with the next prompt.", filepath.Base(path))
 	return nil

@@ -20,14 +20,23 @@ func enqueueCommand(a *app.App) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "enqueue [PROMPT] [-]",
 		Short: "Queue a prompt and print its job id, or with --wait its answer",
-		Long:  fmt.Sprintf("Queue a prompt, given as the argument or on standard input, of at most %d MiB; or with --file a batch of them.\nWith both a prompt and -, they are joined. Without -, standard input is left alone, so that enqueue can run in a read loop.", enqueue.MaxPromptBytes>>20),
+		Long:  fmt.Sprintf("Queue a prompt, given as the argument or on standard input, of at most %d MiB; or with --file or --each a batch of them.\nWith both a prompt and -, they are joined. Without -, standard input is left alone, so that enqueue can run in a read loop.", enqueue.MaxPromptBytes>>20),
 		Example: `  cbq enqueue --new-conversation --alias report "Outline a report on tides"
   cbq enqueue --conversation report --wait "Write the first section"
   cbq enqueue --key row-17 < prompt.txt
   git diff | cbq enqueue "Review this" -
-  cbq enqueue --file questions.csv --wait > answers.jsonl`,
-		Args: promptArgs,
+  cbq enqueue --file questions.csv --wait > answers.jsonl
+  cbq enqueue --file reviews.xlsx --template 'Classify: {{text}}' --output classified.xlsx
+  cbq enqueue --each 'docs/**/*.md' --template 'Summarise {{path}}: {{content}}'
+  cbq enqueue --attach src --dry-run "Review this"`,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("each") && len(args) > 0 {
+				return errors.New("put the glob of --each in quotes, and give the prompt with --template")
+			}
+			return promptArgs(cmd, args)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			wait = wait || cmd.Flags().Changed("output")
 			if cmd.Flags().Changed("wait-timeout") && !wait {
 				return app.Usagef("--wait-timeout needs --wait")
 			}
@@ -41,6 +50,8 @@ func enqueueCommand(a *app.App) *cobra.Command {
 				return app.Usagef("--file takes its prompts from the file; to build them from its columns, use --template")
 			case isBatch:
 				return enqueueBatch(a, cmd, &rows, &o, wait)
+			case o.dryRun && kind == string(tasks.KindPrompt):
+				return previewPrompt(a, cmd, &o, args)
 			}
 			job, err := submit(a, cmd, tasks.Kind(kind), &o, args)
 			if errors.Is(err, enqueue.ErrPruned) && !wait {
@@ -58,6 +69,7 @@ func enqueueCommand(a *app.App) *cobra.Command {
 		},
 	}
 	o.register(cmd)
+	o.registerDryRun(cmd)
 	a.Artifacts.Register(cmd.Flags())
 	o.registerAfter(cmd)
 	cmd.Flags().StringVar(&kind, "kind", string(tasks.KindPrompt), "what to queue: a prompt, or a sync or recovery of --conversation")
@@ -66,19 +78,28 @@ func enqueueCommand(a *app.App) *cobra.Command {
 	return cmd
 }
 
-// submitPrompt checks all that it can before it opens, or creates, a ledger.
-func submitPrompt(a *app.App, cmd *cobra.Command, o *promptOptions, args []string) (job tasks.Job, err error) {
-	ctx, request := cmd.Context(), o.request
+// compose makes a request of the command line, and checks all that it can without a ledger.
+func compose(a *app.App, cmd *cobra.Command, o *promptOptions, args []string) (request enqueue.Request, preview enqueue.Preview, err error) {
+	request = o.request
 	if err := app.RefuseEmpty(cmd, fieldFlags()...); err != nil {
-		return job, err
+		return request, preview, err
 	}
-	if request.Prompt, err = composePrompt(ctx, a, args, o.piped); err != nil {
-		return job, err
+	if request.Prompt, err = composePrompt(cmd.Context(), a, args, o.piped); err != nil {
+		return request, preview, err
 	}
 	request.CollectArtifacts = a.Artifacts.Wanted()
-	if err := request.Check(); err != nil {
+	preview, err = request.Preview()
+	return request, preview, err
+}
+
+// submitPrompt checks all that it can before it opens, or creates, a ledger.
+func submitPrompt(a *app.App, cmd *cobra.Command, o *promptOptions, args []string) (job tasks.Job, err error) {
+	ctx := cmd.Context()
+	request, preview, err := compose(a, cmd, o, args)
+	if err != nil {
 		return job, err
 	}
+	noteOmissions(a, preview.LeftOut)
 	if err := a.ConnectLane(ctx, &o.browser, o.serves); err != nil {
 		return job, err
 	}
@@ -108,7 +129,7 @@ func submit(a *app.App, cmd *cobra.Command, kind tasks.Kind, o *promptOptions, a
 	if len(args) > 0 || o.request.Conversation == "" {
 		return job, app.Usagef("--kind %s takes --conversation, and no prompt", kind)
 	}
-	for _, name := range append(fieldFlags("conversation", "key", "lane"), "after", "download-artifacts", "show-artifacts", "file") {
+	for _, name := range append(fieldFlags("conversation", "key", "lane"), "after", "download-artifacts", "show-artifacts", "file", "dry-run") {
 		if cmd.Flags().Changed(name) {
 			return job, app.Usagef("--%s is for prompts, not for --kind %s", name, kind)
 		}

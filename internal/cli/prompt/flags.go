@@ -24,7 +24,8 @@ type promptOptions struct {
 	wait    outcome.WaitOptions
 	delay   string // --at or --after, as it was given
 	serves  string // the lane that the command serves itself if no worker does
-	piped   bool   // standard input joins the prompt without a -
+	dryRun  bool
+	piped   bool // standard input joins the prompt without a -
 }
 
 func (o *promptOptions) register(cmd *cobra.Command) {
@@ -81,6 +82,10 @@ func (o *promptOptions) registerAfter(cmd *cobra.Command) {
 		return nil
 	})
 	cmd.MarkFlagsMutuallyExclusive("at", "after")
+}
+
+func (o *promptOptions) registerDryRun(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "queue nothing, and list what would leave this machine, with sizes")
 }
 
 // fieldFlags names the flags of a request's fields, but for some.

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -39,7 +40,8 @@ func atMost[T any](limit int, items iter.Seq2[T, error]) iter.Seq2[T, error] {
 }
 
 func resultsCommand(a *app.App) *cobra.Command {
-	var name, format string
+	var name string
+	var to destination
 	var wait bool
 	var o outcome.WaitOptions
 	cmd := &cobra.Command{
@@ -48,17 +50,14 @@ func resultsCommand(a *app.App) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			ctx := cmd.Context()
-			if format = strings.ToLower(format); format == "json" {
-				format = "jsonl"
-			}
-			if !slices.Contains(batch.Formats, format) || a.JSON && strings.HasSuffix(format, "sv") {
-				return app.Usagef("--format takes one of %q, and --json means the first", batch.Formats)
+			if err := cmp.Or(app.RefuseEmpty(cmd, "output", "format"), to.check(a, "")); err != nil {
+				return err
 			}
 			if name, err = queue.FindBatch(ctx, a, name); err != nil {
 				return err
 			}
 			if wait {
-				return finishBatch(ctx, a, &o, batchView{name: name}, format)
+				return finishBatch(ctx, a, &o, batchView{name: name}, to)
 			}
 			p, err := surveyBatch(ctx, a, batchView{name: name})
 			if err != nil {
@@ -67,28 +66,19 @@ func resultsCommand(a *app.App) *cobra.Command {
 			if p.Counts[tasks.StatusDone] < max(p.Rows, p.FileRows) {
 				a.Notef("%s", p)
 			}
-			if err := writeResults(ctx, a, batchView{name: name}, format); err != nil {
+			if err := writeResults(ctx, a, batchView{name: name}, to); err != nil {
 				return err
 			}
 			return app.Gravest(lacking(a, p))
 		},
 	}
 	cmd.Flags().StringVar(&name, "batch", "", "the batch's `name`, or its file's")
-	cmd.Flags().StringVar(&format, "format", "jsonl", strings.Join(batch.Formats, ", "))
+	cmd.Flags().StringVar(&to.format, "format", "", strings.Join(batch.Formats, ", ")+" (default: jsonl, or as --output ends)")
+	cmd.Flags().StringVarP(&to.path, "output", "o", "", "write them to this `file`, whole or not at all: "+outputKinds)
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "first wait for the batch to end")
 	o.Register(cmd.Flags())
 	_ = cmd.MarkFlagRequired("batch") // it exists
 	return cmd
-}
-
-func writeResults(ctx context.Context, a *app.App, view batchView, format string) error {
-	results := atMost(view.limit, a.Client.Results(ctx, view.name))
-	if a.OutTTY { // a character must not be cut in two on its way to being made harmless
-		var whole strings.Builder
-		err := batch.Write(&whole, format, results)
-		return errors.Join(err, a.Write(whole.String()))
-	}
-	return batch.Write(a.Out, format, results)
 }
 
 // progressRest spaces out the lines of progress.
@@ -138,7 +128,7 @@ func lacking(a *app.App, p *batchProgress) int {
 }
 
 // finishBatch waits until no row can get further without a person, and prints the results.
-func finishBatch(ctx context.Context, a *app.App, o *outcome.WaitOptions, view batchView, format string) error {
+func finishBatch(ctx context.Context, a *app.App, o *outcome.WaitOptions, view batchView, to destination) error {
 	opts := outcome.Waiting(a, o)
 	told := map[string]bool{}
 	tell := opts.OnChange
@@ -187,7 +177,7 @@ func finishBatch(ctx context.Context, a *app.App, o *outcome.WaitOptions, view b
 			codes = append(codes, app.CodeOf(notDone))
 		}
 	}
-	if err := writeResults(ctx, a, view, format); err != nil {
+	if err := writeResults(ctx, a, view, to); err != nil {
 		return err
 	}
 	return app.Gravest(codes...)

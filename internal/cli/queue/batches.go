@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cbq/enqueue"
 	"cbq/internal/cli/app"
 	"cbq/internal/inspect"
 	"cbq/internal/shellword"
@@ -101,19 +102,35 @@ func RealPath(path string) string {
 	return path
 }
 
-// BatchOfFile returns the batch that remembers a file, or "". Of several it is the one named for
-// the file, unless only others have read it as it is now.
-func BatchOfFile(ctx context.Context, a *app.App, path string) (string, error) {
-	names, current, err := a.Client.BatchesOf(ctx, RealPath(path))
+// batchOfFile returns the batch that remembers a file, or "". Of several it is the one with the usual name, unless
+// only others have read the file as it is now. The batches that other says so of do not count.
+func batchOfFile(ctx context.Context, a *app.App, file, usual string, other func(name string) bool) (string, error) {
+	names, current, err := a.Client.BatchesOf(ctx, file)
+	names, current = slices.DeleteFunc(names, other), slices.DeleteFunc(current, other)
 	switch {
 	case err != nil || len(names) == 0:
 		return "", err
-	case slices.Contains(names, BatchNameOf(path)) && (len(current) == 0 || slices.Contains(current, BatchNameOf(path))):
-		return BatchNameOf(path), nil
+	case slices.Contains(names, usual) && (len(current) == 0 || slices.Contains(current, usual)):
+		return usual, nil
 	case len(names) > 1:
-		return "", app.Usagef("%s has been run as the batches %q; name one with --batch", path, names)
+		return "", app.Usagef("%s has been run as the batches %q; name one with --batch", file, names)
 	}
 	return names[0], nil
+}
+
+// BatchOfList names the batch of rows that were read from a file, where b has the usual name. A workbook's first
+// batch gets that, and a further sheet that is asked for by name gets one of its own.
+func BatchOfList(ctx context.Context, a *app.App, b enqueue.Batch, sheet string) (string, error) {
+	usual := b.Name
+	name, err := batchOfFile(ctx, a, b.File, b.Name, func(name string) bool {
+		was, err := a.View.Batch(ctx, name)
+		other := err == nil && was.Part != b.Part && sheet != ""
+		if other && name == b.Name {
+			usual = b.Name + "-" + strings.TrimSpace(sheet)
+		}
+		return other
+	})
+	return cmp.Or(name, usual), err
 }
 
 // FindBatch takes a batch's name, or its file.
@@ -125,7 +142,7 @@ func FindBatch(ctx context.Context, a *app.App, name string) (string, error) {
 	if err != nil || slices.Contains(names, name) {
 		return name, err
 	}
-	if found, err := BatchOfFile(ctx, a, name); found != "" || err != nil {
+	if found, err := batchOfFile(ctx, a, RealPath(name), BatchNameOf(name), func(string) bool { return false }); found != "" || err != nil {
 		return found, err
 	}
 	if !slices.Contains(names, BatchNameOf(name)) {
