@@ -96,7 +96,7 @@ type Commit struct {
 // ready is the view in which the draft was read back; picker, if set, is what the model picker must say.
 // Whatever it returns, only a later look's ClickedRound says whether it clicked.
 func (t *Tab) Commit(ctx context.Context, view, ready *Snapshot, picker string, note Commit) error {
-	args := map[string]any{"document": view.Document, "url": view.URL, "note": note, "chips": ready.Chips, "picker": picker}
+	args := map[string]any{"document": view.Document, "url": view.URL, "note": note, "chips": ready.Chips, "tools": ready.Tools, "picker": picker}
 	t.browser.typing.worked = t.browser.typing.tried
 	return t.effect(ctx, "commit", args)
 }

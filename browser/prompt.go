@@ -2,9 +2,12 @@ package browser
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
+
+	"cbq/browser/site"
 )
 
 var (
@@ -27,6 +30,7 @@ type Prompt struct {
 	forms [2]string
 	long  bool // an app may turn it into an attachment
 	drawn func() drawing
+	site  *site.Profile // nil for a prompt that no tool's mention is added to
 }
 
 // pastedLeast is the least length of a prompt that an app would turn into an attachment.
@@ -35,7 +39,13 @@ const pastedLeast = 2000
 // NewPrompt prepares to recognise a prompt.
 func NewPrompt(text string) Prompt {
 	drawn := linkTarget.ReplaceAllString(fenceLanguage.ReplaceAllString(text, ""), "")
-	return Prompt{[2]string{anchor(text), anchor(drawn)}, len(text) >= pastedLeast, sync.OnceValue(func() drawing { return draw(text) })}
+	return Prompt{[2]string{anchor(text), anchor(drawn)}, len(text) >= pastedLeast, sync.OnceValue(func() drawing { return draw(text) }), nil}
+}
+
+// On makes the prompt recognisable with the mention of a tool that this site adds to it.
+func (p Prompt) On(profile *site.Profile) Prompt {
+	p.site = profile
+	return p
 }
 
 // foldedLeast is how much of a folded prompt a page must show for it to count.
@@ -43,6 +53,14 @@ const foldedLeast = 40
 
 // Is reports whether an exchange that was read with its text starts with this prompt.
 func (p Prompt) Is(ex *Exchange) bool {
+	return p.is(*ex) || p.site != nil && slices.ContainsFunc(p.site.Unmentioned(ex.Prompt), func(typed string) bool {
+		bare := *ex
+		bare.Prompt = typed
+		return p.is(bare)
+	})
+}
+
+func (p Prompt) is(ex Exchange) bool {
 	if ex.Hollow {
 		return false
 	}

@@ -11,6 +11,7 @@ import (
 
 	"cbq/browser/internal/stream"
 	"cbq/browser/site"
+	"cbq/tasks"
 )
 
 // Recorded is one turn as the saved conversation has it.
@@ -19,6 +20,9 @@ type Recorded struct {
 	MessageID    string
 	AnswerIDs    []string
 	Prompt, Text string
+	Sources      []tasks.Source
+	Hints        []string // of the tools that were on for the prompt; nil if the record does not say
+	Plan         []PlanStep
 	Working      bool      // the server says that it is at work on the conversation, or has yet to give the record
 	Newest       bool      // it was the conversation's last turn
 	Asked        time.Time // when the page asked for the record
@@ -144,6 +148,7 @@ func (t *Tab) Recorded(ctx context.Context, conversationID, messageID string) Re
 
 func recordedOf(turn stream.Turn, newest, working bool, asked time.Time) Recorded {
 	r := Recorded{MessageID: turn.MessageID, AnswerIDs: turn.AnswerIDs, Prompt: turn.Prompt, Text: turn.Text, Working: working, Newest: newest, Asked: asked}
+	r.Sources, r.Hints, r.Plan = sourcesOf(turn.Sources), turn.Hints, turn.Plan
 	begun := len(turn.AnswerIDs) > 0
 	if reply := replyOf(turn.State); !begun || turn.State.Stated || reply.Over() || working { // else it does not say how it ended
 		if working && !reply.Research && reply.Images == 0 { // it may only acknowledge a task that cbq does not know

@@ -137,6 +137,9 @@ type Snapshot struct {
 	Picker      string   // what the closed model picker says
 	Editing     bool     // a turn's editor is open
 
+	Tools       []string          // those that are on, with the draft
+	ToolNotices map[string]string // by tool, a notice that it is used up, which is no Blocker
+
 	BranchedFrom string // the parent's address, if the query asked for lineage
 	UTCOffset    int    // of the browser's clock, in seconds
 

@@ -26,7 +26,6 @@ type Stream struct {
 	Flowing   bool   // a response is still open
 
 	Reply
-	ResetAt time.Time // of an allowance that is used up
 }
 
 // streamTap follows the request that sends one round's prompt, and the responses that answer it.
@@ -40,6 +39,7 @@ type streamTap struct {
 	prompt    Prompt
 	send      stream.Send
 	reply     stream.Reply
+	accounted stream.Reply      // the latest whose allowances have been taken
 	sending   network.RequestID // the latest request that sent the prompt
 	status    int               // of its response
 	orphaned  bool              // the document that sent it has gone
@@ -62,7 +62,7 @@ func (w *streamTap) init(tab *Tab) {
 }
 
 func (w *streamTap) expect(round, text string) {
-	prompt := NewPrompt(text)
+	prompt := NewPrompt(text).On(w.tab.browser.profile)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.round, w.prompt, w.send, w.reply, w.status, w.gap = round, prompt, stream.Send{}, nil, 0, false
@@ -232,11 +232,6 @@ func (w *streamTap) state() Stream {
 		s.Reply = Reply{}
 	}
 	s.Open = !s.Over() && (s.Flowing || state.HandedOff && alive && !w.orphaned)
-	for _, limit := range state.Limits {
-		if at, err := time.Parse(time.RFC3339, limit.ResetAfter); err == nil && limit.Remaining == 0 && (s.ResetAt.IsZero() || at.Before(s.ResetAt)) {
-			s.ResetAt = at.UTC()
-		}
-	}
 	return s
 }
 

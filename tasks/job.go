@@ -55,7 +55,7 @@ type Job struct {
 	Answer        string          `json:"answer" jsonschema:"Markdown; empty unless the job is done"`
 	PartialAnswer string          `json:"partial_answer,omitempty" jsonschema:"what there is of an interrupted or cancelled answer, or the last that did not fit the schema"`
 	Proof         Proof           `json:"proof"`
-	Note          string          `json:"note,omitempty" jsonschema:"why the answer was taken from the page, though the server sent it"`
+	Note          string          `json:"note,omitempty" jsonschema:"why the answer was taken from the page, though the server sent it, or that it is a question and not the report"`
 	Result        json.RawMessage `json:"result,omitempty" jsonschema:"the outcome of a job that is not a prompt"`
 
 	Schema  json.RawMessage `json:"schema,omitempty" jsonschema:"the JSON Schema that the answer must fit; left out of listings"`
@@ -66,7 +66,7 @@ type Job struct {
 	WaitsFor string   `json:"waits_for,omitempty" jsonschema:"one of them that is not done yet"`
 
 	// Artifacts are the answer's code blocks, links, images and downloads, with a manifest.json that
-	// describes them. Generated pictures are always collected, and the rest if CollectArtifacts is set.
+	// describes them. Pictures and downloads are always collected, and the rest if CollectArtifacts is set.
 	Artifacts        []File `json:"artifacts,omitempty"`
 	CollectArtifacts bool   `json:"collect_artifacts,omitempty"`
 

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"time"
@@ -72,9 +73,10 @@ func anyDue(ctx context.Context, l *ledger.Ledger, lanes []Lane) (bool, error) {
 		if head == nil && err == nil && state.Policy.Pool != "" {
 			head, err = l.Head(ctx, ledger.PoolLane(state.Policy.Pool))
 		}
+		researching, unread := l.Researching(ctx, lane.Name)
 		switch {
-		case err != nil:
-			return false, err
+		case err != nil || unread != nil || researching:
+			return researching, cmp.Or(err, unread)
 		case head == nil, state.Paused && head.OpenRound() == nil:
 		case !head.MustAct, time.Since(*head.HeldAt) < awakeForPerson:
 			return true, nil

@@ -117,6 +117,9 @@ func (s *laneSession) work(ctx context.Context, head *ledger.Record, state ledge
 	if sent, err := s.Ledger.Adopt(ctx, head); sent || err != nil {
 		return nil, err
 	}
+	if head.DueAt != nil && head.Attempt.Looks > 0 { // a look at research must not undo the back-off of a job that holds the lane
+		defer func(tries run.Tries) { s.Tries = tries }(s.Tries)
+	}
 	s.Tries.Turn(head)
 	r, err := s.Begin(ctx, head.ID, state)
 	switch {
@@ -129,12 +132,15 @@ func (s *laneSession) work(ctx context.Context, head *ledger.Record, state ledge
 	default:
 		err = proceed(ctx, r)
 	}
-	err = r.Conclude(ctx, limit.Timed(r, err))
+	err = r.Conclude(ctx, limit.Timed(ctx, r, err))
 	return r.Job, err
 }
 
 // proceed does the next thing that the run's job needs.
 func proceed(ctx context.Context, r *run.Run) error {
+	if err := limit.Admit(r); err != nil {
+		return err
+	}
 	switch {
 	case r.Job.OpenRound() != nil:
 		return rescue.Settle(ctx, r)

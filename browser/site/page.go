@@ -20,6 +20,7 @@ type pageRules struct {
 	Controls    map[string]control `json:"controls"`
 	Picker      pickerRules        `json:"picker"`
 	Attachments attachmentRules    `json:"attachments"`
+	Tools       toolRules          `json:"tools"`
 	Rework      reworkRules        `json:"rework"`
 	Thread      struct {
 		Turn           string   `json:"turn"`
@@ -103,9 +104,10 @@ type statusRules struct {
 }
 
 type artifactRules struct {
-	Image    string  `json:"image"`
-	File     string  `json:"file"`
-	Download control `json:"download"`
+	Image    string   `json:"image"`
+	File     string   `json:"file"`
+	FileLink caseless `json:"file_link"`
+	Download control  `json:"download"`
 }
 
 type searchRules struct {

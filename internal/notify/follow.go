@@ -101,12 +101,21 @@ func (c *courier) tellHold(ctx context.Context, p *place, e tasks.Event) error {
 	if err != nil || job.Control || job.Urgent { // those have a command that waits for them
 		return unlessGone(err)
 	}
+	tool := job.Lane + " " + job.Tool
+	if e.Code == tasks.CodeToolLimited { // one notice stands for all the jobs that wait for the same reset
+		if e.ResumeAt = job.DueAt; job.Code != e.Code || job.DueAt == nil || job.DueAt.Equal(c.toolResets[tool]) {
+			return nil
+		}
+	}
 	n := holdNotice(e, job.Job, c.WithText)
 	if n.Over && time.Since(e.Time) > staleAfter {
 		return nil
 	}
 	if err := c.deliver(ctx, n); err != nil {
 		return err
+	}
+	if e.Code == tasks.CodeToolLimited {
+		c.toolResets[tool] = *job.DueAt
 	}
 	if p.Told[e.JobID] = append(p.Told[e.JobID], e.Code); e.Cursor != "" {
 		p.Cursor = e.Cursor

@@ -46,7 +46,7 @@ type Notice struct {
 // eventOf names the notice that a job with this code calls for, if any.
 func eventOf(code tasks.Code) string {
 	switch {
-	case code == tasks.CodeUsageLimit, code == tasks.CodeModelLimited:
+	case code == tasks.CodeUsageLimit, code == tasks.CodeModelLimited, code == tasks.CodeToolLimited:
 		return LimitUntil
 	case code.Status().Holds() && !code.Passes():
 		return NeedsYou

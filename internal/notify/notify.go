@@ -41,7 +41,7 @@ type Config struct {
 func Start(ctx context.Context, cfg Config, receivers []Receiver) (stop func(), err error) {
 	var couriers []*courier
 	for _, receiver := range receivers {
-		c := &courier{Config: cfg, to: receiver}
+		c := &courier{Config: cfg, to: receiver, toolResets: map[string]time.Time{}}
 		if _, err := c.load(ctx); err != nil { // a new receiver gets its place before any job runs
 			return nil, err
 		}
@@ -68,6 +68,8 @@ type courier struct {
 	to      Receiver
 	closing <-chan struct{}
 	level   bool // its latest look found nothing to deliver
+
+	toolResets map[string]time.Time // by lane and tool, the latest that it has told of
 }
 
 func (c *courier) serve(ctx context.Context) {

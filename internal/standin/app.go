@@ -37,6 +37,7 @@ type App struct {
 	uploads     []Attachment
 	content     map[string][]byte // generated images and offered files
 	branches    []Branch
+	allowances  map[Tool]*allowance
 }
 
 // New returns an app with no conversations.
@@ -101,7 +102,7 @@ func (a *App) ConfigureLive(change func(*Options)) {
 	a.broadcast("options", a.currentOptions())
 }
 
-// Script sets the function that decides each reply; nil restores DefaultAnswer.
+// Script sets the function that decides each reply; nil restores DefaultReply.
 // It may call the app's methods, and runs concurrently for concurrent sends.
 func (a *App) Script(script func(Send) Reply) {
 	a.update(func() { a.script = script })

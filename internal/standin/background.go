@@ -77,7 +77,7 @@ func (w *writer) saveWidget(status string, report Message) {
 			continue
 		}
 		m = copyOf(m)
-		plan := object{"title": "Research", "steps": []object{{"id": "step-1", "text": "Read the sources", "status": status}}}
+		plan := object{"title": "Research", "steps": w.planSteps(status)}
 		maps.Copy(objectAt(m, "metadata", "chatgpt_sdk"), object{
 			"widget_state": encode(object{"status": status, "plan": plan, "report_message": report, "last_updated_at": time.Now()}),
 		})

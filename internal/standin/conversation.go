@@ -44,6 +44,7 @@ type exchange struct {
 	Versions     []exchange // the superseded ones, oldest first
 	BranchedFrom *origin
 
+	hints      []Tool
 	created    time.Time
 	saved      []Message // all that follows the prompt in the record
 	run        *run

@@ -48,7 +48,8 @@
 //	Unknown message    Steps: {Unknown("A part")}
 //	Recordings         Recorded(conversation), with Hold; Steps: {Resumed(events), Wait(g)}
 //	Only a picture     ImageOnly; ImageLater
-//	Deep Research      Research
+//	Deep Research      Research, with Plan; ResearchFails
+//	Other tools        Searched; ImageFails; see Send.Tool, Options.Tools and App.Allow
 //	Older stream       Snapshots
 //	Limits             Dialog (taken, then a dialog), Notice (kept, no answer), Refuse (not kept), ResetAfter
 //	Another model      Model

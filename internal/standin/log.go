@@ -52,6 +52,11 @@ type Send struct {
 	Project     string
 	Attachments []Attachment
 
+	// Tool is the request's hint. Text is the message whole, and Prompt lacks what the page added for the tool.
+	Tool  Tool
+	Text  string
+	hints []Tool
+
 	// Answer is the source Markdown, with a blank line between messages. It is set when the reply ends.
 	Answer string
 	// AnswerID is the id of the answer's last message.

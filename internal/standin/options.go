@@ -127,6 +127,8 @@ type Options struct {
 	// PasteChipAt turns a paste of this many characters into a "Pasted text" chip; 0 is never. The site's is about 10,000.
 	PasteChipAt int
 
+	Tools ToolOptions
+
 	// OlderSearch gives Classic its older search dialog.
 	OlderSearch bool
 	// SearchPageSize is the rows in a page of results; by default 10.

@@ -188,7 +188,7 @@ func (e *exchange) record() []Message {
 	for _, version := range e.Versions {
 		versions = append(versions, version.record())
 	}
-	metadata := object{"attachments": files}
+	metadata := object{"attachments": files, "system_hints": append([]Tool{}, e.hints...)}
 	if len(versions) > 0 || e.BranchedFrom != nil {
 		metadata["standin"] = object{"versions": versions, "branchedFrom": e.BranchedFrom}
 	}

@@ -62,7 +62,7 @@ type Reply struct {
 	Refuse string
 	// Dialog opens once the send is taken or refused.
 	Dialog Dialog
-	// ResetAfter, if set, is reported in limits_progress with nothing remaining.
+	// ResetAfter, if set, is when a refusal says that the limit clears.
 	ResetAfter time.Time
 
 	// Model is the slug in the answer's metadata; by default, the one asked for.
@@ -74,6 +74,8 @@ type Reply struct {
 	// Files are what the FileLinks in Text download.
 	Files []File
 
+	// Plan is the steps of Research.
+	Plan []string
 	// TaskTime is how long the task of ImageLater or Research takes.
 	TaskTime time.Duration
 	task     Step   // goes on after the response has closed, and settles the turn

@@ -1,6 +1,7 @@
 package standin
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"slices"
@@ -16,6 +17,7 @@ type sendRequest struct {
 	Model          string `json:"model"`
 	ParentID       string `json:"parent_message_id"`
 	ConversationID string `json:"conversation_id"`
+	Hints          []Tool `json:"system_hints"`
 	Mode           struct {
 		Project string `json:"gizmo_id"`
 	} `json:"conversation_mode"`
@@ -58,6 +60,7 @@ func (a *App) serveSend(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusTooManyRequests, object{"detail": object{"message": "Too many concurrent requests", "code": "try_again"}})
 		return
 	}
+	reply.Refuse = cmp.Or(reply.Refuse, a.spend(send.Tool))
 	if reply.Dialog != "" {
 		a.setDialog(reply.Dialog)
 	}
@@ -96,6 +99,7 @@ func (a *App) receive(request *sendRequest) (*Send, Reply) {
 	if send.New {
 		send.ConversationID = uuid.NewString()
 	}
+	send.takeTool(request.Hints)
 	var script func(Send) Reply
 	a.update(func() {
 		for _, named := range request.Messages[0].Metadata.Attachments {
@@ -107,7 +111,7 @@ func (a *App) receive(request *sendRequest) (*Send, Reply) {
 		a.sends = append(a.sends, send)
 	})
 	if script == nil {
-		return send, Reply{Text: DefaultAnswer(send.Prompt)}
+		return send, DefaultReply(*send)
 	}
 	return send, script(*send)
 }
@@ -124,7 +128,7 @@ func (a *App) refuse(send *Send) {
 // keep adds the writer's turn to its conversation, which it returns; nil if there is none.
 func (a *App) keep(w *writer) (c *chat) {
 	send := w.send
-	w.turn = &exchange{ID: send.MessageID, Prompt: send.Prompt, created: send.Received, run: w.run}
+	w.turn = &exchange{ID: send.MessageID, Prompt: send.Text, hints: send.hints, created: send.Received, run: w.run}
 	a.update(func() {
 		if send.New {
 			c = &chat{id: send.ConversationID, title: titleOf(send.Prompt), project: send.Project, started: time.Now()}

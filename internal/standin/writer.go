@@ -116,16 +116,12 @@ func (w *writer) end() Ending {
 	if ending == Finished && w.reply.task != nil {
 		ending = Running
 	}
-	limits := []object{}
-	if reset := w.reply.ResetAfter; !reset.IsZero() {
-		limits = append(limits, object{"feature_name": "reason", "remaining": 0, "reset_after": reset})
-	}
 	w.settle(ending, problem)
 	for _, e := range w.held {
 		w.run.add(e, false)
 	}
 	w.run.add(event{text: w.typed("server_ste_metadata", object{"metadata": object{"model_slug": w.model(), "turn_use_case": cmp.Or(w.reply.useCase, "text")}}) +
-		w.typed("conversation_detail_metadata", object{"limits_progress": limits}) + w.complete()}, true)
+		w.typed("conversation_detail_metadata", object{"limits_progress": w.app.limitsProgress()}) + w.complete()}, true)
 	return ending
 }
 

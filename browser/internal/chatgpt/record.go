@@ -87,7 +87,13 @@ func readPage(r *stream.Record, saved any) (bodies []any, ok bool) {
 func (t *turn) saved(conversationID string) stream.Turn {
 	prompt := t.messages[0]
 	saved := stream.Turn{MessageID: prompt.id(), Prompt: prompt.text(), State: t.state().Settle(true), Text: t.render().text}
-	saved.State.ConversationID = conversationID
+	saved.State.ConversationID, saved.Sources, saved.Plan = conversationID, t.cited(), t.research().plan()
+	if hints, kept := tree.At(prompt.meta(), "system_hints").([]any); kept {
+		saved.Hints = []string{}
+		for _, hint := range hints {
+			saved.Hints = append(saved.Hints, tree.TextAt(hint))
+		}
+	}
 	for _, m := range t.messages[1:] {
 		saved.State.Activity += sizeOf(m.root)
 		if role := m.role(); role == "assistant" || role == "tool" {

@@ -85,6 +85,14 @@ func (r research) report() *message {
 	return report
 }
 
+func (r research) plan() (steps []stream.Step) {
+	for _, step := range tree.ListAt(r.widget, "plan", "steps") {
+		status := tree.TextAt(step, "status")
+		steps = append(steps, stream.Step{Text: cmp.Or(tree.TextAt(step, "text"), tree.TextAt(step, "title")), Begun: status == "in_progress", Done: status == "completed"})
+	}
+	return steps
+}
+
 func (r research) unknown() string {
 	switch report := r.report(); {
 	case report != nil && report.role() != "":
@@ -128,13 +136,7 @@ func renderReport(report *message) rendering {
 	for _, match := range linkTarget.FindAllStringSubmatch(out.text, -1) {
 		linked[match[1]] = true
 	}
-	var sources []any
-	for _, reference := range tree.ListAt(report.meta(), "content_references") {
-		sources = append(append(append(sources, reference), tree.ListAt(reference, "items")...), tree.ListAt(reference, "sources")...)
-	}
-	for _, citation := range tree.ListAt(report.meta(), "citations") {
-		sources = append(sources, tree.At(citation, "metadata"))
-	}
+	sources := referencedPages(report)
 	if len(sources) == 0 && len(linked) == 0 {
 		sources = searchResults(report)
 	}

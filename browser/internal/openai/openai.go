@@ -170,3 +170,5 @@ func (r *reply) State() stream.State {
 }
 
 func (r *reply) Text() string { return r.shown.text.String() }
+
+func (r *reply) Sources() []stream.Source { return nil }

@@ -61,6 +61,20 @@ type Turn struct {
 	AnswerIDs []string
 	State     State
 	Text      string
+	Sources   []Source
+	// Hints is as in Send, but nil if the record does not say.
+	Hints []string
+	// Plan is that of the turn's research.
+	Plan []Step
+}
+
+// Source is a web page that an answer cites.
+type Source struct{ Title, URL string }
+
+// Step is one step of a plan.
+type Step struct {
+	Text        string
+	Begun, Done bool
 }
 
 // Reply gathers one turn's answer from every transport that carries a part of it.
@@ -75,6 +89,8 @@ type Reply interface {
 	// Text returns the Markdown so far: the visible messages, joined by a blank line, with
 	// the app's own marks and tags turned into plain Markdown.
 	Text() string
+	// Sources returns the pages that the text cites, in its order.
+	Sources() []Source
 }
 
 // Ending says how a turn ended, if it has.

@@ -6,9 +6,13 @@ function findBlocker() {
   return findNamedBlocker() ?? findCover();
 }
 
+function namedBlockers() {
+  return once(namedBlockers, () => Object.values(site.blockers ?? {}).flatMap(sightingsOf));
+}
+
 /** @returns {Blocker | undefined} One that must not be closed comes before one that may. */
 function findNamedBlocker() {
-  const known = Object.values(site.blockers ?? {}).flatMap(sightingsOf);
+  const known = namedBlockers().filter((blocker) => !toolOfNotice(blocker));
   return known.find(({ close, escape }) => !close && !escape) ?? known.find(canBeClosed);
 }
 

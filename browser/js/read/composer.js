@@ -33,8 +33,9 @@ function enabled(control) {
 /** @param {HTMLElement} composer */
 function draftOf(composer) {
   if (composer instanceof HTMLTextAreaElement) return composer.value;
-  const blocks = composer.querySelector(':scope > p, :scope > div') ? [...composer.childNodes] : [composer];
-  return blocks.map(blockText).join('\n');
+  const bare = withoutPills(composer);
+  const blocks = bare.querySelector(':scope > p, :scope > div') ? [...bare.childNodes] : [bare];
+  return besidePills(composer, blocks.map(blockText).join('\n'));
 }
 
 /**
@@ -43,7 +44,7 @@ function draftOf(composer) {
  */
 function holdsOurDraft(composer) {
   const text = shared.armed?.text;
-  return composer !== undefined && draftOf(composer.element) === text && firstEscaped(composer, text) < 0;
+  return composer !== undefined && text !== undefined && draftOf(composer.element) === besidePills(composer.element, text) && firstEscaped(composer, text) < 0;
 }
 
 /**
@@ -54,8 +55,9 @@ function holdsOurDraft(composer) {
  */
 function firstEscaped({ element, insert }, draft) {
   if (insert !== 'paste-literal' || element instanceof HTMLTextAreaElement) return -1;
-  const literal = outermost(all(element, `[${LITERAL}]`)).map((span) => span.textContent).join('');
-  return literal === element.textContent ? -1 : draft.search(MARKDOWN_SIGN);
+  const bare = withoutPills(element);
+  const literal = outermost(all(bare, `[${LITERAL}]`)).map((span) => span.textContent).join('');
+  return besidePills(element, literal) === besidePills(element, bare.textContent) ? -1 : draft.search(MARKDOWN_SIGN);
 }
 
 /** @param {Node} block */

@@ -45,6 +45,8 @@ api.snapshot = (query) => atOneInstant(() => {
     sendEnabled: sends.some(enabled),
     chips: query.draft ? readChips() : [],
     alerts: query.draft ? onPage(site.attachments.alert).map(gist).filter(Boolean) : [],
+    tools: query.draft ? toolsOn() : [],
+    toolNotices: toolNotices(),
     picker: pickerLabel(),
     editing: turnEditors().length > 0,
     branchedFrom: query.lineage ? branchedFrom() : '',

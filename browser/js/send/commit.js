@@ -16,9 +16,9 @@ function checkRound(fence, round, documentId, url) {
 
 /**
  * Clicks Send if, and only if, the page is still just as it was when the round was recorded.
- * @param {{fence: Fence, document: string, url: string, note: CommitNote, chips: object[], picker: string}} args
+ * @param {{fence: Fence, document: string, url: string, note: CommitNote, chips: object[], tools: string[] | null, picker: string}} args
  */
-api.commit = ({ fence, document: documentId, url, note, chips, picker }) => {
+api.commit = ({ fence, document: documentId, url, note, chips, tools, picker }) => {
   const send = atOneInstant(() => {
     const composer = only('composer', composers());
     checkRound(fence, note.round, documentId, url);
@@ -26,6 +26,7 @@ api.commit = ({ fence, document: documentId, url, note, chips, picker }) => {
     if (note.newChat ? last : !note.baseline || !sameTurn(last, note.baseline)) throw new Refusal('CHANGED', 'the thread has a new turn');
     if (!holdsOurDraft(composer)) throw new Refusal('DRAFT_MISMATCH', 'The draft changed after cbq had typed it.');
     if (JSON.stringify(readChips()) !== JSON.stringify(chips)) throw new Refusal('CHANGED', 'the attachments changed');
+    if (toolsOn().join() !== (tools ?? []).join()) throw new Refusal('CHANGED', 'a tool was switched on or off');
     if (picker && pickerLabel() !== picker) throw new Refusal('CHANGED', 'the model changed');
     if (generating()) throw new Refusal('CHANGED', 'the app began an answer');
     const control = only('Send control', sendControls());

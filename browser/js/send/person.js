@@ -13,7 +13,7 @@ function listenToPerson() {
     const { armed } = shared;
     if (!sends || !armed || armed.pastComposer) return;
     armed.submitted = true;
-    if (composers().some(({ element }) => draftOf(element).includes(armed.text))) noteClick(armed.round);
+    if (composers().some(({ element }) => draftOf(element).includes(besidePills(element, armed.text)))) noteClick(armed.round);
   };
   window.addEventListener('click', ({ target }) => {
     const hit = (/** @type {Element} */ control) => target instanceof Node && control.contains(target);

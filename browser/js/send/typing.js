@@ -19,7 +19,7 @@ async function emptyEditor(composer) {
   getSelection()?.selectAllChildren(composer);
   // An editor with a model of its own must learn of the selection before the next event.
   document.dispatchEvent(new Event('selectionchange'));
-  if (draftOf(composer) === '') return;
+  if (draftOf(composer) === '' && withoutPills(composer) === composer) return;
   const deletion = new InputEvent('beforeinput', { inputType: 'deleteContentBackward', bubbles: true, cancelable: true });
   if (composer.dispatchEvent(deletion)) document.execCommand('delete');
   await editorCatchesUp();

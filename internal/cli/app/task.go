@@ -107,6 +107,12 @@ func (a *App) serveOnce(ctx context.Context, o *BrowserOptions, job tasks.Job) s
 	if err != nil || record.Over() {
 		return ""
 	}
+	if record.Away() { // its coming back is announced like any change
+		if _, err := a.Ledger.Release(ctx, job.Lane); err != nil {
+			return fmt.Sprintf("Trying again: %v", err)
+		}
+		return ""
+	}
 	if !record.Control && (lane.Head == nil || lane.Head.ID != job.ID) {
 		ahead := "waits its turn"
 		if lane.Head != nil {

@@ -35,6 +35,7 @@ func DeliverArtifacts(ctx context.Context, a *app.App, job tasks.Job) (*SavedArt
 	switch {
 	case job.Status != tasks.StatusDone || job.Kind != tasks.KindPrompt:
 		return nil, nil
+	case job.Tool == tasks.ToolImage && job.Batch == "" && len(job.Artifacts) > 0 && !a.JSON: // the picture is what was asked for
 	case !a.Artifacts.Wanted():
 		if job.Answer == "" && !a.JSON {
 			NoteOnlyImage(a, job.ConversationID)

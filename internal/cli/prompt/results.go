@@ -40,7 +40,7 @@ func atMost[T any](limit int, items iter.Seq2[T, error]) iter.Seq2[T, error] {
 }
 
 func resultsCommand(a *app.App) *cobra.Command {
-	var name string
+	var name, files string
 	var to destination
 	var wait bool
 	var o outcome.WaitOptions
@@ -50,11 +50,14 @@ func resultsCommand(a *app.App) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			ctx := cmd.Context()
-			if err := cmp.Or(app.RefuseEmpty(cmd, "output", "format"), to.check(a, "")); err != nil {
+			if err := cmp.Or(app.RefuseEmpty(cmd, "output", "format", "files"), to.check(a, "")); err != nil {
 				return err
 			}
 			if name, err = queue.FindBatch(ctx, a, name); err != nil {
 				return err
+			}
+			if files != "" { // also when some rows are not done
+				defer func() { err = cmp.Or(writeRowFiles(ctx, a, name, files), err) }()
 			}
 			if wait {
 				return finishBatch(ctx, a, &o, batchView{name: name}, to)
@@ -75,6 +78,7 @@ func resultsCommand(a *app.App) *cobra.Command {
 	cmd.Flags().StringVar(&name, "batch", "", "the batch's `name`, or its file's")
 	cmd.Flags().StringVar(&to.format, "format", "", strings.Join(batch.Formats, ", ")+" (default: jsonl, or as --output ends)")
 	cmd.Flags().StringVarP(&to.path, "output", "o", "", "write them to this `file`, whole or not at all: "+outputKinds)
+	cmd.Flags().StringVar(&files, "files", "", "also write each done row's answer, sources, pictures and files to a folder in this `directory`")
 	cmd.Flags().BoolVarP(&wait, "wait", "w", false, "first wait for the batch to end")
 	o.Register(cmd.Flags())
 	_ = cmd.MarkFlagRequired("batch") // it exists

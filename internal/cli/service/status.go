@@ -50,6 +50,8 @@ type laneReport struct {
 	Holds     []tasks.Job            `json:"holds"`
 	Members   []string               `json:"members,omitempty"` // of a pool
 
+	Allowances map[string]ledger.Allowance `json:"allowances,omitempty"` // by tool
+
 	Order    string     `json:"order,omitempty"` // strict or conversation; a pool has none
 	Pool     string     `json:"pool,omitempty"`
 	MinGap   string     `json:"min_gap,omitempty"`
@@ -135,7 +137,7 @@ func (r redisReport) String() string {
 
 func newLaneReport(s *ledger.Survey) laneReport {
 	lane := laneReport{Name: s.Name, Worker: s.Worker, Browser: "unknown", Paused: s.Paused, Counts: s.Counts, Uncertain: s.Uncertain, Holds: []tasks.Job{}, Members: s.Members}
-	if s.BrowserPresent() {
+	if lane.Allowances = s.Allowances; s.BrowserPresent() {
 		lane.Browser = "present"
 	} else if s.Worker != "" {
 		lane.Browser = "away"
@@ -221,7 +223,17 @@ func (l laneReport) String() string {
 	if l.Paused {
 		line("paused:", "until cbq resume --lane %s", l.Name)
 	}
+	for _, tool := range l.toolLines() {
+		line("tool:", "%s", tool)
+	}
 	for _, job := range l.Holds {
+		if _, counted := l.Allowances[job.Tool]; counted && job.Code == tasks.CodeToolLimited {
+			continue
+		}
+		if job.Code == tasks.CodeResearching {
+			line("job:", "%s: %s", job.ID, job.Message)
+			continue
+		}
 		line("held:", "by job %s for %s, %s", job.ID, time.Since(*cmp.Or(job.HeldAt, &job.UpdatedAt)).Round(time.Second), job.Code)
 		line("", "%s", job.Message)
 		line("", "%s", outcome.MustAct(job))

@@ -5,6 +5,7 @@ import { boot, control, h, iconButton, logClick, options, painters, passGate, pi
 import { aboveComposer } from "./dialogs.js";
 import { createEditor, plainText, serialise } from "./editor.js";
 import { modeSwitch, pickerPill } from "./picker.js";
+import { plusButton, restoreTool, takeHints, toolChip } from "./tools.js";
 import { sendPrompt, stopReply } from "./turns.js";
 
 const attributes = { "role": "textbox", "aria-multiline": "true", "dir": "auto", "aria-label": t("Ask ChatGPT"), "data-virtualkeyboard": "true" };
@@ -88,7 +89,11 @@ export function submit() {
   }
   const runs = editor.read();
   const prompt = options.AlterPrompt ? serialise(runs).replaceAll('"', "“") : serialise(runs);
-  void sendPrompt(prompt, { files: takeAttachments(), shown: () => editor.write(""), refused: () => editor.write(plainText(runs)) });
+  const shown = () => {
+    editor.write("");
+    restoreTool(editor);
+  };
+  void sendPrompt(prompt, { files: takeAttachments(), hints: takeHints(runs), shown, refused: () => editor.write(plainText(runs)) });
   return true;
 }
 
@@ -99,6 +104,7 @@ export function setDraft(text) {
 
 export function loadDraft() {
   editor.write(localStorage.getItem(draftKey()) ?? "");
+  restoreTool(editor);
 }
 
 /** Brings back a draft some time after the load, as the site does from its own store. */
@@ -128,9 +134,9 @@ export function buildComposer() {
     attachFiles([...event.dataTransfer?.files ?? []]);
   };
   const editors = control("composer", () => editor.element).map((element, at) => at ? element.cloneNode(true) : element);
-  return h("form", { ...marks, submit: onSubmit, drop, dragover: (event) => event.preventDefault() }, aboveComposer, modeSwitch(), inputs, chips,
+  return h("form", { ...marks, submit: onSubmit, drop, dragover: (event) => event.preventDefault() }, aboveComposer, modeSwitch(), inputs, chips, toolChip,
     h("div", { "class": "composer", "data-composer-body": september },
-      iconButton("Add files and more", "+", { click: () => inputs.at(-1)?.click() }),
+      plusButton(editor, () => inputs.at(-1)?.click()),
       editors,
       options.Picker !== "switcher" && pickerPill(),
       iconButton(september ? "Dictate" : "Dictate button", "♪", { ...(september ? { "aria-busy": "false" } : { class: "icon composer-btn" }), click: () => logClick("voice") }),

@@ -1,6 +1,7 @@
 // The text editor of the composer: a plain contenteditable with ProseMirror's habits, a text area, or a real editor.
 
 import { boot, h, options, september } from "./core.js";
+import { mentionOf, pill } from "./tools.js";
 
 /** @typedef {import("./types.js").Run} Run */
 
@@ -26,8 +27,7 @@ export function plainText(runs) {
 
 /** The draft as it is sent. September writes Markdown, so it escapes what was not pasted. @param {Run[]} runs */
 export function serialise(runs) {
-  if (!september) return plainText(runs);
-  return runs.map(({ text, literal }) => literal ? text : text
+  return runs.map(({ text, literal, hint }) => hint ? mentionOf(hint) : literal || !september ? text : text
     .replace(/[\\`*_~[\]<]/g, "\\$&")
     .replace(/^( *)([#>+-])/gm, "$1\\$2")
     .replace(/^( *\d+)\./gm, "$1\\.")).join("");
@@ -45,7 +45,7 @@ function runsOf(root, keepSpace) {
     if (blockEnded) text = `\n${text}`;
     blockEnded = false;
     started = true;
-    if (last?.literal === literal) last.text += text;
+    if (last?.literal === literal && !last.hint) last.text += text;
     else runs.push({ text, literal });
   };
   /** @param {Node} parent @param {boolean} literal */
@@ -58,6 +58,9 @@ function runsOf(root, keepSpace) {
       } else if (node instanceof HTMLBRElement) {
         // A break at the end of a block only props it open.
         add(node.nextSibling || literal ? "\n" : "", literal);
+      } else if (node instanceof HTMLElement && node.dataset["systemHintType"]) {
+        add("", literal);
+        runs.push({ text: "", literal: false, hint: node.dataset["systemHintType"] });
       } else if (node instanceof Element && !node.matches("script, style, meta")) {
         const block = node.matches("p, div, li, pre, h1, h2, h3, h4, h5, h6");
         if (block && started) blockEnded = true;
@@ -75,7 +78,8 @@ function runsOf(root, keepSpace) {
 function paragraphsOf(runs) {
   const all = document.createDocumentFragment();
   let paragraph = all.appendChild(h("p"));
-  for (const { text, literal } of runs) {
+  for (const { text, literal, hint } of runs) {
+    if (hint) paragraph.append(pill(hint));
     const span = literal && text ? paragraph.appendChild(h("span", { [literalMark]: "" })) : undefined;
     text.split("\n").forEach((line, at) => {
       if (at > 0 && span) span.append(h("br"));
@@ -134,7 +138,11 @@ function plainEditor(hooks) {
     if (element.querySelector("p") || element.textContent) hooks.changed();
     else show([]);
   }).observe(element, { childList: true, characterData: true, subtree: true });
-  return { element, read: () => runsOf(element, true), write: (text) => show([{ text, literal: marksLiteral }]) };
+  const mention = (/** @type {string} */ hint) => {
+    const [space, chosen] = [{ text: " ", literal: false }, { text: "", literal: false, hint }];
+    show(september ? [...outside(true), space, chosen, space, ...outside(false)] : [chosen, space, ...runsOf(element, true)]);
+  };
+  return { element, mention, read: () => runsOf(element, true), write: (text) => show([{ text, literal: marksLiteral }]) };
 }
 
 /** @param {import("./types.js").EditorHooks} hooks @returns {import("./types.js").Editor} */

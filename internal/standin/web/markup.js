@@ -4,6 +4,7 @@ import { gallery, generatedImage, wireAnswer } from "./artifacts.js";
 import { control, h, iconButton, logClick, options, picture, redraw, september, state, t, textButton } from "./core.js";
 import { awaitsPicture } from "./messages.js";
 import { divider, editButton, editForm, moreButton, regenerateButton, versionsButton } from "./rework.js";
+import { withPills } from "./tools.js";
 
 /** @typedef {import("./types.js").Turn} Turn */
 /** @typedef {import("./types.js").Message} Message */
@@ -41,7 +42,7 @@ function promptBubble(turn) {
   const long = options.FoldAt > 0 && turn.prompt.length > options.FoldAt;
   const folded = long && !turn.unfolded;
   const shown = folded && september ? `${turn.prompt.slice(0, options.FoldAt)}…` : turn.prompt;
-  const text = h("div", { class: "whitespace-pre-wrap", dir: "auto" }, shown);
+  const text = h("div", { class: "whitespace-pre-wrap", dir: "auto" }, withPills(shown));
   const toggle = long && textButton(folded ? "Show more" : "Show less", {
     "class": "link",
     "aria-expanded": String(!folded),

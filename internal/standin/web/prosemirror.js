@@ -6,6 +6,7 @@ import { Fragment, Schema, Slice } from "prosemirror-model";
 import { EditorState } from "prosemirror-state";
 import { EditorView } from "prosemirror-view";
 import { options, september } from "./core.js";
+import { pill } from "./tools.js";
 
 const marksLiteral = september && !options.NoLiteralMark;
 
@@ -14,6 +15,7 @@ const schema = new Schema({
     doc: { content: "paragraph+" },
     paragraph: { content: "inline*", parseDOM: [{ tag: "p" }], toDOM: () => ["p", 0] },
     text: { group: "inline" },
+    pill: { group: "inline", inline: true, atom: true, attrs: { hint: {} }, toDOM: (node) => pill(node.attrs["hint"]) },
     lineBreak: { group: "inline", inline: true, selectable: false, parseDOM: [{ tag: "br" }], toDOM: () => ["br"] },
   },
   marks: {
@@ -66,9 +68,13 @@ export function proseMirrorEditor(hooks) {
       const runs = [];
       view.state.doc.forEach((paragraph, _, index) => {
         if (index > 0) runs.push({ text: "\n", literal: false });
-        paragraph.forEach((node) => runs.push({ text: node.text ?? "\n", literal: node.marks.length > 0 }));
+        paragraph.forEach((node) => runs.push({ text: node.text ?? (node.attrs["hint"] ? "" : "\n"), literal: node.marks.length > 0, hint: node.attrs["hint"] }));
       });
       return runs;
+    },
+    mention(hint) {
+      const nodes = [schema.node("pill", { hint }), schema.text(" ")];
+      view.dispatch(september ? view.state.tr.insert(view.state.selection.to, [schema.text(" "), ...nodes]) : view.state.tr.insert(1, nodes));
     },
     write: (text) => view.dispatch(view.state.tr.replaceWith(0, view.state.doc.content.size, paragraphsOf(text))),
   };

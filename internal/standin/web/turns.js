@@ -22,12 +22,13 @@ async function send(body, signal) {
  * @param {string} prompt
  * @param {object} source
  * @param {{id: string, name: string}[]} [source.files]
+ * @param {string[]} [source.hints] of the tools that are on
  * @param {Turn} [source.replaces] the turn that is edited or regenerated
  * @param {boolean} [source.regenerate]
  * @param {() => void} [source.shown]
  * @param {() => void} [source.refused]
  */
-export async function sendPrompt(prompt, { files = [], replaces, regenerate, shown, refused }) {
+export async function sendPrompt(prompt, { files = [], hints = [], replaces, regenerate, shown, refused }) {
   const { thread } = state;
   const before = thread.turns;
   const kept = replaces ? before.slice(0, before.indexOf(replaces)) : before;
@@ -42,7 +43,8 @@ export async function sendPrompt(prompt, { files = [], replaces, regenerate, sho
   const abort = new AbortController();
   const body = {
     action: regenerate ? "variant" : "next",
-    messages: [{ id: turn.id, author: { role: "user" }, create_time: Date.now() / 1000, content: { content_type: "text", parts: [prompt] }, metadata: { attachments: files } }],
+    messages: [{ id: turn.id, author: { role: "user" }, create_time: Date.now() / 1000, content: { content_type: "text", parts: [prompt] }, metadata: { attachments: files, system_hints: hints } }],
+    system_hints: hints,
     conversation_id: thread.id || undefined,
     parent_message_id: parent ? parent.messages.at(-1)?.id ?? parent.id : "client-created-root",
     model,

@@ -30,6 +30,7 @@
  * @property {number} DraftLimit
  * @property {number} EditorLimit
  * @property {boolean} SendDisabled
+ * @property {{Lacking: string[] | null, Disabled: string[] | null, Forced: string[] | null, Chips: boolean}} Tools
  * @property {string} Picker
  * @property {string} Model
  * @property {string} Effort
@@ -102,8 +103,8 @@
  */
 
 /**
- * A stretch of the draft. Literal text is not escaped as Markdown.
- * @typedef {{text: string, literal: boolean}} Run
+ * A stretch of the draft. Literal text is not escaped as Markdown. One with a hint is a tool's pill, and has no text.
+ * @typedef {{text: string, literal: boolean, hint?: string}} Run
  */
 
 /**
@@ -111,6 +112,7 @@
  * @property {HTMLElement} element
  * @property {() => Run[]} read
  * @property {(text: string) => void} write replaces the draft with literal text
+ * @property {(hint: string) => void} [mention] adds a tool's pill: in September at the caret, and before that at the start
  */
 
 /**

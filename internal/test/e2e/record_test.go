@@ -126,7 +126,7 @@ func TestBackgroundTasksAreWaitedFor(t *testing.T) {
 				worker = replaceWorker(r, worker, func() {})
 			}
 			awaitRead(r, reads+1, id) // the page loads it once by itself
-			wantEqual(t, "before the report", r.Job(id).Status, tasks.StatusRunning)
+			r.Held(id, tasks.CodeResearching)
 			ready.Open()
 			job := r.Done(id)
 			wantContains(t, job.Answer, "# Report\n\n* A __finding__.", "](https://example.com/s")

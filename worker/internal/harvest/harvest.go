@@ -3,7 +3,6 @@ package harvest
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -16,6 +15,7 @@ import (
 
 	"cbq/browser"
 	"cbq/internal/artifact"
+	"cbq/internal/ledger"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/run"
@@ -27,21 +27,26 @@ const maxArtifactBytes = 200 << 20
 // harvest is the artifacts of one answer as they are being stored.
 type harvest struct {
 	artifact.Manifest
-	r            *run.Run
-	pictures     int // how many the page is to show
-	onlyPictures bool
+	r         *run.Run
+	pictures  int  // how many the page is to show
+	onlyFiles bool // pictures and downloads
 }
 
-// OfAnswer stores the pictures of a job's answer, of which the server has announced this many, and its other
-// artifacts if the job asks for them. It holds the job if the answer has no text and a picture cannot be had.
-func OfAnswer(ctx context.Context, r *run.Run, turn browser.Turn, text string, pictures int) ([]tasks.File, error) {
-	if !r.Job.CollectArtifacts && pictures == 0 && text != "" {
+// OfAnswer stores the pictures of a job's answer, of which the server has announced this many, the files that it
+// offers, and its other artifacts if the job asks for them. It holds the job if a picture cannot be had.
+func OfAnswer(ctx context.Context, r *run.Run, turn browser.Turn, answer ledger.Answer, pictures int) ([]tasks.File, error) {
+	onlyText := pictures == 0 && answer.Text != "" && answer.Proof != tasks.ProofDOM && !r.Site.OffersFile(answer.Text)
+	if onlyText && !r.Job.CollectArtifacts && r.Job.RoundTool() != tasks.ToolImage {
 		return nil, nil
 	}
 	about := artifact.Manifest{JobID: r.Job.ID, ConversationID: r.Job.OpenRound().ConversationID}
-	h := &harvest{Manifest: about, r: r, pictures: pictures, onlyPictures: !r.Job.CollectArtifacts}
-	files, err := h.gather(ctx, turn, text)
-	return files, cmp.Or(err, h.checkPictures(text))
+	h := &harvest{Manifest: about, r: r, pictures: pictures, onlyFiles: !r.Job.CollectArtifacts}
+	files, err := h.gather(ctx, turn, answer.Text)
+	if lack := h.checkPictures(answer.Text); err == nil && lack != nil {
+		lack.Partial = answer.Text
+		return nil, lack
+	}
+	return files, err
 }
 
 // OfPage stores the artifacts of an answer that is no job's.
@@ -50,23 +55,28 @@ func OfPage(ctx context.Context, r *run.Run, conversationID string, turn browser
 	return h.gather(ctx, turn, text)
 }
 
-// checkPictures refuses an answer that has no text, unless all its pictures have been saved.
-func (h *harvest) checkPictures(text string) error {
+// checkPictures refuses an answer that lacks a picture which the server announced, or which is all its point.
+func (h *harvest) checkPictures(text string) *hold.Error {
 	saved := 0
 	for _, file := range h.Files {
 		if file.Kind == artifact.KindImage {
 			saved++
 		}
 	}
+	job, none := h.r.Job, h.pictures == 0 && len(h.Missing) == 0
+	asked := job.RoundTool() == tasks.ToolImage
+	excused := slices.ContainsFunc([]tasks.Code{tasks.CodeAnswerUnreadable, tasks.CodeWrongTool, tasks.CodeUsageLimit}, job.Attempt.Waives)
 	switch {
-	case text != "" || saved >= max(h.pictures, 1):
+	case saved >= max(h.pictures, 1), text != "" && (excused || h.pictures == 0 && !asked):
 		return nil
 	case h.r.Tabs.Snapshot.Blocker != nil:
-		return h.r.Tabs.Snapshot.Blocker.Trouble()
-	case h.pictures == 0 && len(h.Missing) == 0:
+		return hold.Of(h.r.Tabs.Snapshot.Blocker.Trouble())
+	case none && asked:
+		return hold.New(tasks.CodeToolFailed, "The app made no picture. Anything that it said instead is kept as the partial answer.")
+	case none:
 		return hold.Doubt(tasks.CodeAnswerMissing, "The prompt was sent, and the app shows a finished turn with nothing in it.")
 	}
-	return hold.Doubt(tasks.CodeAnswerUnreadable, "The answer is a picture, and the page has not given it up. cbq will load the conversation again.")
+	return hold.Doubt(tasks.CodeAnswerUnreadable, "The answer has a picture, and the page has not given it up. cbq will load the conversation again.")
 }
 
 // gather stores what an answer holds, and last a manifest. What the page will not give up is listed there as
@@ -78,8 +88,11 @@ func (h *harvest) gather(ctx context.Context, turn browser.Turn, markdown string
 	if h.note("", "links, images and downloads", err); err != nil {
 		held = &browser.Holdings{}
 	}
-	if h.onlyPictures {
-		markdown, held = "", &browser.Holdings{Images: held.Images}
+	if h.onlyFiles {
+		if len(held.Images)+len(held.Downloads)+h.pictures == 0 && !h.r.Site.OffersFile(markdown) {
+			return nil, nil
+		}
+		markdown, held.Links = "", nil
 	}
 	for i, code := range artifact.CodeBlocks(markdown) {
 		file := artifact.File{Kind: artifact.KindCode, Label: code.Name, Language: code.Language}

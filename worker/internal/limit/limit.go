@@ -16,10 +16,17 @@ import (
 // longestBackoff bounds the wait for a limit that names no reset time.
 const longestBackoff = time.Hour
 
-// Timed gives an outcome that is a hold for a limit the time at which to look again.
-func Timed(r *run.Run, outcome error) error {
+const timeLayout = "2006-01-02 15:04:05 -07:00"
+
+// Timed gives an outcome that is a hold for a limit the time at which to look again. Whatever the outcome, it
+// records what the run has heard of the tools' allowances.
+func Timed(ctx context.Context, r *run.Run, outcome error) error {
+	noteReported(ctx, r)
 	h := hold.Of(outcome)
-	if h == nil || h.Code != tasks.CodeUsageLimit && h.Code != tasks.CodeModelLimited {
+	if h != nil && h.LimitExpired && r.Job.Code == tasks.CodeToolLimited {
+		h.ConversationOnly = true // the tool's other jobs have waited for this moment
+	}
+	if h == nil || !h.DueAt.IsZero() || h.Code != tasks.CodeUsageLimit && h.Code != tasks.CodeModelLimited && h.Code != tasks.CodeToolLimited {
 		return outcome
 	}
 	now := time.Now()
@@ -27,16 +34,25 @@ func Timed(r *run.Run, outcome error) error {
 		now = now.In(time.FixedZone("browser", r.Tabs.Snapshot.UTCOffset))
 	}
 	until := resetTime(h.Message, now)
-	if until.IsZero() && r.Job.OpenRound() != nil && r.Tabs.LaneTab != nil {
-		until = r.Stream().ResetAt
+	switch tool := toolOf(ctx, r, h); {
+	case tool == "":
+	case tool == r.Job.RoundTool(), h.Kept:
+		return forTool(ctx, r, h, tool, now)
+	default:
+		until = time.Time{} // that is the reset of a tool which the job does not use
 	}
 	limit := ledger.Limit{Active: true, Until: until.UTC(), Stated: until.After(now), Count: r.Job.Limit.Count + 1}
 	if !limit.Stated {
-		limit.Until = now.Add(min(r.Timing.LimitBackoff<<min(r.Job.Limit.Count, 16), longestBackoff)).UTC()
+		limit.Until = backOff(r, now, r.Job.Limit.Count)
 	}
 	h.Limit, h.ResumeAt = limit, limit.Until
-	h.Message += " cbq looks again at " + limit.Until.In(now.Location()).Format("2006-01-02 15:04:05 -07:00") + "."
+	h.Message += " cbq looks again at " + limit.Until.In(now.Location()).Format(timeLayout) + "."
 	return h
+}
+
+// backOff is when to try again, after so many tries, under a limit that names no reset time.
+func backOff(r *run.Run, now time.Time, tries int) time.Time {
+	return now.Add(min(r.Timing.LimitBackoff<<min(tries, 16), longestBackoff)).UTC()
 }
 
 // WaitOut serves a job that has met a limit. Until the reset it only looks; then it reloads and goes on.

@@ -79,7 +79,7 @@ func LookAgain(ctx context.Context, r *run.Run, jobID string) (job *ledger.Recor
 	if errors.Is(outcome, round.ErrStillWriting) {
 		concluded = nil
 	}
-	err = other.Conclude(ctx, limit.Timed(other, concluded))
+	err = other.Conclude(ctx, limit.Timed(ctx, other, concluded))
 	r.Tabs.State = other.Tabs.State
 	return other.Job, outcome, err
 }

@@ -101,10 +101,13 @@ func (f *follower) step(ctx context.Context, view *browser.Snapshot) (time.Durat
 		return 0, err
 	}
 	outcome := answer.Decide(s.Evidence)
-	left := f.window(outcome) - f.stood(standing{Evidence: s.Evidence, signature: s.Exchange.Signature, movedAt: f.watch.MovedAt})
+	stood := f.stood(standing{Evidence: s.Evidence, signature: s.Exchange.Signature, movedAt: f.watch.MovedAt})
+	left := f.window(outcome) - stood
 	switch {
 	case outcome.Step.Working() && f.Brief:
 		return 0, ErrStillWriting
+	case outcome.Step.Working() && f.needsNoTab(&s):
+		return f.leaveResearch(ctx, &s, stood)
 	case outcome.Step.Working(), outcome.Step == answer.LoadAfresh:
 		// Only news lifts a hold. A page that merely has yet to see the end says no more than it did before.
 		news := outcome.Step.Working() && (s.Page == answer.PageWriting || s.Stream == answer.Open || s.Fresh)

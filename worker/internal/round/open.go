@@ -59,7 +59,7 @@ func (r *Round) openQuery() browser.Query {
 // current reports whether a page that was already open can be trusted to be the conversation. The route
 // alone cannot say: an app changes it before the thread, and a tab may be older than the thread's last turns.
 func (r *Round) current(view *browser.Snapshot) bool {
-	if !view.Drawn() || view.Stale || view.Composers == 0 || r.Timing.WarmUp > 0 && view.ClickedRound == "" || !r.inPlace(view) {
+	if !view.Drawn() || view.Stale || r.toolNotice(view) != nil || view.Composers == 0 || r.Timing.WarmUp > 0 && view.ClickedRound == "" || !r.inPlace(view) {
 		return false
 	}
 	// A branch with no turn of its own cannot be told from its parent, whose turns have the same ids.

@@ -66,8 +66,11 @@ func (f *follower) leaveTurn(ctx context.Context, s *witness.Sighting) error {
 
 func (f *follower) appError(s *witness.Sighting) *hold.Error {
 	words := cmp.Or(s.PageWords(), f.errorBefore, s.Failure())
-	if f.Site.IsLimitNotice(words) || s.Streamed.Status == http.StatusTooManyRequests {
+	if f.Site.IsLimitNotice(words) || f.Site.ToolOfNotice(words) != "" || s.Streamed.Status == http.StatusTooManyRequests {
 		return f.limitNotice(words)
+	}
+	if tool := f.Job.RoundTool(); tool != "" { // the ladder would spend its ration again
+		return hold.New(tasks.CodeToolFailed, "The tool %s ended with an error: %q.", tool, words)
 	}
 	return hold.New(tasks.CodeAppError, "The app answered with an error: %q.", words)
 }

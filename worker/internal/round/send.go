@@ -72,6 +72,9 @@ func (r *Round) OpenConversation(ctx context.Context) (*browser.Snapshot, error)
 
 // Compose sends the run's text through the composer of the open conversation.
 func (r *Round) Compose(ctx context.Context, view *browser.Snapshot) error {
+	if err := r.checkToolOffered(view); err != nil {
+		return err
+	}
 	view, choice, err := r.chooseModel(ctx, view)
 	if err == nil {
 		view, err = r.clearChips(ctx, view, true)
@@ -153,10 +156,16 @@ func (r *Round) dispatch(ctx context.Context, round string, opened *browser.Snap
 	if err := r.typePrompt(ctx, round, opened.Draft); err != nil {
 		return err
 	}
+	if err := r.setTool(ctx); err != nil {
+		return err
+	}
 	if err := r.awaitSend(ctx); err != nil {
 		return err
 	}
 	ready := r.Tabs.Snapshot
+	if err := r.checkToolSet(ready); err != nil {
+		return err
+	}
 	note, err := r.WriteAhead(ctx)
 	if err != nil {
 		return err

@@ -1,6 +1,7 @@
 package round
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -31,6 +32,9 @@ func (r *Round) Settle(ctx context.Context) error {
 	}
 	if r.Find != nil {
 		return r.keepDoubt(r.Find(ctx))
+	}
+	if r.Job.Attempt.Looks > 0 {
+		return r.keepDoubt(r.lookAtResearch(ctx))
 	}
 	err := r.SettleHere(ctx)
 	doubt := hold.Of(err)
@@ -138,14 +142,14 @@ func (r *Round) notFound(view *browser.Snapshot) (h *hold.Error) {
 	round, s := r.Job.OpenRound(), r.Stream()
 	// A request that the server is still working on may yet become a turn.
 	defer func() { h.Unseen = !s.Flowing }()
-	why := ""
-	if view.Blocker != nil {
-		why = " The page shows " + view.Blocker.What + "."
+	why, blocker := "", cmp.Or(view.Blocker, r.toolNotice(view))
+	if blocker != nil {
+		why = " The page shows " + blocker.What + "."
 	}
 	switch {
-	case !r.LimitExpired && (s.Status == http.StatusTooManyRequests || view.Blocker != nil && view.Blocker.Code == tasks.CodeUsageLimit):
-		if view.Blocker != nil {
-			why = fmt.Sprintf(" The page says %q.", view.Blocker.Text)
+	case !r.LimitExpired && (s.Status == http.StatusTooManyRequests || blocker != nil && blocker.Code == tasks.CodeUsageLimit) && r.Job.Attempt.Looks == 0:
+		if blocker != nil {
+			why = fmt.Sprintf(" The page says %q.", blocker.Text)
 		}
 		h = r.Uncertain(hold.New(tasks.CodeUsageLimit, "The prompt met a usage limit, and the page shows no turn for it.%s If the app has none after the reset, it is sent again.", why))
 		h.Uncertain = false // time will tell

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"strings"
 
 	"cbq/browser"
@@ -20,7 +21,7 @@ func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int,
 	attempt, server, asked := f.Job.Attempt, s.Server(), s.Streamed.Asked
 	stored := ledger.Answer{Proof: proof, ID: server.AnswerID, Model: cmp.Or(server.Model, s.Streamed.Model), Text: f.serverText(s)}
 	stored.Mismatch = f.Job.ModelRequested != "" && stored.Model != "" && asked != "" && asked != "auto" && stored.Model != asked
-	if proof == tasks.ProofDOM {
+	if stored.Sources = f.serverSources(s); proof == tasks.ProofDOM {
 		if err := f.takeFromPage(ctx, view, s, &stored); err != nil {
 			return err
 		}
@@ -28,7 +29,7 @@ func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int,
 	if err := f.leaveTurn(ctx, s); err != nil {
 		return err
 	}
-	if h := cmp.Or(f.checkPrompt(s), f.checkModel(stored.Model, asked)); h != nil {
+	if h := cmp.Or(f.checkPrompt(s), f.checkHints(s), f.checkYield(s, &stored), f.checkModel(stored.Model, asked)); h != nil {
 		h.Partial = stored.Text
 		return h
 	}
@@ -48,7 +49,7 @@ func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int,
 		stored.Before, stored.Gap = f.missedTurns(ctx, view, index)
 	}
 	var err error
-	if stored.Artifacts, err = harvest.OfAnswer(ctx, f.Run, view.Exchanges[index].Turn, stored.Text, server.Images); err != nil {
+	if stored.Artifacts, err = harvest.OfAnswer(ctx, f.Run, view.Exchanges[index].Turn, stored, server.Images); err != nil {
 		return err
 	}
 	stored.AutoSkip = f.SkipFailed
@@ -68,7 +69,7 @@ func (f *follower) takeFromPage(ctx context.Context, judged *browser.Snapshot, s
 	if server := s.Server(); server.Ended {
 		stored.Note = "The answer was rebuilt from the page. The server sent it, but " + illegible(server) + "."
 	}
-	stored.ID = ex.AnswerID()
+	stored.ID, stored.Sources = ex.AnswerID(), f.Tabs.Active.Sources(ex)
 	stored.Text, err = f.Tabs.Active.WholeMarkdown(ctx, ex)
 	return err
 }
@@ -96,7 +97,8 @@ func (r *Round) missedTurns(ctx context.Context, view *browser.Snapshot, ours in
 // checkPrompt holds a job whose prompt the page changed on its way to the server.
 func (f *follower) checkPrompt(s *witness.Sighting) *hold.Error {
 	given := cmp.Or(f.Tabs.LaneTab.SentText(f.Job.OpenRound().ID), s.Recorded.Prompt)
-	if given == "" || samePrompt(given, f.Text()) || f.Job.Attempt.Waives(tasks.CodePromptAltered) {
+	typed := func(text string) bool { return samePrompt(text, f.Text()) }
+	if given == "" || typed(given) || slices.ContainsFunc(f.Site.Unmentioned(given), typed) || f.Job.Attempt.Waives(tasks.CodePromptAltered) {
 		return nil
 	}
 	h := hold.New(tasks.CodePromptAltered, "The page did not send the prompt as it was typed. The answer to what it sent is kept as the partial answer.")

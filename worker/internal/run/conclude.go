@@ -47,7 +47,7 @@ func (r *Run) Record(ctx context.Context, h ledger.Hold) error {
 	if err := r.Ledger.Hold(ctx, r.Job, h); err != nil {
 		return err
 	}
-	if h.Code != tasks.CodePaced {
+	if h.Code != tasks.CodePaced && h.Code != tasks.CodeResearching {
 		r.Log.Warn(string(r.Job.Status), "job", r.Job.ID, "code", h.Code, "next", r.Job.Next)
 	}
 	return nil

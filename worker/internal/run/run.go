@@ -75,7 +75,7 @@ func (s *Session) Begin(ctx context.Context, jobID string, state ledger.Lane) (*
 
 // For readies a run of a job that has no conversation.
 func (s *Session) For(job *ledger.Record, state ledger.Lane) *Run {
-	r := &Run{Session: s, Job: job, Prompt: browser.NewPrompt(job.Text(job.Stage()))}
+	r := &Run{Session: s, Job: job, Prompt: browser.NewPrompt(job.Text(job.Stage())).On(s.Site)}
 	r.Tabs = s.Drive(r, state)
 	r.Tabs.InPassing = job.Control
 	return r
