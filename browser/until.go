@@ -25,21 +25,14 @@ func (t *Tab) until(ctx context.Context, limit time.Duration, try func() (done b
 
 // readUntil calls a reading entry point each time the page changes, until done says so or the site's time for
 // a control has passed. It returns the last reading, and whether that is the one that was waited for.
-func readUntil[T any](ctx context.Context, t *Tab, name string, args map[string]any, done func(T) bool) (T, bool, error) {
-	limit := time.After(t.browser.profile.Timing.Ready)
-	for {
-		var reading T
-		if err := t.act(ctx, name, args, &reading); err != nil || done(reading) {
-			return reading, err == nil, err
-		}
-		select {
-		case <-t.changed:
-		case <-limit:
-			return reading, false, nil
-		case <-ctx.Done():
-			return reading, false, context.Cause(ctx)
-		}
-	}
+func readUntil[T any](ctx context.Context, t *Tab, name string, args map[string]any, done func(T) bool) (reading T, ok bool, err error) {
+	err = t.until(ctx, t.browser.profile.Timing.Ready, func() (bool, error) {
+		reading = *new(T)
+		err := t.act(ctx, name, args, &reading)
+		ok = err == nil && done(reading)
+		return ok, err
+	})
+	return reading, ok, err
 }
 
 // CloseMenus closes any open menu, and returns once the page takes clicks again.

@@ -40,13 +40,10 @@ func (c *Client) Jobs(ctx context.Context, f Filter) iter.Seq2[tasks.Job, error]
 			yield(tasks.Job{}, err)
 			return
 		}
-		for r, err := range c.ledger.Jobs(ctx, filter) {
-			if err != nil {
-				yield(tasks.Job{}, err)
-				return
-			}
+		for r, err := range c.ledger.Jobs(ctx, filter) { // an error is the last
+			r = cmp.Or(r, &ledger.Record{})
 			chosen := (thread == "" || r.ConversationKey == thread) && (f.Batch == "" || r.Batch == f.Batch) && !r.UpdatedAt.Before(f.Since)
-			if chosen && !yield(r.Job, nil) {
+			if (chosen || err != nil) && !yield(r.Job, err) {
 				return
 			}
 		}
@@ -85,11 +82,7 @@ func (c *Client) conversation(ctx context.Context, name string) (*ledger.Convers
 func (c *Client) Conversations(ctx context.Context) iter.Seq2[tasks.Conversation, error] {
 	return func(yield func(tasks.Conversation, error) bool) {
 		for conversation, err := range c.ledger.Conversations(ctx) {
-			if err != nil {
-				yield(tasks.Conversation{}, err)
-				return
-			}
-			if !yield(conversation.Conversation, nil) {
+			if !yield(cmp.Or(conversation, &ledger.Conversation{}).Conversation, err) {
 				return
 			}
 		}

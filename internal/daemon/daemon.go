@@ -5,6 +5,7 @@
 package daemon
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,6 +19,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/natefinch/atomic"
 )
 
 // ErrRunning means that the data directory has a daemon already.
@@ -85,10 +87,7 @@ func (h Home) Publish(info Info) error {
 	if err != nil {
 		return err
 	}
-	if err := os.WriteFile(h.path("running.json.new"), append(content, '\n'), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(h.path("running.json.new"), h.path("running.json"))
+	return atomic.WriteFile(h.path("running.json"), bytes.NewReader(append(content, '\n')))
 }
 
 // State says whether there is a daemon.

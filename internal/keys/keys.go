@@ -32,110 +32,59 @@ const (
 	JournalCopy = prefix + "journal-copy" // stream: the journal while it is rewritten
 )
 
-// Step marks a ledger step as taken, for as long as it could be replayed.
-func Step(id string) string { return prefix + "step:" + id }
+// family returns a function that builds the key for one name.
+func family(start string) func(name string) string {
+	return func(name string) string { return prefix + start + name }
+}
 
-// Call is a hash, by the digest of an agent's call that could still be retried: key, job.
-func Call(digest string) string { return prefix + "call:" + digest }
+// Keys of which each job, conversation, batch or other thing has its own.
+var (
+	Step             = family("step:")              // marks a ledger step as taken, for as long as it could be replayed
+	Call             = family("call:")              // hash, by the digest of an agent's call that could still be retried: key, job
+	Job              = family("job:")               // hash: rev, seq, doc, prompt, answer
+	JobJournal       = family("job-journal:")       // list: one job's events
+	Conversation     = family("conversation:")      // hash: rev, doc
+	ConversationJobs = family("conversation-jobs:") // sorted set: a conversation's unfinished jobs
+	Transcript       = family("transcript:")        // list: a conversation's turns
+	Failures         = family("failures:")          // sorted set: the jobs that have, or were skipped with, one code that needs a person
+	Live             = family("live:")              // channel that carries a job's answer while it is written
+	Blob             = family("blob:")              // hash: numbered chunks
+	BlobOwners       = family("blob-owners:")       // set: the jobs that need a blob
+	Receiver         = family("receiver:")          // string: how far a receiver of notices has been told
+	Batch            = family("batch:")             // hash: rev, doc, and when a row last changed
+	BatchRows        = family("batch-rows:")        // hash: a row's key -> its job, its id and its input. It keeps rows that have left the file
+	BatchOrder       = family("batch-order:")       // sorted set: a batch's row keys, in the order of its input
+	Incident         = family("incident:")          // hash: job -> the job that works on it, and each stage that has run -> its job. A branch has one too
+)
 
-// Job is a hash: rev, seq, doc, prompt, answer.
-func Job(id string) string { return prefix + "job:" + id }
+// Keys of which each lane has its own.
+var (
+	Lane          = family("lane:")           // hash: rev, doc
+	LaneOrder     = family("lane-order:")     // was, in format 1, a sorted set of a lane's unfinished jobs
+	LaneControl   = family("lane-control:")   // sorted set: a lane's unfinished control jobs
+	LaneOpen      = family("lane-open:")      // sorted set: a lane's jobs that have an unsettled round
+	LaneUncertain = family("lane-uncertain:") // sorted set: a lane's jobs whose round is uncertain
+	LaneTally     = family("lane-tally:")     // hash: a lane's counters and histograms
+	LaneChanged   = family("changed:")        // channel that hears of every step on a lane: the job's id if it only took a round further, or else ""
+	LaneReady     = family("lane-ready:")     // sorted set: a lane's unfinished jobs that are due and not set aside
+	LaneUrgent    = family("lane-urgent:")    // sorted set: a lane's unfinished recoveries that go ahead of its other jobs
+	LaneDelayed   = family("lane-delayed:")   // sorted set: a lane's jobs that are not due yet, by the millisecond in which they will be
+	LaneSends     = family("lane-sends:")     // list: the microseconds at which a lane has sent, newest first
+)
 
-// JobJournal is a list of one job's events.
-func JobJournal(id string) string { return prefix + "job-journal:" + id }
-
-// Conversation is a hash: rev, doc.
-func Conversation(key string) string { return prefix + "conversation:" + key }
-
-// ConversationJobs is a sorted set of a conversation's unfinished jobs.
-func ConversationJobs(key string) string { return prefix + "conversation-jobs:" + key }
-
-// Transcript is a list of a conversation's turns.
-func Transcript(key string) string { return prefix + "transcript:" + key }
-
-// Lane is a hash: rev, doc.
-func Lane(lane string) string { return prefix + "lane:" + lane }
-
-// LaneOrder was, in format 1, a sorted set of a lane's unfinished jobs.
-func LaneOrder(lane string) string { return prefix + "lane-order:" + lane }
-
-// LaneControl is a sorted set of a lane's unfinished control jobs.
-func LaneControl(lane string) string { return prefix + "lane-control:" + lane }
-
-// LaneOpen is a sorted set of a lane's jobs that have an unsettled round.
-func LaneOpen(lane string) string { return prefix + "lane-open:" + lane }
-
-// LaneUncertain is a sorted set of a lane's jobs whose round is uncertain.
-func LaneUncertain(lane string) string { return prefix + "lane-uncertain:" + lane }
+// Leases, by what is leased.
+var (
+	LaneLease         = family("lease:lane:")         // held by the worker that serves a lane
+	Presence          = family("presence:")           // channel to which a holder of leases stays subscribed while it lives
+	BrowserLease      = family("lease:browser:")      // lane lease again, on the browser's own id
+	BootstrapLease    = family("lease:bootstrap:")    // held from a new chat's first step until its id is attested
+	ConversationLease = family("lease:conversation:") // held, across lanes, for the length of a round
+	ReceiverLease     = family("lease:receiver:")     // held by the worker that delivers to a receiver
+	IncidentLease     = family("lease:incident:")     // held by the worker that takes an incident through a stage
+)
 
 // LaneStatus is a sorted set of a lane's jobs with one status.
 func LaneStatus(lane, status string) string { return prefix + "lane-status:" + status + ":" + lane }
 
-// LaneTally is a hash of a lane's counters and histograms.
-func LaneTally(lane string) string { return prefix + "lane-tally:" + lane }
-
-// Failures is a sorted set of the jobs that have, or were skipped with, one code that needs a person.
-func Failures(code string) string { return prefix + "failures:" + code }
-
-// LaneChanged is the channel that hears of every step on a lane: the job's id if it only took a round further, or else "".
-func LaneChanged(lane string) string { return prefix + "changed:" + lane }
-
-// Live is the channel that carries a job's answer while it is written.
-func Live(id string) string { return prefix + "live:" + id }
-
-// Blob is a hash of numbered chunks.
-func Blob(sha256 string) string { return prefix + "blob:" + sha256 }
-
-// BlobOwners is a set of the jobs that need a blob.
-func BlobOwners(sha256 string) string { return prefix + "blob-owners:" + sha256 }
-
-// LaneLease is held by the worker that serves a lane.
-func LaneLease(lane string) string { return prefix + "lease:lane:" + lane }
-
-// Presence is the channel to which a holder of leases stays subscribed while it lives.
-func Presence(holder string) string { return prefix + "presence:" + holder }
-
-// BrowserLease is the lane lease again, on the browser's own id.
-func BrowserLease(browser string) string { return prefix + "lease:browser:" + browser }
-
-// BootstrapLease is held from a new chat's first step until its id is attested.
-func BootstrapLease(browser string) string { return prefix + "lease:bootstrap:" + browser }
-
-// ConversationLease is held, across lanes, for the length of a round.
-func ConversationLease(id string) string { return prefix + "lease:conversation:" + id }
-
-// Receiver is a string: how far a receiver of notices has been told.
-func Receiver(id string) string { return prefix + "receiver:" + id }
-
-// ReceiverLease is held by the worker that delivers to a receiver.
-func ReceiverLease(id string) string { return prefix + "lease:receiver:" + id }
-
-// LaneReady is a sorted set of a lane's unfinished jobs that are due and not set aside.
-func LaneReady(lane string) string { return prefix + "lane-ready:" + lane }
-
-// LaneUrgent is a sorted set of a lane's unfinished recoveries that go ahead of its other jobs.
-func LaneUrgent(lane string) string { return prefix + "lane-urgent:" + lane }
-
-// LaneDelayed is a sorted set of a lane's jobs that are not due yet, by the millisecond in which they will be.
-func LaneDelayed(lane string) string { return prefix + "lane-delayed:" + lane }
-
-// LaneSends is a list of the microseconds at which a lane has sent, newest first.
-func LaneSends(lane string) string { return prefix + "lane-sends:" + lane }
-
-// Batch is a hash: rev, doc, and when a row last changed.
-func Batch(name string) string { return prefix + "batch:" + name }
-
 // BatchStatus is a sorted set of the jobs of a batch's present rows that have one status.
 func BatchStatus(name, status string) string { return prefix + "batch-status:" + status + ":" + name }
-
-// BatchRows is a hash: a row's key -> its job, its id and its input. It keeps rows that have left the file.
-func BatchRows(name string) string { return prefix + "batch-rows:" + name }
-
-// BatchOrder is a sorted set of a batch's row keys, in the order of its input.
-func BatchOrder(name string) string { return prefix + "batch-order:" + name }
-
-// Incident is a hash: job -> the job that works on it, and each stage that has run -> its job. A branch has one too.
-func Incident(id string) string { return prefix + "incident:" + id }
-
-// IncidentLease is held by the worker that takes an incident through a stage.
-func IncidentLease(id string) string { return prefix + "lease:incident:" + id }

@@ -48,26 +48,15 @@ type Options struct {
 
 // Browser is a running browser.
 type Browser struct {
+	*child.Process
 	Endpoint string // http://127.0.0.1:PORT
-	PID      int
 	// ProfileDir is the profile in use. It differs from the one asked for
 	// when the browser is a snap that could not reach that one.
 	ProfileDir string
-
-	process *child.Process
 }
 
 // Close asks the browser to save its profile and quit, and waits until it has.
-func (b *Browser) Close() { b.process.Stop(closeGrace) }
-
-// Kill ends the browser and all its processes at once.
-func (b *Browser) Kill() { b.process.Kill() }
-
-// Done is closed when the browser has ended.
-func (b *Browser) Done() <-chan struct{} { return b.process.Done() }
-
-// Wait waits for the browser to end. It returns nil if the browser quit in good order.
-func (b *Browser) Wait() error { return b.process.Wait() }
+func (b *Browser) Close() { b.Stop(closeGrace) }
 
 // Start starts a browser and returns once its debugging port answers.
 // The context bounds the start only, not the browser's life.
@@ -110,7 +99,7 @@ func start(ctx context.Context, opt Options) (*Browser, error) {
 	defer cancel()
 	for {
 		if endpoint := opt.endpoint(); endpoint != "" && answers(ctx, endpoint) {
-			return &Browser{Endpoint: endpoint, PID: process.PID(), ProfileDir: opt.ProfileDir, process: process}, nil
+			return &Browser{Endpoint: endpoint, ProfileDir: opt.ProfileDir, Process: process}, nil
 		}
 		select {
 		case <-process.Done():

@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
-
-	"sync/atomic"
 
 	"cbq/internal/keys"
 )

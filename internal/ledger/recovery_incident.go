@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -133,10 +134,7 @@ func (t *tx) journalStage(job *Record, what string) {
 func (t *tx) spendStage(job *Record, round *tasks.Round) error {
 	key, field := keys.Incident(job.Incident.ID), strconv.Itoa(int(round.Stage))
 	if other, err := t.Field(key, field); other != "" || err != nil {
-		if err == nil {
-			err = refuse("stage %d of incident %s has run already", round.Stage, job.Incident.ID)
-		}
-		return err
+		return cmp.Or(err, refuse("stage %d of incident %s has run already", round.Stage, job.Incident.ID))
 	}
 	t.SetField(key, field, job.ID)
 	t.journalStage(job, "started")

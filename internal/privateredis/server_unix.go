@@ -3,6 +3,7 @@
 package privateredis
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"cbq/internal/child"
+	"cbq/internal/daemon"
 )
 
 const (
@@ -63,34 +65,26 @@ func start(ctx context.Context, dir string) (string, error) {
 func bringUp(ctx context.Context, dir, socket string) error {
 	launched := false
 	giveUp := time.Now().Add(silenceLimit)
-	for {
+	return daemon.Poll(ctx, pollEvery, func() (bool, error) {
 		silence := send(ctx, socket, "PING")
 		if silence == nil {
-			return nil
+			return true, nil
 		}
 		life, err := claimLife(dir)
+		defer life.Close()
 		switch {
 		case err != nil:
-			return err
 		case life != nil && launched:
-			_ = life.Close()
-			return fmt.Errorf("the server ended; %s says:\n%s", filepath.Join(dir, logName), logTail(dir))
+			err = fmt.Errorf("the server ended; %s says:\n%s", filepath.Join(dir, logName), logTail(dir))
 		case life != nil:
-			err := launch(dir, life)
-			_ = life.Close()
-			if err != nil {
-				return err
-			}
-			launched, giveUp = true, time.Now().Add(launchLimit)
+			err, launched, giveUp = launch(dir, life), true, time.Now().Add(launchLimit)
 		case errors.Is(silence, errLoading):
 			giveUp = time.Now().Add(launchLimit)
 		case time.Now().After(giveUp):
-			return unresponsive(dir, silence)
+			err = unresponsive(dir, silence)
 		}
-		if err := pause(ctx); err != nil {
-			return err
-		}
-	}
+		return false, err
+	})
 }
 
 func launch(dir string, life *os.File) error {
@@ -136,22 +130,16 @@ func stop(ctx context.Context, dir string) error {
 	}
 	return inTurn(ctx, dir, func() error {
 		giveUp := time.Now().Add(launchLimit)
-		for {
-			life, err := claimLife(dir)
-			if err != nil {
-				return err
-			}
-			if life != nil {
-				return life.Close()
+		return daemon.Poll(ctx, pollEvery, func() (bool, error) {
+			if life, err := claimLife(dir); life != nil || err != nil {
+				return true, cmp.Or(err, life.Close())
 			}
 			// A server that obeys hangs up without a reply; the lock tells the outcome.
 			if err := send(ctx, socket, "SHUTDOWN"); err != nil && time.Now().After(giveUp) {
-				return unresponsive(dir, err)
+				return false, unresponsive(dir, err)
 			}
-			if err := pause(ctx); err != nil {
-				return err
-			}
-		}
+			return false, nil
+		})
 	})
 }
 
@@ -193,13 +181,4 @@ func logTail(dir string) string {
 	}
 	lines := strings.Split(strings.TrimSpace(string(text)), "\n")
 	return strings.Join(lines[max(0, len(lines)-4):], "\n")
-}
-
-func pause(ctx context.Context) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(pollEvery):
-		return nil
-	}
 }

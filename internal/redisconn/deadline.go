@@ -5,7 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -54,29 +54,16 @@ func bounded(ctx context.Context, cmds []redis.Cmder, run func(context.Context) 
 	return err
 }
 
-// blockTime reports whether cmd asks Redis to hold back its reply, and how long.
+// blockTime reports whether cmd asks Redis to hold back its reply, and how long. cbq has two commands that do.
 func blockTime(cmd redis.Cmder) (time.Duration, bool) {
 	args := cmd.Args()
-	duration := func(i int, unit string) (time.Duration, bool) {
-		if i >= len(args) {
-			return 0, false
-		}
-		d, err := time.ParseDuration(fmt.Sprint(args[i]) + unit)
-		return d, err == nil
+	at := len(args) - 2
+	if cmd.Name() == "xread" {
+		at = slices.Index(args, any("block"))
 	}
-	switch cmd.Name() {
-	case "blpop", "brpop", "brpoplpush", "blmove", "bzpopmin", "bzpopmax":
-		return duration(len(args)-1, "s")
-	case "blmpop", "bzmpop":
-		return duration(1, "s")
-	case "wait", "waitaof":
-		return duration(len(args)-1, "ms")
-	case "xread", "xreadgroup":
-		for i, arg := range args {
-			if word, ok := arg.(string); ok && strings.EqualFold(word, "block") {
-				return duration(i+1, "ms")
-			}
-		}
+	if at < 0 || cmd.Name() != "xread" && cmd.Name() != "wait" {
+		return 0, false
 	}
-	return 0, false
+	d, err := time.ParseDuration(fmt.Sprint(args[at+1], "ms"))
+	return d, err == nil
 }

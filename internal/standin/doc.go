@@ -46,7 +46,7 @@
 //	Thinking           Steps: {Remark("I will look."), Reasoning("Searched 5 websites")}
 //	Component tags     Messages: Tagged(text, fallback, sources...)
 //	Unknown message    Steps: {Unknown("A part")}
-//	Recordings         Recorded(conversation), with Hold; Steps: {Resumed(events), Wait(g)}
+//	Recordings         Messages, with Hold; Steps: {Resumed(events), Wait(g)}
 //	Only a picture     ImageOnly; ImageLater
 //	Deep Research      Research
 //	Older stream       Snapshots

@@ -2,40 +2,12 @@ package standin
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 )
-
-// Recorded reads a conversation that was saved from the site as a tree, and returns the prompt of its last turn and
-// a reply that plays what followed. It supplies status and end_turn where they were cut from the recording.
-func Recorded(data []byte) (prompt string, reply Reply, err error) {
-	var saved struct {
-		Current string `json:"current_node"`
-		Mapping map[string]struct {
-			Parent  string
-			Message Message
-		}
-	}
-	if err := json.Unmarshal(data, &saved); err != nil {
-		return "", Reply{}, fmt.Errorf("read a recorded conversation: %w", err)
-	}
-	reply.Picture = SampleImage(0)
-	for node := saved.Mapping[saved.Current]; node.Message != nil && len(reply.Messages) < len(saved.Mapping); node = saved.Mapping[node.Parent] {
-		if objectAt(node.Message, "author")["role"] == "user" {
-			slices.Reverse(reply.Messages)
-			return partOf(node.Message), reply, nil
-		}
-		m := Message{"status": "finished_successfully", "end_turn": len(reply.Messages) == 0, "metadata": object{}}
-		maps.Copy(m, node.Message)
-		reply.Messages = append(reply.Messages, m)
-	}
-	return "", Reply{}, errors.New("the recorded conversation has no prompt")
-}
 
 var conversationField = regexp.MustCompile(`"conversation_id":"[^"]*"`)
 

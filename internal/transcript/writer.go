@@ -20,21 +20,20 @@ const (
 	rewriteInterval = 10 * time.Second
 )
 
-// Writer keeps a lane'w transcript files up to date in the background, so that no round waits for a disk.
+// Writer keeps a lane's transcript files up to date in the background, so that no round waits for a disk.
 type Writer struct {
 	folder Folder
 	log    *slog.Logger
 	lane   string
 	cause  string // why the latest flush left files unwritten
 
-	mu    sync.Mutex
-	dirty map[string]bool // by conversation key
+	dirty sync.Map // by conversation key
 	wake  chan struct{}
 }
 
-// StartWriter starts a lane'w writer. With catchUp it first checks the files of the latest jobs. stop writes what is left.
+// StartWriter starts a lane's writer. With catchUp it first checks the files of the latest jobs. stop writes what is left.
 func StartWriter(ctx context.Context, folder Folder, log *slog.Logger, lane string, catchUp bool) (w *Writer, stop func()) {
-	w = &Writer{folder: folder, log: log, lane: lane, dirty: map[string]bool{}, wake: make(chan struct{}, 1)}
+	w = &Writer{folder: folder, log: log, lane: lane, wake: make(chan struct{}, 1)}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stopped := make(chan struct{})
 	go func() {
@@ -72,9 +71,7 @@ func (w *Writer) Note(job *ledger.Record) {
 	if job.Status != tasks.StatusDone || job.ConversationKey == "" || job.Kind == tasks.KindSync || job.Kind == tasks.KindPage {
 		return
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.dirty[job.ConversationKey] = true
+	w.dirty.Store(job.ConversationKey, true)
 	select {
 	case w.wake <- struct{}{}:
 	default:
@@ -87,25 +84,21 @@ func (w *Writer) markRecent(ctx context.Context, lane string) {
 		if count++; err != nil || count > recentJobs {
 			return
 		}
-		w.mu.Lock()
-		w.dirty[job.ConversationKey] = true
-		w.mu.Unlock()
+		w.dirty.Store(job.ConversationKey, true)
 	}
 }
 
-// flush writes the files that are due. It keeps for later those that it cannot, and returns one'w cause.
+// flush writes the files that are due. It keeps for later those that it cannot, and returns one's cause.
 func (w *Writer) flush(ctx context.Context) (cause string) {
-	w.mu.Lock()
-	dirty := w.dirty
-	w.dirty = map[string]bool{}
-	w.mu.Unlock()
-	for key := range dirty {
-		if _, err := w.update(ctx, key); err != nil && !errors.Is(err, ledger.ErrNotFound) {
-			cause = err.Error()
-			w.mu.Lock()
-			w.dirty[key] = true
-			w.mu.Unlock()
+	var failed []any
+	for key := range w.dirty.Range {
+		w.dirty.Delete(key)
+		if _, err := w.update(ctx, key.(string)); err != nil && !errors.Is(err, ledger.ErrNotFound) {
+			cause, failed = err.Error(), append(failed, key)
 		}
+	}
+	for _, key := range failed {
+		w.dirty.Store(key, true)
 	}
 	return cause
 }
@@ -119,7 +112,7 @@ func (w *Writer) report(ctx context.Context, cause string) {
 		w.log.Warn("could not write a transcript; trying again", "cause", cause)
 	}
 	w.cause = cause
-	_ = w.folder.Ledger.SetTranscriptError(ctx, w.lane, cause) // the lane'w own loop deals with a Redis that is away
+	_ = w.folder.Ledger.SetTranscriptError(ctx, w.lane, cause) // the lane's own loop deals with a Redis that is away
 }
 
 // Write brings one file up to date. A failure is only reported: the ledger has the transcript.

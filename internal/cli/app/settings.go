@@ -106,20 +106,3 @@ func RegisterHoldGrace(flags *pflag.FlagSet, grace *time.Duration) {
 	flags.DurationVar(grace, "hold-grace", enqueue.DefaultHoldGrace, "how long a failure, or a hold that may need a person, must stand to end a wait")
 	Setting(flags, "hold-grace", "CBQ_HOLD_GRACE")
 }
-
-// Parent is a command that only holds others. Unlike cobra's default it refuses an unknown one.
-func Parent(use, short string, children ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() }}
-	cmd.AddCommand(children...)
-	return cmd
-}
-
-// RefuseEmpty keeps an unset shell variable from standing for a flag's default.
-func RefuseEmpty(cmd *cobra.Command, names ...string) error {
-	for _, name := range names {
-		if cmd.Flags().Changed(name) && cmd.Flag(name).Value.Type() == "string" && cmd.Flag(name).Value.String() == "" {
-			return Usagef("--%s is empty", name)
-		}
-	}
-	return nil
-}

@@ -33,7 +33,7 @@ func (o *TaskOptions) Register(flags *pflag.FlagSet) {
 
 // Command makes a command that takes these options and no argument.
 func (o *TaskOptions) Command(use, short string, run func(*cobra.Command) error) *cobra.Command {
-	cmd := &cobra.Command{Use: use, Short: short, Args: cobra.NoArgs, RunE: func(cmd *cobra.Command, _ []string) error { return run(cmd) }}
+	cmd := Command(use, short, cobra.NoArgs, func(cmd *cobra.Command, _ []string) error { return run(cmd) })
 	o.Register(cmd.Flags())
 	return cmd
 }

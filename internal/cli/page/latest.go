@@ -37,12 +37,7 @@ func latestCommand(a *app.App) *cobra.Command {
 }
 
 func printLatest(ctx context.Context, a *app.App, o *Options, partial bool) error {
-	p, err := readPage(ctx, a, o)
-	if err != nil {
-		return err
-	}
-	defer p.browser.Close()
-	reading, err := p.latest(ctx)
+	reading, err := readOnce(ctx, a, o, tasks.PageReadArgs{Answer: true}, func(p *pageReader, tab *browser.Tab) (tasks.PageReading, error) { return p.latest(ctx, tab) })
 	if err != nil {
 		return err
 	}
@@ -86,18 +81,11 @@ func whyUnfinished(s tasks.PageStatus) error {
 }
 
 // latest reads the latest answer. Where the tab alone cannot prove it, the lane loads the conversation afresh.
-func (p *pageReader) latest(ctx context.Context) (read tasks.PageReading, err error) {
-	tab, err := p.choose(ctx)
-	if errors.Is(err, errNotShown) {
-		return p.readInScratchTab(ctx, p.options.Conversation, tasks.PageReadArgs{Answer: true})
-	}
-	if err != nil {
-		return read, err
-	}
+func (p *pageReader) latest(ctx context.Context, tab *browser.Tab) (read tasks.PageReading, err error) {
 	reading, err := p.reader.Latest(ctx, tab, false, func(limit time.Duration) error { return awaitChange(ctx, tab, nil, limit) })
 	switch {
 	case err != nil:
-		return read, app.ExitForTrouble(err)
+		return read, err
 	case reading.Unsure:
 		return p.readInScratchTab(ctx, reading.Status.URL, tasks.PageReadArgs{Answer: true})
 	case reading.OnPage():
@@ -109,7 +97,7 @@ func (p *pageReader) latest(ctx context.Context) (read tasks.PageReading, err er
 	case reading.Status.ConversationID != "":
 		return p.readInScratchTab(ctx, reading.Status.URL, tasks.PageReadArgs{Answer: true}) // it has code that must be scrolled through, and this tab is not to be touched
 	}
-	return read, app.ExitForTrouble(err)
+	return read, err
 }
 
 // awaitChange waits for a change of the tab or the ledger, either of which may be nil, for at most limit or a second.

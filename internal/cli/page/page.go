@@ -12,17 +12,10 @@ import (
 
 // Commands are those that use the page.
 func Commands(a *app.App) []*cobra.Command {
-	return []*cobra.Command{
-		pageCommand(a), syncCommand(a), exportCommand(a),
-	}
-}
-
-func pageCommand(a *app.App) *cobra.Command {
-	return app.Parent("page", "Read or work the app's page",
-		statusCommand(a), watchCommand(a), latestCommand(a), modelsCommand(a),
-		modelCommand(a), artifactsCommand(a), searchCommand(a), stopCommand(a),
-		dismissCommand(a), screenshotCommand(a), tabsCommand(a),
-	)
+	return []*cobra.Command{app.Parent("page", "Read or work the app's page",
+		statusCommand(a), watchCommand(a), latestCommand(a), modelsCommand(a), modelCommand(a), artifactsCommand(a),
+		searchCommand(a), stopCommand(a), dismissCommand(a), screenshotCommand(a), tabsCommand(a),
+	), syncCommand(a), exportCommand(a)}
 }
 
 // Options say which page a command means.

@@ -136,3 +136,20 @@ func (p *pageReader) readInScratchTab(ctx context.Context, conversation string, 
 	read, err := pageTask(ctx, p.App, &o, tasks.PageRead, args)
 	return *cmp.Or(read, &tasks.PageReading{}), err
 }
+
+// readOnce reads the page that the options mean: here if a tab shows it, and otherwise through the lane.
+func readOnce(ctx context.Context, a *app.App, o *Options, args tasks.PageReadArgs, here func(*pageReader, *browser.Tab) (tasks.PageReading, error)) (read tasks.PageReading, err error) {
+	p, err := readPage(ctx, a, o)
+	if err != nil {
+		return read, err
+	}
+	defer p.browser.Close()
+	tab, err := p.choose(ctx)
+	if errors.Is(err, errNotShown) {
+		return p.readInScratchTab(ctx, p.options.Conversation, args)
+	}
+	if err == nil {
+		read, err = here(p, tab)
+	}
+	return read, app.ExitForTrouble(err)
+}

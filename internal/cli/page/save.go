@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cbq/browser"
 	"cbq/internal/artifact"
 	"cbq/internal/cli/app"
 	"cbq/internal/cli/outcome"
@@ -70,28 +71,19 @@ func screenshotCommand(a *app.App) *cobra.Command {
 }
 
 func pageScreenshot(ctx context.Context, a *app.App, o *Options) ([]byte, error) {
-	p, err := readPage(ctx, a, o)
-	if err != nil {
-		return nil, err
-	}
-	defer p.browser.Close()
-	tab, err := p.choose(ctx)
-	if errors.Is(err, errNotShown) {
-		var shot bytes.Buffer
-		read, err := p.readInScratchTab(ctx, p.options.Conversation, tasks.PageReadArgs{Screenshot: true})
-		if err == nil {
-			err = a.Client.ReadFile(ctx, read.Screenshot, &shot)
+	var shot []byte
+	read, err := readOnce(ctx, a, o, tasks.PageReadArgs{Screenshot: true}, func(_ *pageReader, tab *browser.Tab) (none tasks.PageReading, err error) {
+		if _, err = tab.Status(ctx, false); err == nil { // it has a tab that is behind another draw
+			shot, err = tab.Screenshot(ctx)
 		}
-		return shot.Bytes(), err
+		return none, err
+	})
+	if shot != nil || err != nil {
+		return shot, err
 	}
-	if err == nil {
-		_, err = tab.Status(ctx, false) // it has a tab that is behind another draw
-	}
-	if err != nil {
-		return nil, app.ExitForTrouble(err)
-	}
-	shot, err := tab.Screenshot(ctx)
-	return shot, app.ExitForTrouble(err)
+	var stored bytes.Buffer
+	err = a.Client.ReadFile(ctx, read.Screenshot, &stored)
+	return stored.Bytes(), err
 }
 
 func saveScreenshot(a *app.App, shot []byte, path string) error {

@@ -1,13 +1,14 @@
 package page
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"cbq/browser"
 	"cbq/internal/cli/app"
 	"cbq/tasks"
 )
@@ -24,7 +25,11 @@ func statusCommand(a *app.App) *cobra.Command {
 
 // PrintStatus is "page status".
 func PrintStatus(ctx context.Context, a *app.App, o *Options, deep bool) error {
-	status, err := pageStatus(ctx, a, o)
+	read, err := readOnce(ctx, a, o, tasks.PageReadArgs{}, func(p *pageReader, tab *browser.Tab) (tasks.PageReading, error) {
+		reading, err := p.reader.Read(ctx, tab, false)
+		return tasks.PageReading{Status: cmp.Or(reading.Status, &browser.Status{}).PageStatus}, err
+	})
+	status := &read.Status
 	if err == nil && deep {
 		status.ModelConfig = &tasks.Offer{}
 		*status.ModelConfig, _, err = app.RunTask(ctx, a, &o.TaskOptions, tasks.ListModels, struct{}{})
@@ -33,27 +38,6 @@ func PrintStatus(ctx context.Context, a *app.App, o *Options, deep bool) error {
 		return err
 	}
 	return a.Show(status, "%s", describeStatus(status))
-}
-
-func pageStatus(ctx context.Context, a *app.App, o *Options) (*tasks.PageStatus, error) {
-	p, err := readPage(ctx, a, o)
-	if err != nil {
-		return nil, err
-	}
-	defer p.browser.Close()
-	tab, err := p.choose(ctx)
-	if errors.Is(err, errNotShown) {
-		read, err := p.readInScratchTab(ctx, p.options.Conversation, tasks.PageReadArgs{})
-		return &read.Status, err
-	}
-	if err != nil {
-		return nil, err
-	}
-	reading, err := p.reader.Read(ctx, tab, false)
-	if err != nil {
-		return nil, app.ExitForTrouble(err)
-	}
-	return &reading.Status.PageStatus, nil
 }
 
 func describeStatus(s *tasks.PageStatus) string {

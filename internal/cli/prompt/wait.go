@@ -14,17 +14,12 @@ import (
 
 func waitCommand(a *app.App) *cobra.Command {
 	var o outcome.WaitOptions
-	cmd := &cobra.Command{
-		Use:   "wait ID...",
-		Short: "Wait for jobs and print their answers in order",
-		Args:  cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, ids []string) error {
-			if err := a.RequireJobs(cmd.Context(), ids); err != nil {
-				return err
-			}
-			return waitAndPrint(cmd.Context(), a, &o, ids...)
-		},
-	}
+	cmd := app.Command("wait ID...", "Wait for jobs and print their answers in order", cobra.MinimumNArgs(1), func(cmd *cobra.Command, ids []string) error {
+		if err := a.RequireJobs(cmd.Context(), ids); err != nil {
+			return err
+		}
+		return waitAndPrint(cmd.Context(), a, &o, ids...)
+	})
 	o.Register(cmd.Flags())
 	a.Artifacts.Register(cmd.Flags())
 	return cmd
@@ -46,18 +41,13 @@ func waitAndPrint(ctx context.Context, a *app.App, o *outcome.WaitOptions, ids .
 }
 
 func resultCommand(a *app.App) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   "result ID",
-		Short: "Print a job's answer, without waiting",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := a.ConnectExisting(cmd.Context()); err != nil {
-				return err
-			}
-			job, err := a.Client.Wait(cmd.Context(), args[0], enqueue.WaitOptions{Deadline: time.Now()})
-			return outcome.Print(cmd.Context(), a, job, err)
-		},
-	}
+	cmd := app.Command("result ID", "Print a job's answer, without waiting", cobra.ExactArgs(1), func(cmd *cobra.Command, args []string) error {
+		if err := a.ConnectExisting(cmd.Context()); err != nil {
+			return err
+		}
+		job, err := a.Client.Wait(cmd.Context(), args[0], enqueue.WaitOptions{Deadline: time.Now()})
+		return outcome.Print(cmd.Context(), a, job, err)
+	})
 	a.Artifacts.Register(cmd.Flags())
 	return cmd
 }

@@ -19,39 +19,35 @@ import (
 )
 
 func batchesCommand(a *app.App) *cobra.Command {
-	return &cobra.Command{
-		Use:   "batches [NAME...]",
-		Short: "Show each batch's progress, its failures and the time that it still needs",
-		RunE: func(cmd *cobra.Command, names []string) error {
-			ctx := cmd.Context()
-			if len(names) == 0 {
-				return a.List(ctx, func() error {
-					all, err := a.View.Batches(ctx)
-					if err == nil && len(all) == 0 {
-						a.Notef("There is no batch. To make one: cbq enqueue --file FILE")
-					}
-					for i := 0; i < len(all) && err == nil; i++ {
-						err = printBatch(a, all[i])
-					}
-					return err
-				})
+	return app.Command("batches [NAME...]", "Show each batch's progress, its failures and the time that it still needs", nil, func(cmd *cobra.Command, names []string) error {
+		ctx := cmd.Context()
+		if len(names) == 0 {
+			return a.List(ctx, func() error {
+				all, err := a.View.Batches(ctx)
+				if err == nil && len(all) == 0 {
+					a.Notef("There is no batch. To make one: cbq enqueue --file FILE")
+				}
+				for i := 0; i < len(all) && err == nil; i++ {
+					err = printBatch(a, all[i])
+				}
+				return err
+			})
+		}
+		for _, name := range names {
+			name, err := FindBatch(ctx, a, name)
+			if err != nil {
+				return err
 			}
-			for _, name := range names {
-				name, err := FindBatch(ctx, a, name)
-				if err != nil {
-					return err
-				}
-				p, err := a.View.BatchProgress(ctx, name)
-				if err == nil {
-					err = printBatch(a, p)
-				}
-				if err != nil {
-					return err
-				}
+			p, err := a.View.BatchProgress(ctx, name)
+			if err == nil {
+				err = printBatch(a, p)
 			}
-			return nil
-		},
-	}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func printBatch(a *app.App, p *inspect.BatchProgress) error {

@@ -13,56 +13,46 @@ import (
 )
 
 func conversationsCommand(a *app.App) *cobra.Command {
-	return &cobra.Command{
-		Use:   "conversations",
-		Short: "List conversations and their aliases",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.List(cmd.Context(), func() error {
-				return app.WriteList(a, a.Client.Conversations(cmd.Context()), "ALIAS\tID\tLANE\tTURNS\tUPDATED\tBRANCHED FROM\n", func(c tasks.Conversation) []string {
-					id := cmp.Or(c.ID, "(not started yet)")
-					if c.Abandoned {
-						id = "(never started)"
-					}
-					return []string{c.Alias, id, c.Lane, strconv.Itoa(c.Turns), app.LocalTime(c.UpdatedAt), c.ParentID}
-				})
+	return app.Command("conversations", "List conversations and their aliases", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
+		return a.List(cmd.Context(), func() error {
+			return app.WriteList(a, a.Client.Conversations(cmd.Context()), "ALIAS\tID\tLANE\tTURNS\tUPDATED\tBRANCHED FROM\n", func(c tasks.Conversation) []string {
+				id := cmp.Or(c.ID, "(not started yet)")
+				if c.Abandoned {
+					id = "(never started)"
+				}
+				return []string{c.Alias, id, c.Lane, strconv.Itoa(c.Turns), app.LocalTime(c.UpdatedAt), c.ParentID}
 			})
-		},
-	}
+		})
+	})
 }
 
 func journalCommand(a *app.App) *cobra.Command {
 	var follow bool
 	var lane, jobID string
-	cmd := &cobra.Command{
-		Use:   "journal",
-		Short: "Print the journal of every step",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			if jobID != "" {
-				if err := a.RequireJobs(ctx, []string{jobID}); err != nil {
+	cmd := app.Command("journal", "Print the journal of every step", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
+		ctx := cmd.Context()
+		if jobID != "" {
+			if err := a.RequireJobs(ctx, []string{jobID}); err != nil {
+				return err
+			}
+		}
+		return a.List(ctx, func() error {
+			for event, err := range a.Client.Journal(ctx, "", follow) {
+				switch {
+				case follow && ctx.Err() != nil:
+					return nil
+				case err != nil:
+				case lane != "" && event.Lane != lane, jobID != "" && event.JobID != jobID:
+				default:
+					err = a.Show(event, "%s  %s  %s  %s\n", app.LocalTime(event.Time), event.Lane, cmp.Or(event.JobID, "-"), describeEvent(event))
+				}
+				if err != nil {
 					return err
 				}
 			}
-			return a.List(ctx, func() error {
-				for event, err := range a.Client.Journal(ctx, "", follow) {
-					switch {
-					case follow && ctx.Err() != nil:
-						return nil
-					case err != nil:
-					case lane != "" && event.Lane != lane, jobID != "" && event.JobID != jobID:
-					default:
-						err = a.Show(event, "%s  %s  %s  %s\n", app.LocalTime(event.Time), event.Lane, cmp.Or(event.JobID, "-"), describeEvent(event))
-					}
-					if err != nil {
-						return err
-					}
-				}
-				return nil
-			})
-		},
-	}
+			return nil
+		})
+	})
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on printing events as they happen")
 	cmd.Flags().StringVar(&lane, "lane", "", "only this `lane`")
 	cmd.Flags().StringVar(&jobID, "job", "", "only the job with this `id`")

@@ -20,34 +20,29 @@ import (
 const EvidenceJournal = "journal.json"
 
 func jobCommand(a *app.App) *cobra.Command {
-	return &cobra.Command{
-		Use:   "job ID",
-		Short: "Explain a job: its state, what to do about it, its evidence and its journal",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			if err := a.ConnectExisting(ctx); err != nil {
-				return err
-			}
-			job, err := a.Client.Job(ctx, args[0])
-			if err != nil {
-				return err
-			}
-			journal, err := a.Client.JobJournal(ctx, job.ID)
-			if err != nil {
-				return err
-			}
-			evidence, err := saveEvidence(ctx, a, job, journal)
-			if err != nil {
-				a.Notef("warning: the evidence could not be saved: %v", err)
-			}
-			return a.Show(struct {
-				tasks.Job
-				EvidenceDir string        `json:"evidence_dir,omitempty"`
-				Journal     []tasks.Event `json:"journal"`
-			}{job, evidence, journal}, "%s", describeJob(job, evidence, journal))
-		},
-	}
+	return app.Command("job ID", "Explain a job: its state, what to do about it, its evidence and its journal", cobra.ExactArgs(1), func(cmd *cobra.Command, args []string) error {
+		ctx := cmd.Context()
+		if err := a.ConnectExisting(ctx); err != nil {
+			return err
+		}
+		job, err := a.Client.Job(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		journal, err := a.Client.JobJournal(ctx, job.ID)
+		if err != nil {
+			return err
+		}
+		evidence, err := saveEvidence(ctx, a, job, journal)
+		if err != nil {
+			a.Notef("warning: the evidence could not be saved: %v", err)
+		}
+		return a.Show(struct {
+			tasks.Job
+			EvidenceDir string        `json:"evidence_dir,omitempty"`
+			Journal     []tasks.Event `json:"journal"`
+		}{job, evidence, journal}, "%s", describeJob(job, evidence, journal))
+	})
 }
 
 // saveEvidence copies a job's evidence out of the ledger into a folder that only the user can read.

@@ -26,36 +26,31 @@ func jobsCommand(a *app.App) *cobra.Command {
 	var statuses []string
 	var last int
 	var all bool
-	cmd := &cobra.Command{
-		Use:   "jobs",
-		Short: "List jobs, oldest first, with the start of each prompt and what it waits for",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			for _, status := range statuses {
-				filter.Statuses = append(filter.Statuses, tasks.Status(strings.ToLower(strings.TrimSpace(status))))
+	cmd := app.Command("jobs", "List jobs, oldest first, with the start of each prompt and what it waits for", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
+		for _, status := range statuses {
+			filter.Statuses = append(filter.Statuses, tasks.Status(strings.ToLower(strings.TrimSpace(status))))
+		}
+		if last < 0 {
+			return app.Usagef("--last is negative")
+		}
+		return a.List(cmd.Context(), func() (err error) {
+			if cmd.Flags().Changed("batch") {
+				if filter.Batch, err = FindBatch(cmd.Context(), a, filter.Batch); err != nil {
+					return err
+				}
 			}
-			if last < 0 {
-				return app.Usagef("--last is negative")
+			leftOut := func() {}
+			if last == 0 && !all && !a.JSON {
+				last, leftOut = tableRows, func() { a.Notef("These are the newest %d jobs; --all or --json lists every one.", tableRows) }
 			}
-			return a.List(cmd.Context(), func() (err error) {
-				if cmd.Flags().Changed("batch") {
-					if filter.Batch, err = FindBatch(cmd.Context(), a, filter.Batch); err != nil {
-						return err
-					}
-				}
-				leftOut := func() {}
-				if last == 0 && !all && !a.JSON {
-					last, leftOut = tableRows, func() { a.Notef("These are the newest %d jobs; --all or --json lists every one.", tableRows) }
-				}
-				filter.NewestFirst = last > 0
-				jobs := a.Client.Jobs(cmd.Context(), filter)
-				if last > 0 {
-					jobs = firstReversed(jobs, last, leftOut)
-				}
-				return app.WriteList(a, described(cmd.Context(), a, jobs), listedHeader, listedJob.cells)
-			})
-		},
-	}
+			filter.NewestFirst = last > 0
+			jobs := a.Client.Jobs(cmd.Context(), filter)
+			if last > 0 {
+				jobs = firstReversed(jobs, last, leftOut)
+			}
+			return app.WriteList(a, described(cmd.Context(), a, jobs), listedHeader, listedJob.cells)
+		})
+	})
 	flags := cmd.Flags()
 	flags.StringVar(&filter.Lane, "lane", "", "only this `lane`")
 	flags.StringSliceVar(&statuses, "status", nil, "only these `statuses`, separated by commas")

@@ -21,32 +21,26 @@ func Listings(a *app.App) []*cobra.Command {
 // Controls are the commands that steer the queue.
 func Controls(a *app.App) []*cobra.Command {
 	return []*cobra.Command{
-		approveCommand(a), amendCommand(a), parkCommand(a), unparkCommand(a), pauseCommand(a), resumeCommand(a),
+		approveCommand(a), amendCommand(a),
+		VerbCommand(a, "park", "Set unsent jobs aside, so that other conversations go past them", (*enqueue.Client).Park),
+		VerbCommand(a, "unpark", "Put parked jobs back in their place", (*enqueue.Client).Unpark),
+		laneCommand(a, "pause", "Stop lanes from starting jobs; an answer under way is still collected", (*enqueue.Client).Pause),
+		laneCommand(a, "resume", "Let paused lanes start jobs again", (*enqueue.Client).Resume),
 	}
 }
 
 // VerbCommand applies one of the client's verbs to each job that it is given.
 func VerbCommand(a *app.App, name, short string, verb func(*enqueue.Client, context.Context, string) error) *cobra.Command {
-	return &cobra.Command{
-		Use:   name + " ID...",
-		Short: short,
-		Args:  cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, ids []string) error {
-			ctx := cmd.Context()
-			if err := a.RequireJobs(ctx, ids); err != nil {
-				return err
-			}
-			return ApplyVerb(ctx, a, ids, verb)
-		},
-	}
-}
-
-// ApplyVerb acts on each job, and prints its new status.
-func ApplyVerb(ctx context.Context, a *app.App, ids []string, verb func(*enqueue.Client, context.Context, string) error) error {
-	return a.EachJob(ctx, ids, func(id string) error {
-		if err := verb(a.Client, ctx, id); err != nil {
+	return app.Command(name+" ID...", short, cobra.MinimumNArgs(1), func(cmd *cobra.Command, ids []string) error {
+		ctx := cmd.Context()
+		if err := a.RequireJobs(ctx, ids); err != nil {
 			return err
 		}
-		return outcome.PrintStatus(ctx, a, id)
+		return a.EachJob(ctx, ids, func(id string) error {
+			if err := verb(a.Client, ctx, id); err != nil {
+				return err
+			}
+			return outcome.PrintStatus(ctx, a, id)
+		})
 	})
 }

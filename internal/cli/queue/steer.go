@@ -11,14 +11,6 @@ import (
 	"cbq/tasks"
 )
 
-func parkCommand(a *app.App) *cobra.Command {
-	return VerbCommand(a, "park", "Set unsent jobs aside, so that other conversations go past them", (*enqueue.Client).Park)
-}
-
-func unparkCommand(a *app.App) *cobra.Command {
-	return VerbCommand(a, "unpark", "Put parked jobs back in their place", (*enqueue.Client).Unpark)
-}
-
 func approveCommand(a *app.App) *cobra.Command {
 	var seen string
 	cmd := VerbCommand(a, "approve", "Release jobs that were enqueued with --needs-approval", func(c *enqueue.Client, ctx context.Context, id string) error {
@@ -27,77 +19,54 @@ func approveCommand(a *app.App) *cobra.Command {
 		}
 		return c.Approve(ctx, id)
 	})
-	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error {
-		if cmd.Flags().Changed("prompt-sha256") && seen == "" {
-			return app.Usagef("--prompt-sha256 is empty")
-		}
-		return nil
-	}
+	cmd.PreRunE = func(cmd *cobra.Command, _ []string) error { return app.RefuseEmpty(cmd, "prompt-sha256") }
 	cmd.Flags().StringVar(&seen, "prompt-sha256", "", "only if the prompt is still the text with this `hash`, as cbq job --json gives it")
 	return cmd
 }
 
 func amendCommand(a *app.App) *cobra.Command {
-	return &cobra.Command{
-		Use:   "amend ID [PROMPT | -]",
-		Short: "Replace the prompt of a job that has not been sent, keeping the old text",
-		Args:  cobra.RangeArgs(1, 2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, id := cmd.Context(), args[0]
-			if err := a.RequireJobs(ctx, args[:1]); err != nil {
-				return err
-			}
-			prompt, err := a.ReadPrompt(args[1:])
-			if err != nil {
-				return err
-			}
-			if err := a.Client.Amend(ctx, id, prompt); err != nil {
-				return err
-			}
-			return outcome.PrintStatus(ctx, a, id)
-		},
-	}
-}
-
-func pauseCommand(a *app.App) *cobra.Command {
-	return laneCommand(a, "pause", "Stop lanes from starting jobs; an answer under way is still collected", (*enqueue.Client).Pause)
-}
-
-func resumeCommand(a *app.App) *cobra.Command {
-	return laneCommand(a, "resume", "Let paused lanes start jobs again", (*enqueue.Client).Resume)
+	return app.Command("amend ID [PROMPT | -]", "Replace the prompt of a job that has not been sent, keeping the old text", cobra.RangeArgs(1, 2), func(cmd *cobra.Command, args []string) error {
+		ctx, id := cmd.Context(), args[0]
+		if err := a.RequireJobs(ctx, args[:1]); err != nil {
+			return err
+		}
+		prompt, err := a.ReadPrompt(args[1:])
+		if err != nil {
+			return err
+		}
+		if err := a.Client.Amend(ctx, id, prompt); err != nil {
+			return err
+		}
+		return outcome.PrintStatus(ctx, a, id)
+	})
 }
 
 // laneCommand applies one of the client's verbs to a lane, or to every lane.
 func laneCommand(a *app.App, name, short string, verb func(*enqueue.Client, context.Context, string) error) *cobra.Command {
 	var only string
-	cmd := &cobra.Command{
-		Use:   name,
-		Short: short,
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			ctx, lanes := cmd.Context(), []string{only}
-			if err := a.ConnectExisting(ctx); err != nil {
+	cmd := app.Command(name, short, cobra.NoArgs, func(cmd *cobra.Command, _ []string) (err error) {
+		ctx, lanes := cmd.Context(), []string{only}
+		if err := a.ConnectExisting(ctx); err != nil {
+			return err
+		}
+		if !cmd.Flags().Changed("lane") {
+			if lanes, err = a.View.Lanes(ctx); err != nil {
 				return err
 			}
-			if !cmd.Flags().Changed("lane") {
-				if lanes, err = a.View.Lanes(ctx); err != nil {
-					return err
-				}
+		}
+		if len(lanes) == 0 {
+			lanes = []string{tasks.DefaultLane}
+		}
+		for _, lane := range lanes {
+			if err := verb(a.Client, ctx, lane); err != nil {
+				return err
 			}
-			if len(lanes) == 0 {
-				lanes = []string{tasks.DefaultLane}
+			if err := printPause(ctx, a, lane); err != nil {
+				return err
 			}
-			for _, lane := range lanes {
-				if err := verb(a.Client, ctx, lane); err != nil {
-					return err
-				}
-				if err := printPause(ctx, a, lane); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
-	}
+		}
+		return nil
+	})
 	cmd.Flags().StringVar(&only, "lane", "", "only this `lane`")
 	return cmd
 }

@@ -145,14 +145,9 @@ func saveSource(a *app.App, job tasks.Job) error {
 func finishBranchCommand(a *app.App) *cobra.Command {
 	var o app.BrowserOptions
 	var child string
-	cmd := &cobra.Command{
-		Use:   "finish-branch ID",
-		Short: "Complete a stranded branch by reading alone; ID is the branch's, the incident's or the job's",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			return finishBranch(cmd.Context(), a, &o, args[0], child)
-		},
-	}
+	cmd := app.Command("finish-branch ID", "Complete a stranded branch by reading alone; ID is the branch's, the incident's or the job's", cobra.ExactArgs(1), func(cmd *cobra.Command, args []string) error {
+		return finishBranch(cmd.Context(), a, &o, args[0], child)
+	})
 	o.Register(cmd.Flags())
 	cmd.Flags().StringVar(&child, "child", "", "the `id` or URL of the new conversation, if you know it; it is still attested")
 	return cmd

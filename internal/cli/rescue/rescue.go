@@ -18,7 +18,8 @@ import (
 // Commands are those that deal with holds.
 func Commands(a *app.App) []*cobra.Command {
 	return []*cobra.Command{
-		retryCommand(a), skipCommand(a), skipFailedCommand(a), cancelCommand(a), resolveCommand(a), recoverCommand(a),
+		retryCommand(a), queue.VerbCommand(a, "skip", "Pass over jobs, so that their lane goes on", (*enqueue.Client).Skip),
+		skipFailedCommand(a), cancelCommand(a), resolveCommand(a), recoverCommand(a),
 	}
 }
 
@@ -50,10 +51,6 @@ func retryCommand(a *app.App) *cobra.Command {
 	return cmd
 }
 
-func skipCommand(a *app.App) *cobra.Command {
-	return queue.VerbCommand(a, "skip", "Pass over jobs, so that their lane goes on", (*enqueue.Client).Skip)
-}
-
 func cancelCommand(a *app.App) *cobra.Command {
 	cmd := queue.VerbCommand(a, "cancel", "Withdraw jobs, stopping an answer that is being written and keeping its text so far", func(c *enqueue.Client, ctx context.Context, id string) error {
 		was, err := a.View.Peek(ctx, id)
@@ -70,14 +67,9 @@ func cancelCommand(a *app.App) *cobra.Command {
 
 func skipFailedCommand(a *app.App) *cobra.Command {
 	var lane string
-	cmd := &cobra.Command{
-		Use:   "skip-failed",
-		Short: "Skip every failed job, and name any hold that remains",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return a.List(cmd.Context(), func() error { return skipFailed(cmd.Context(), a, lane) })
-		},
-	}
+	cmd := app.Command("skip-failed", "Skip every failed job, and name any hold that remains", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
+		return a.List(cmd.Context(), func() error { return skipFailed(cmd.Context(), a, lane) })
+	})
 	cmd.Flags().StringVar(&lane, "lane", "", "only this `lane`")
 	return cmd
 }

@@ -15,35 +15,30 @@ func resolveCommand(a *app.App) *cobra.Command {
 	var sent, notSent, abandon bool
 	var conversation string
 	var o app.BrowserOptions
-	cmd := &cobra.Command{
-		Use:   "resolve ID (--sent [--conversation ID] | --not-sent | --abandon)",
-		Short: "Give your verdict on a round that cbq could not settle",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx, id := cmd.Context(), args[0]
-			if conversation != "" && !sent {
-				return app.Usagef("--conversation goes with --sent")
+	cmd := app.Command("resolve ID (--sent [--conversation ID] | --not-sent | --abandon)", "Give your verdict on a round that cbq could not settle", cobra.ExactArgs(1), func(cmd *cobra.Command, args []string) error {
+		ctx, id := cmd.Context(), args[0]
+		if conversation != "" && !sent {
+			return app.Usagef("--conversation goes with --sent")
+		}
+		err := a.ConnectExisting(ctx)
+		switch {
+		case err != nil:
+		case sent:
+			if err = a.Client.ResolveSent(ctx, id, conversation); err == nil {
+				a.Notef("Recorded. The worker looks for the turn again, and takes its answer: cbq wait %s", id)
 			}
-			err := a.ConnectExisting(ctx)
-			switch {
-			case err != nil:
-			case sent:
-				if err = a.Client.ResolveSent(ctx, id, conversation); err == nil {
-					a.Notef("Recorded. The worker looks for the turn again, and takes its answer: cbq wait %s", id)
-				}
-			case notSent:
-				err = resolveNotSent(ctx, a, &o, id)
-			case abandon:
-				err = a.Client.Abandon(ctx, id)
-			default:
-				err = app.Usagef("give one of --sent, --not-sent and --abandon")
-			}
-			if err != nil {
-				return err
-			}
-			return outcome.PrintStatus(ctx, a, id)
-		},
-	}
+		case notSent:
+			err = resolveNotSent(ctx, a, &o, id)
+		case abandon:
+			err = a.Client.Abandon(ctx, id)
+		default:
+			err = app.Usagef("give one of --sent, --not-sent and --abandon")
+		}
+		if err != nil {
+			return err
+		}
+		return outcome.PrintStatus(ctx, a, id)
+	})
 	flags := cmd.Flags()
 	flags.BoolVar(&sent, "sent", false, "the prompt is in the app: find it and take its answer")
 	flags.StringVarP(&conversation, "conversation", "c", "", "the `id` or URL of the new chat that the prompt started")

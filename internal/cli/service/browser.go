@@ -76,7 +76,7 @@ func openBrowser(ctx context.Context, a *app.App, o *app.BrowserOptions, headles
 	case err != nil:
 		return err
 	case started != nil:
-		report.Started, report.PID = true, started.PID
+		report.Started, report.PID = true, started.PID()
 		a.Notef("The browser is open. Sign in there, leave it open, and run: cbq worker")
 	}
 	err = a.Show(report, "%s\n", report.CDP)

@@ -114,36 +114,31 @@ func noteOwnRedis(a *app.App, removed enqueue.Removal) {
 func pruneCommand(a *app.App) *cobra.Command {
 	var age string
 	var dryRun bool
-	cmd := &cobra.Command{
-		Use:   "prune --older-than AGE",
-		Short: "Remove old jobs and conversations, with their transcripts and files; keys stay, so nothing is sent again",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			span, err := app.ParseSpan(age)
-			if err != nil || span < 0 {
-				return app.Usagef("--older-than takes an age such as 36h, 30d or 8w, not %q", age)
-			}
-			if err := a.ConnectExisting(cmd.Context()); err != nil {
-				return err
-			}
-			pruned, err := a.Client.Prune(cmd.Context(), time.Now().Add(-span), dryRun)
-			if !dryRun {
-				err = errors.Join(err, removeFiles(cmd.Context(), a))
-			}
-			if pruned.OnDisk {
-				noteOwnRedis(a, pruned)
-			}
-			switch {
-			case err != nil:
-				return err
-			case a.JSON:
-				return a.WriteJSON(map[string]any{"pruned": pruned.Jobs, "conversations": pruned.Conversations, "dry_run": dryRun})
-			case dryRun:
-				return a.Printf("Jobs that would be pruned: %d\nConversations that would be pruned: %d\n", pruned.Jobs, pruned.Conversations)
-			}
-			return a.Printf("Jobs pruned: %d\nConversations pruned: %d\n", pruned.Jobs, pruned.Conversations)
-		},
-	}
+	cmd := app.Command("prune --older-than AGE", "Remove old jobs and conversations, with their transcripts and files; keys stay, so nothing is sent again", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
+		span, err := app.ParseSpan(age)
+		if err != nil || span < 0 {
+			return app.Usagef("--older-than takes an age such as 36h, 30d or 8w, not %q", age)
+		}
+		if err := a.ConnectExisting(cmd.Context()); err != nil {
+			return err
+		}
+		pruned, err := a.Client.Prune(cmd.Context(), time.Now().Add(-span), dryRun)
+		if !dryRun {
+			err = errors.Join(err, removeFiles(cmd.Context(), a))
+		}
+		if pruned.OnDisk {
+			noteOwnRedis(a, pruned)
+		}
+		switch {
+		case err != nil:
+			return err
+		case a.JSON:
+			return a.WriteJSON(map[string]any{"pruned": pruned.Jobs, "conversations": pruned.Conversations, "dry_run": dryRun})
+		case dryRun:
+			return a.Printf("Jobs that would be pruned: %d\nConversations that would be pruned: %d\n", pruned.Jobs, pruned.Conversations)
+		}
+		return a.Printf("Jobs pruned: %d\nConversations pruned: %d\n", pruned.Jobs, pruned.Conversations)
+	})
 	cmd.Flags().StringVar(&age, "older-than", "", "the least `age`, counted from when a job ended or a conversation last changed")
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "only count them")
 	_ = cmd.MarkFlagRequired("older-than") // it exists

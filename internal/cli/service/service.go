@@ -18,12 +18,7 @@ func Commands(a *app.App) []*cobra.Command {
 }
 
 func versionCommand(a *app.App) *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			return a.Show(map[string]string{"version": app.Version(), "go": runtime.Version()}, "cbq %s (%s, %s/%s)\n", app.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-		},
-	}
+	return app.Command("version", "Print the version", cobra.NoArgs, func(*cobra.Command, []string) error {
+		return a.Show(map[string]string{"version": app.Version(), "go": runtime.Version()}, "cbq %s (%s, %s/%s)\n", app.Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	})
 }

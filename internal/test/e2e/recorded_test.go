@@ -3,7 +3,9 @@ package e2e
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +23,35 @@ func recording(t *testing.T, name string) []byte {
 		t.Fatal(err)
 	}
 	return data
+}
+
+// lastTurn reads a conversation that was saved from the site as a tree, and returns the prompt of its last turn and
+// a reply that plays what followed. It supplies status and end_turn where they were cut from the recording.
+func lastTurn(t *testing.T, name string) (prompt string, reply standin.Reply) {
+	t.Helper()
+	var saved struct {
+		Current string `json:"current_node"`
+		Mapping map[string]struct {
+			Parent  string
+			Message standin.Message
+		}
+	}
+	if err := json.Unmarshal(recording(t, name), &saved); err != nil {
+		t.Fatal(err)
+	}
+	reply.Picture = standin.SampleImage(0)
+	for node := saved.Mapping[saved.Current]; node.Message != nil; node = saved.Mapping[node.Parent] {
+		if node.Message["author"].(map[string]any)["role"] == "user" {
+			slices.Reverse(reply.Messages)
+			prompt, _ = node.Message["content"].(map[string]any)["parts"].([]any)[0].(string)
+			return prompt, reply
+		}
+		m := standin.Message{"status": "finished_successfully", "end_turn": len(reply.Messages) == 0, "metadata": map[string]any{}}
+		maps.Copy(m, node.Message)
+		reply.Messages = append(reply.Messages, m)
+	}
+	t.Fatalf("%s has no prompt", name)
+	return "", reply
 }
 
 // rightReadings check a job that replayed each recorded conversation.
@@ -109,8 +140,7 @@ func TestRecordedConversationsAreReadRightly(t *testing.T) {
 			r.Renew()
 			t.Log(reading.file)
 			r.App.ConfigureLive(func(o *standin.Options) { o.TreeRecord = i%2 == 1 })
-			prompt, reply, err := standin.Recorded(recording(t, reading.file))
-			r.Must(err)
+			prompt, reply := lastTurn(t, reading.file)
 			reply.Delay, prompts = 5*time.Millisecond, append(prompts, prompt, prompt)
 			add(prompt, reply)
 			heard := enqueueAndWait(r, prompt)

@@ -94,7 +94,7 @@ func newBrowser(t testing.TB, options launch.Options) *Browser {
 }
 
 // PID is the id of the browser's process, and of the group that has its helpers.
-func (b *Browser) PID() int { return b.running.PID }
+func (b *Browser) PID() int { return b.running.PID() }
 
 // Kill ends the browser as a crash would.
 func (b *Browser) Kill() {
