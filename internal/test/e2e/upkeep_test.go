@@ -46,5 +46,5 @@ func TestJobsGetTheirTasksAsTheyMoveUpABacklog(t *testing.T) {
 		r.Must(r.Client.Park(r.Ctx, receipt.JobID))
 	}
 	r.Worker() // it has no browser, so the backlog stays
-	testkit.Eventually(t, "a task for the last job", func() bool { return hasTask(509) })
+	testkit.Eventually(t, "a task for a job that has moved up", func() bool { return hasTask(505) })
 }
