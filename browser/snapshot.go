@@ -240,6 +240,9 @@ type writing struct {
 // place adds to a view what the page itself cannot say.
 func (t *Tab) place(view *Snapshot) {
 	view.Route = t.browser.profile.Route(view.URL)
+	for i := range view.Exchanges {
+		view.Exchanges[i].ConversationID = t.browser.profile.TagID(view.Exchanges[i].ConversationID)
+	}
 	if view.Document != t.writing.document {
 		t.writing = writing{document: view.Document}
 	}

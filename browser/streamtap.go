@@ -222,7 +222,7 @@ func (w *streamTap) state() Stream {
 	if w.reply == nil {
 		return Stream{Typed: true}
 	}
-	s := Stream{Typed: true, Seen: true, MessageID: w.send.MessageID, SentTo: w.send.ConversationID, Asked: w.send.Model, Status: w.status}
+	s := Stream{Typed: true, Seen: true, MessageID: w.send.MessageID, SentTo: w.tab.browser.profile.TagID(w.send.ConversationID), Asked: w.send.Model, Status: w.status}
 	alive := w.tab.ctx.Err() == nil
 	for _, r := range w.responses {
 		s.Flowing = s.Flowing || alive && (!r.closed || r.body == nil)

@@ -239,9 +239,9 @@ func target(name string) (ledger.Target, error) {
 	if err != nil {
 		return ledger.Target{}, refusef("the conversation %q is not a well-formed URL", name)
 	}
-	id := site.ConversationID(u)
-	if id == "" {
+	id, possible := site.ConversationID(u)
+	if !possible {
 		return ledger.Target{}, refusef("%s is not the address of a conversation, which ends in its id, as in https://chatgpt.com/c/ID", name)
 	}
-	return ledger.Target{Name: id, ID: id, URL: name}, nil
+	return ledger.Target{Name: cmp.Or(id, name), ID: id, URL: name}, nil
 }

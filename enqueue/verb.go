@@ -80,6 +80,9 @@ func (c *Client) SkipFailed(ctx context.Context, lane string) ([]string, error) 
 // give its id or URL. The worker takes the answer only once it finds the turn there too.
 func (c *Client) ResolveSent(ctx context.Context, id, conversation string) error {
 	named, err := target(conversation)
+	if err == nil {
+		named.ID, _, err = c.ledger.Locate(ctx, named)
+	}
 	if err != nil {
 		return err
 	}

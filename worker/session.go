@@ -54,7 +54,7 @@ func (l *lane) serveWithLease(parent context.Context) error {
 	s := &laneSession{lane: l, Session: run.Session{
 		Access:  &tab.Access{Connection: &l.connection, Lane: l.spec.Name, Ledger: l.Ledger.Fenced(leases.Held), Leases: leases, Log: l.Log},
 		Options: run.Options{SkipFailed: l.SkipFailed, AutoRecover: l.AutoRecover, AllowDowngrade: l.AllowDowngrade},
-		Timing:  l.Site.Timing, Transcripts: transcripts,
+		Timing:  l.spec.Profile.Timing, Transcripts: transcripts,
 	}}
 	s.ServeControlJobs, s.Ended = s.serveControlJobs, s.takeTask
 	defer s.leave()
@@ -63,8 +63,15 @@ func (l *lane) serveWithLease(parent context.Context) error {
 	go func() { end(leases.Keep(ctx)) }()
 	go leases.StayPresent(ctx)
 
+	at := l.spec.Profile.Locator()
+	if tagged, err := s.Ledger.SetSite(ctx, s.Lane, at); err != nil {
+		return err
+	} else if tagged && !at.Tagged {
+		l.connection.Disconnect()
+		l.spec.Profile.TagIDs()
+	}
 	policy, err := s.Ledger.Configure(ctx, s.Lane, func(policy *ledger.Policy) {
-		for _, change := range l.Policy {
+		for _, change := range l.spec.Policy {
 			change(policy)
 		}
 	})
@@ -84,7 +91,7 @@ func (l *lane) serveWithLease(parent context.Context) error {
 		}
 		defer s.delivery.stop()
 		go s.watchPresence(ctx)
-		l.Log.Info("serving", "cdp", l.spec.CDP, "policy", policy.String())
+		l.Log.Info("serving", "cdp", l.spec.CDP, "site", at.Origin, "policy", policy.String())
 	}
 	err = s.loop(ctx)
 	end(err)

@@ -26,15 +26,13 @@ const DefaultLeaseTTL = 6 * time.Second
 // Config is what every lane of a worker has in common.
 type Config struct {
 	Ledger         *ledger.Ledger
-	Site           *site.Profile
 	Log            *slog.Logger
 	LeaseTTL       time.Duration // 0 means DefaultLeaseTTL
 	ConnectTimeout time.Duration // for each attempt to reach a browser; 0 means a minute
 	SkipFailed     bool
 	AutoRecover    bool // as if every job asked for it
 	AllowDowngrade bool // likewise
-	// Policy changes each lane's stored policy when the worker takes the lane.
-	Policy        []func(*ledger.Policy)
+
 	TranscriptDir string // where transcript files go; empty writes none
 	StayAwake     bool   // Run keeps the machine awake while jobs are due
 
@@ -49,6 +47,9 @@ type Config struct {
 type Lane struct {
 	Name string
 	ledger.Setup
+	Profile *site.Profile // not shared with another lane
+	// Policy changes the lane's stored policy when the worker takes the lane.
+	Policy []func(*ledger.Policy)
 }
 
 // These judge a tab's latest answer for commands that only read.
@@ -111,8 +112,8 @@ type lane struct {
 func newLane(cfg Config, spec Lane) *lane {
 	cfg.LeaseTTL = cmp.Or(cfg.LeaseTTL, DefaultLeaseTTL)
 	cfg.Log = cfg.Log.With("lane", spec.Name)
-	spec.Digest = cfg.Site.Digest
-	return &lane{Config: cfg, spec: spec, connection: tab.Connection{Endpoint: spec.CDP, ConnectTimeout: cmp.Or(cfg.ConnectTimeout, time.Minute), Site: cfg.Site}}
+	spec.Digest = spec.Profile.Digest
+	return &lane{Config: cfg, spec: spec, connection: tab.Connection{Endpoint: spec.CDP, ConnectTimeout: cmp.Or(cfg.ConnectTimeout, time.Minute), Site: spec.Profile}}
 }
 
 // standbyInterval is how often a standby asks for the lease. Redis announces no expiry by default.

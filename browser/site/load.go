@@ -26,7 +26,8 @@ import (
 //go:embed builtin
 var builtIn embed.FS
 
-const defaultSite = "chatgpt"
+// Default names the profile that is used if none is named.
+const Default = "chatgpt"
 
 var decoders = map[string]stream.Format{"chatgpt": chatgpt.Format{}, "openai": openai.Format{}}
 
@@ -45,7 +46,7 @@ func readProfile(name string) (map[string]any, error) {
 		return tables, nil
 	}
 	delete(tables, "extends")
-	base, err := readBuiltIn(cmp.Or(parent, defaultSite))
+	base, err := readBuiltIn(cmp.Or(parent, Default))
 	if base == nil && err == nil {
 		err = fmt.Errorf("extends %q, which is not built in; use chatgpt, llamacpp or streamlit", parent)
 	}
@@ -83,7 +84,7 @@ func overlay(base, over map[string]any) map[string]any {
 // Load loads a built-in profile by its name, or a profile file by its path; "" is ChatGPT. A webURL
 // that is not empty replaces the profile's own.
 func Load(name, webURL string) (*Profile, error) {
-	name = cmp.Or(name, defaultSite)
+	name = cmp.Or(name, Default)
 	profile, err := load(name, webURL)
 	if err != nil {
 		return nil, fmt.Errorf("site profile %s: %w", name, err)
@@ -117,7 +118,7 @@ func load(name, webURL string) (*Profile, error) {
 	if p.base, err = url.Parse(webURL); err != nil || p.base.Host == "" || p.base.Scheme != "http" && p.base.Scheme != "https" {
 		return nil, fmt.Errorf("the web URL %q is not an http or https address; set it with --web-url", webURL)
 	}
-	p.Page.Origin = originOf(p.base)
+	p.Page.Origin, p.Page.LiteralMark = originOf(p.base), cmp.Or(p.Page.LiteralMark, chatgpt.LiteralMark)
 	p.Digest = fmt.Sprintf("%.8x", sha256.Sum256(append(asJSON, p.Address("", "")...)))
 	if p.Format = decoders[p.Stream.Decoder]; p.Format == nil && p.Stream.Decoder != "" {
 		return nil, fmt.Errorf("stream.decoder is %q; use chatgpt or openai, or leave it empty", p.Stream.Decoder)

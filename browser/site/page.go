@@ -17,6 +17,7 @@ type pageRules struct {
 		CSS    string `json:"css"`
 		Insert string `json:"insert"`
 	} `json:"composers"`
+	LiteralMark string             `json:"literal_mark"`
 	Controls    map[string]control `json:"controls"`
 	Picker      pickerRules        `json:"picker"`
 	Attachments attachmentRules    `json:"attachments"`

@@ -27,6 +27,7 @@ type Profile struct {
 		Provisional  pattern `json:"provisional"`
 		Conversation pattern `json:"conversation"`
 		Project      pattern `json:"project"`
+		Other        pattern `json:"other"`
 	} `json:"routes"`
 	Stream struct {
 		Decoder string  `json:"decoder"`
@@ -49,6 +50,7 @@ type Profile struct {
 	Format    stream.Format       `json:"-"` // nil if the profile names no decoder
 	Converter *markdown.Converter `json:"-"`
 	base      *url.URL
+	tagged    bool
 }
 
 // pattern is a regular expression that matches nothing when it is left out or empty.
@@ -91,6 +93,9 @@ func (p *Profile) check() error {
 		if !slices.Contains([]string{"paste-paragraphs", "paste-literal", "paste-text", "markup", "value"}, composer.Insert) {
 			return fmt.Errorf("page.composers.%s.insert is %q; use paste-paragraphs, paste-literal, paste-text, markup or value", name, composer.Insert)
 		}
+	}
+	if !regexp.MustCompile(`^([a-z][a-z0-9-]*)?$`).MatchString(p.Page.LiteralMark) {
+		return fmt.Errorf("page.literal_mark is %q; use the name of an attribute", p.Page.LiteralMark)
 	}
 	for name, blocker := range p.Page.Blockers {
 		if status := blocker.Code.Status(); status != tasks.StatusWaiting && status != tasks.StatusNeedsRecovery {

@@ -1,11 +1,9 @@
 package site
 
 import (
-	"io/fs"
 	"net/url"
 	"slices"
 	"strings"
-	"sync"
 )
 
 // Place is the kind of page that an address shows.
@@ -47,13 +45,18 @@ func (p *Profile) Route(address string) Route {
 	return p.routeOf(u)
 }
 
-func (p *Profile) routeOf(u *url.URL) Route {
-	rest, routes := u.RequestURI(), &p.Routes
-	if u.Fragment != "" {
-		rest += "#" + u.EscapedFragment()
+// afterOrigin is the part of an address that routes are matched against.
+func afterOrigin(u *url.URL) string {
+	if u.Fragment == "" {
+		return u.RequestURI()
 	}
+	return u.RequestURI() + "#" + u.EscapedFragment()
+}
+
+func (p *Profile) routeOf(u *url.URL) Route {
+	rest, routes := afterOrigin(u), &p.Routes
 	if match := routes.Conversation.re.FindStringSubmatch(rest); match != nil {
-		return Route{Conversation, match[1]}
+		return Route{Conversation, p.TagID(match[1])}
 	}
 	switch {
 	case routes.Provisional.Matches(rest):
@@ -72,7 +75,7 @@ func (p *Profile) Address(id, seenAt string) string {
 	}
 	route := p.Routes.Start
 	if id != "" {
-		route = strings.ReplaceAll(p.Routes.Open, "{id}", url.PathEscape(id))
+		route = strings.ReplaceAll(p.Routes.Open, "{id}", url.PathEscape(strings.TrimSuffix(id, tagOf(p.Page.Origin))))
 	}
 	u, err := p.base.Parse(route)
 	if err != nil {
@@ -104,7 +107,7 @@ func (p *Profile) RecordOf(requested string) string {
 		return ""
 	}
 	if match := pattern.FindStringSubmatch(address.Path); len(match) > 1 {
-		return match[1]
+		return p.TagID(match[1])
 	}
 	return ""
 }
@@ -115,37 +118,4 @@ func ShownURL(address string, route Route) string {
 		return address[:end]
 	}
 	return address
-}
-
-var builtInProfiles = sync.OnceValue(func() (all []*Profile) {
-	folders, _ := fs.ReadDir(builtIn, "builtin")
-	for _, folder := range folders {
-		profile, _ := load(folder.Name(), "") // the tests load each
-		all = append(all, profile)
-	}
-	return all
-})
-
-// ConversationID reads a conversation's id from its address, for a caller who does not know the lane's profile,
-// or returns "". It is what a built-in profile's route says, on any host. For other apps it is the last of at
-// least two segments.
-func ConversationID(u *url.URL) string {
-	for _, profile := range builtInProfiles() {
-		switch route := profile.routeOf(u); route.Place {
-		case Conversation:
-			return route.ID
-		case Provisional:
-			return ""
-		}
-	}
-	path := u.Path
-	if strings.HasPrefix(u.Fragment, "/") {
-		path = u.Fragment
-	}
-	segments := strings.FieldsFunc(path, func(r rune) bool { return r == '/' })
-	n := len(segments)
-	if n < 2 || segments[n-2] == "share" || segments[n-2] == "g" || segments[n-1] == "project" || strings.Contains(segments[n-1], ":") {
-		return ""
-	}
-	return segments[n-1]
 }

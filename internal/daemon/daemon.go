@@ -37,6 +37,8 @@ type Info struct {
 	URL       string    `json:"url"`   // of its listener, if it has one
 	Log       string    `json:"log"`
 	Flags     []string  `json:"flags"`
+
+	LaneSettings string `json:"lane_settings,omitempty"` // a digest of the settings file's [lanes.NAME]
 }
 
 // Home is a data directory.

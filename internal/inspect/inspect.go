@@ -34,6 +34,7 @@ type View interface {
 	RowsAndLeftovers(ctx context.Context, name string) iter.Seq2[Row, error]
 	RowPage(ctx context.Context, q RowQuery) (rows []Row, total int64, err error)
 
+	Locate(ctx context.Context, target Target) (id string, lanes []string, err error)
 	FindConversation(ctx context.Context, target Target) (c *Conversation, err error)
 	Conversations(ctx context.Context) iter.Seq2[*Conversation, error]
 	Conversation(ctx context.Context, key string) (*Conversation, error)

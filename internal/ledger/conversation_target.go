@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"cbq/internal/keys"
-	"cbq/tasks"
 )
 
 // Target says which conversation a job is for.
@@ -14,7 +13,7 @@ type Target struct {
 	Alias string // the name to give it
 	Name  string // an alias or an id that the ledger knows
 	ID    string // the app's id, to be used if the ledger does not know Name
-	URL   string // for a new one, the project in which to start it
+	URL   string // its address, which outranks Name and ID; for a new one, the project in which to start it
 	Key   string `json:"-"` // the ledger's own name for it, which outranks Name
 }
 
@@ -23,8 +22,12 @@ func (t *tx) lookUp(target Target) (string, error) {
 	if target.Key != "" {
 		return target.Key, nil
 	}
+	target, _, err := t.locate(target)
+	if err != nil {
+		return "", err
+	}
 	key, err := t.Field(keys.Aliases, target.Name)
-	if key != "" || err != nil {
+	if key != "" && target.URL == "" || err != nil {
 		return key, err
 	}
 	return t.Field(keys.ConversationIDs, cmp.Or(target.ID, target.Name))
@@ -35,24 +38,33 @@ func (t *tx) target(r *Record, target Target) (*Conversation, error) {
 	if target == (Target{}) {
 		return nil, nil
 	}
-	var key string
+	var key, address string
 	var err error
 	if !target.New {
+		address = target.URL
 		if key, err = t.lookUp(target); err != nil {
 			return nil, err
 		}
 	}
+	if target, _, err = t.locate(target); err != nil {
+		return nil, err
+	}
 	var c *Conversation
 	switch {
 	case key != "":
-		if c, err = t.conversation(key); err != nil {
+		if c, err = t.conversation(key); err == nil {
+			err = t.checkSite(c, address)
+		}
+		if err != nil {
 			return nil, err
 		}
 	case target.New || target.ID != "":
 		c = &Conversation{Key: r.ID}
-		c.ID, c.URL, c.Lane, c.CreatedAt = target.ID, target.URL, cmp.Or(r.Lane, tasks.DefaultLane), t.now
+		c.ID, c.URL, c.CreatedAt = target.ID, target.URL, t.now
 		if r.Pool != "" && target.New {
 			c.Lane = PoolLane(r.Pool)
+		} else if c.Lane, err = t.laneFor(r.Lane, target.URL); err != nil {
+			return nil, err
 		}
 		t.conversations.add(c.Key, c)
 		if target.New {

@@ -5,9 +5,9 @@ import (
 	"context"
 	"errors"
 	"strconv"
-	"strings"
 	"time"
 
+	"cbq/browser/site"
 	"cbq/internal/keys"
 	"cbq/internal/ledger/packed"
 	"cbq/tasks"
@@ -110,7 +110,7 @@ func (t *tx) again(job *Record) (spec Spec, err error) {
 	}
 	spec.Target = Target{ID: c.ID}
 	if c.Key == job.ID && c.FirstJob == job.ID {
-		if job.Project == "" && strings.Contains(c.URL, "/g/") {
+		if job.Project == "" && site.InProject(c.URL) {
 			return spec, refuse("job %s has no record of its project; enqueue its prompt with --project", job.ID)
 		}
 		spec.Target, spec.Lane = Target{New: true, URL: job.Project}, job.Lane

@@ -11,6 +11,9 @@ import (
 	"cbq/browser/internal/tree"
 )
 
+// LiteralMark is the attribute of the text that ChatGPT's composer sends without escaping it.
+const LiteralMark = "data-prompt-literal-paste"
+
 // Format is ChatGPT's stream.Format.
 type Format struct{}
 

@@ -45,6 +45,8 @@ type Rules struct {
 	Diagram string `json:"diagram"`
 	// Citation matches a citation's link, or an element around it.
 	Citation string `json:"citation"`
+	// MathSource is no selector, but the name of an attribute that holds a formula's TeX.
+	MathSource string `json:"math_source"`
 }
 
 // Document is an answer, with its code blocks and links in reading order.
@@ -66,11 +68,13 @@ type Link struct {
 // Converter turns one site's HTML into Markdown. It is safe for concurrent use.
 type Converter struct {
 	drop, keep, codeBlock, codeBody, codeLine, codeHeader, codeGap, diagram, citation cascadia.SelectorGroup
+
+	mathSource string
 }
 
 // New compiles rules, and names the one that is not a selector list.
 func New(rules Rules) (*Converter, error) {
-	c := &Converter{}
+	c := &Converter{mathSource: rules.MathSource}
 	for _, rule := range []struct {
 		name, selectors string
 		into            *cascadia.SelectorGroup

@@ -28,7 +28,7 @@ func (r *renderer) classify(n *html.Node) bool {
 	case r.dropped(n):
 		r.roles[n] = roleDropped
 		return false
-	case isMath(n):
+	case r.isMath(n):
 		r.roles[n] = roleMath
 		return false
 	case n.DataAtom == atom.Pre || r.codeBlock.Match(n) || r.diagram.Match(n):
@@ -124,8 +124,8 @@ func (c *Converter) texts(list []string, n, skip *html.Node) []string {
 
 func (c *Converter) text(n *html.Node) string { return strings.Join(c.texts(nil, n, nil), "") }
 
-func isMath(n *html.Node) bool {
-	return n.DataAtom == atom.Math || hasClass(n, "katex") || isDisplayMath(n) || attr(n, "data-math-source") != ""
+func (c *Converter) isMath(n *html.Node) bool {
+	return n.DataAtom == atom.Math || hasClass(n, "katex") || isDisplayMath(n) || attr(n, c.mathSource) != ""
 }
 
 func isDisplayMath(n *html.Node) bool {
@@ -136,8 +136,8 @@ func isDisplayMath(n *html.Node) bool {
 func (c *Converter) math(n *html.Node) (tex string) {
 	if note := first(n, func(n *html.Node) bool { return attr(n, "encoding") == "application/x-tex" }); note != nil {
 		tex = c.text(note)
-	} else if holder := first(n, func(n *html.Node) bool { return attr(n, "data-math-source") != "" }); holder != nil {
-		tex = attr(holder, "data-math-source")
+	} else if holder := first(n, func(n *html.Node) bool { return attr(n, c.mathSource) != "" }); holder != nil {
+		tex = attr(holder, c.mathSource)
 	}
 	switch {
 	case tex == "":

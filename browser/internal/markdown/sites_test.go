@@ -14,6 +14,7 @@ import (
 )
 
 var chatgptRules = Rules{
+	MathSource: "data-math-source",
 	Drop:       `[data-markdown-copy=exclude], .cm-gutters, .cm-announced`,
 	Keep:       `button.behavior-btn`,
 	CodeBlock:  `[data-markdown-copy=code-block]`,

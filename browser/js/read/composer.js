@@ -2,8 +2,6 @@
 
 /** @typedef {{element: HTMLElement, insert: string}} Composer */
 
-const LITERAL = 'data-prompt-literal-paste';
-
 /** What one or another of the common writers of Markdown escapes. */
 const MARKDOWN_SIGN = /[\\`*_~[\]<|]|&(?=[#\w])|^[ \t#>+=-]|[ \t]$|[.)](?<=^\d+.)/m;
 
@@ -56,7 +54,7 @@ function holdsOurDraft(composer) {
 function firstEscaped({ element, insert }, draft) {
   if (insert !== 'paste-literal' || element instanceof HTMLTextAreaElement) return -1;
   const bare = withoutPills(element);
-  const literal = outermost(all(bare, `[${LITERAL}]`)).map((span) => span.textContent).join('');
+  const literal = outermost(all(bare, `[${site.literal_mark}]`)).map((span) => span.textContent).join('');
   return besidePills(element, literal) === besidePills(element, bare.textContent) ? -1 : draft.search(MARKDOWN_SIGN);
 }
 
@@ -70,7 +68,7 @@ function blockText(block) {
     const node = walker.currentNode;
     if (node instanceof HTMLBRElement || (node instanceof Text && node.data)) {
       parts.push(node instanceof Text ? node.data : '\n');
-      endsInBreak = node instanceof HTMLBRElement && !node.matches(`[${LITERAL}] > :not(.ProseMirror-trailingBreak)`);
+      endsInBreak = node instanceof HTMLBRElement && !node.matches(`[${site.literal_mark}] > :not(.ProseMirror-trailingBreak)`);
     }
   }
   // A block's last br only props its line open, unless it is a part of literal text.

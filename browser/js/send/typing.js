@@ -67,7 +67,7 @@ async function paste(composer, text, markup) {
 
 /** @type {Record<string, (composer: Composer, text: string) => void | Promise<void>>} */
 const inserters = {
-  'paste-literal': ({ element }, text) => paste(element, text, (piece) => `<span ${LITERAL}>${linesMarkup(piece)}</span>`),
+  'paste-literal': ({ element }, text) => paste(element, text, (piece) => `<span ${site.literal_mark}>${linesMarkup(piece)}</span>`),
   'paste-paragraphs': ({ element }, text) => paste(element, text, (piece) => escapeHTML(piece).replaceAll('\n', '</p><p>')),
   'paste-text': ({ element }, text) => paste(element, text),
 
@@ -78,7 +78,7 @@ const inserters = {
     // ProseMirror may take a second paragraph alone for a press of Enter, which sends.
     const plain = lines.length > 2 ? lines.map(escapeHTML) : [linesMarkup(text)];
     // It also drops a br that is the last node of its parent.
-    const paragraphs = insert === 'paste-literal' ? [`<span ${LITERAL}>${linesMarkup(text)}<!----></span>`] : plain;
+    const paragraphs = insert === 'paste-literal' ? [`<span ${site.literal_mark}>${linesMarkup(text)}<!----></span>`] : plain;
     const propped = paragraphs.map((inner) => (inner === '' || inner.endsWith('<br>') ? `${inner}<br>` : inner));
     element.innerHTML = `<p>${propped.join('</p><p>')}</p>`;
     element.dispatchEvent(new InputEvent('input', { bubbles: true, inputType: 'insertFromPaste' }));

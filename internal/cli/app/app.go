@@ -28,6 +28,9 @@ type App struct {
 	configFile, outputDir string
 	JSON                  bool
 
+	Inherited map[string]string // the settings that came from the environment or the top of the settings file
+	lanes     laneTables
+
 	Artifacts artifactOptions
 	Habits    Habits
 

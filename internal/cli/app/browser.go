@@ -65,34 +65,49 @@ func (o *BrowserOptions) Setup() ledger.Setup {
 }
 
 // SetupFor says how a command is to reach a lane's browser: by its own options, and otherwise as the lane's
-// latest worker did. It never guesses that the default browser is the lane's.
+// table in the settings file says or its latest worker did. It never guesses that the default browser is the lane's.
 func (a *App) SetupFor(ctx context.Context, o *BrowserOptions, lane string) (ledger.Setup, *site.Profile, error) {
-	setup := o.Setup()
+	setup, own := o.Setup(), a.lanes[lane]
 	var last ledger.Setup
 	if a.Client != nil {
-		state, err := a.View.Lane(ctx, lane)
-		if err != nil {
+		state, errLane := a.View.Lane(ctx, lane)
+		worker, errWorker := a.View.Worker(ctx, lane)
+		if err := cmp.Or(errLane, errWorker); err != nil {
 			return setup, nil, err
 		}
-		last = state.Setup
+		if last = state.Setup; own != nil && worker != "" && last.Host == setup.Host { // its flags may have overruled the table
+			own = map[string]string{"cdp": last.CDP, "site": cmp.Or(last.Site, site.Default), "web-url": last.WebURL}
+		}
 	}
-	switch {
+	o = a.overlay(o, own)
+	switch setup = o.Setup(); {
+	case own != nil:
 	case last.Host == setup.Host:
 		setup.CDP, setup.WebURL, setup.Site = cmp.Or(o.CDP, last.CDP), cmp.Or(setup.WebURL, last.WebURL), cmp.Or(setup.Site, last.Site)
 	case o.CDP == "" && (last.Host != "" || lane != tasks.DefaultLane):
 		return setup, nil, Usagef("this machine does not know the browser of lane %q: name it with --cdp", lane)
 	}
 	profile, err := (&BrowserOptions{CDP: setup.CDP, WebURL: setup.WebURL, Profile: setup.Site}).Site()
+	if err == nil && a.Ledger != nil {
+		var tagged bool
+		if tagged, err = a.Ledger.Tags(ctx, profile.Page.Origin); tagged {
+			profile.TagIDs()
+		}
+	}
 	return setup, profile, err
 }
 
 // ConnectLane is Connect for a command that may serve its own job, and so make a lane of a typing error. It
-// refuses a lane that nobody has served, unless the options name a browser that no lane has.
+// refuses a lane that nobody has served, unless it has a table in the settings file, or the options name a browser
+// that no lane has.
 func (a *App) ConnectLane(ctx context.Context, o *BrowserOptions, lane string) error {
 	if err := a.Connect(ctx); err != nil {
 		return err
 	}
 	refusal := a.Client.CheckServed(ctx, enqueue.Request{Lane: lane})
+	if a.lanes[lane] != nil {
+		return nil
+	}
 	if refusal == nil || o.CDP == "" {
 		return refusal
 	}

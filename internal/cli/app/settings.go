@@ -33,6 +33,7 @@ func (a *App) ApplySettings(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	a.Inherited = map[string]string{}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
 		variable := flag.Annotations[settingAnnotation]
 		if variable == nil || flag.Changed {
@@ -56,6 +57,7 @@ func (a *App) ApplySettings(cmd *cobra.Command) error {
 			if bad := cmd.Flags().Set(flag.Name, fmt.Sprint(value)); bad != nil {
 				err = Usagef("%s: %w", source, bad)
 			}
+			a.Inherited[flag.Name] = flag.Value.String()
 		}
 	})
 	return err
@@ -68,6 +70,11 @@ func (a *App) readSettings(root *cobra.Command) (map[string]any, string, error) 
 	if _, err := toml.DecodeFile(path, &file); err != nil && (named != "" || !errors.Is(err, fs.ErrNotExist)) {
 		return nil, path, Usagef("settings file %s: %w", path, err)
 	}
+	var err error
+	if a.lanes, err = readLaneTables(file["lanes"]); err != nil {
+		return nil, path, Usagef("settings file %s: %w", path, err)
+	}
+	delete(file, "lanes")
 	for name := range file {
 		if !isSetting(root, name) {
 			return nil, path, Usagef("settings file %s: there is no setting %q; settings have the names of their flags", path, name)

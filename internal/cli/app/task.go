@@ -124,8 +124,8 @@ func (a *App) serveOnce(ctx context.Context, o *BrowserOptions, job tasks.Job) s
 	if err != nil {
 		return fmt.Sprintf("No worker serves lane %q, and %v", job.Lane, err)
 	}
-	cfg := worker.Config{Ledger: a.Ledger, Site: site, Log: slog.New(slog.DiscardHandler), ConnectTimeout: o.ConnectTimeout(), TranscriptDir: a.TranscriptDir()}
-	if _, err := worker.ServeJob(ctx, cfg, worker.Lane{Name: job.Lane, Setup: setup}, job.ID); err != nil {
+	cfg := worker.Config{Ledger: a.Ledger, Log: slog.New(slog.DiscardHandler), ConnectTimeout: o.ConnectTimeout(), TranscriptDir: a.TranscriptDir()}
+	if _, err := worker.ServeJob(ctx, cfg, worker.Lane{Name: job.Lane, Setup: setup, Profile: site}, job.ID); err != nil {
 		return fmt.Sprintf("Trying again: %v", err)
 	}
 	return ""

@@ -4,7 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"strings"
+	"net/url"
+	"path"
 
 	"cbq/browser"
 	"cbq/browser/site"
@@ -52,19 +53,28 @@ func readPage(ctx context.Context, a *app.App, o *Options) (*pageReader, error) 
 	return p, app.ExitForTrouble(err)
 }
 
-// knownConversation looks up an alias, an id or a URL. One that the ledger does not know has only an ID.
+// knownConversation looks up an alias, an id or a URL. One that the ledger does not know has only an ID,
+// and the lane of its URL's site if there is just one.
 func knownConversation(ctx context.Context, a *app.App, name string) (tasks.Conversation, error) {
-	if strings.Contains(name, "://") {
-		name, _, _ = strings.Cut(name, "?")
-		name = strings.TrimRight(name, "/")
-		name = name[strings.LastIndex(name, "/")+1:]
+	var lane string
+	if u, err := url.Parse(name); err == nil && u.Host != "" {
+		id, _ := site.ConversationID(u)
+		var lanes []string
+		if a.Client != nil {
+			if id, lanes, err = a.View.Locate(ctx, inspect.Target{ID: id, URL: name}); err != nil {
+				return tasks.Conversation{}, err
+			}
+		}
+		if name = cmp.Or(id, path.Base(u.Path)); len(lanes) == 1 {
+			lane = lanes[0]
+		}
 	}
 	if a.Client == nil || name == "" {
 		return tasks.Conversation{ID: name}, nil
 	}
 	c, err := a.View.FindConversation(ctx, inspect.Target{Name: name, ID: name})
 	if errors.Is(err, enqueue.ErrNotFound) {
-		return tasks.Conversation{ID: name}, nil
+		return tasks.Conversation{ID: name, Lane: lane}, nil
 	}
 	if err != nil {
 		return tasks.Conversation{}, err

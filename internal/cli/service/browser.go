@@ -1,11 +1,13 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"time"
 
@@ -15,10 +17,12 @@ import (
 	"cbq/internal/cli/app"
 	"cbq/internal/daemon"
 	"cbq/internal/launch"
+	"cbq/tasks"
 )
 
 func browserCommand(a *app.App) *cobra.Command {
 	var o app.BrowserOptions
+	var lane string
 	var headless, foreground bool
 	cmd := &cobra.Command{
 		Use:   "browser",
@@ -27,10 +31,14 @@ func browserCommand(a *app.App) *cobra.Command {
 port of --cdp, keeps one profile for each port in the data directory, and stays open after this command ends.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return openBrowser(cmd.Context(), a, &o, headless, foreground)
+			if lane != "" && !slices.Contains(a.NamedLanes(), lane) {
+				return app.Usagef("the settings file has no [lanes.%s]; its lanes are %q", lane, a.NamedLanes())
+			}
+			return openBrowser(cmd.Context(), a, a.ForLane(&o, cmp.Or(lane, tasks.DefaultLane)), headless, foreground)
 		},
 	}
 	o.Register(cmd.Flags())
+	cmd.Flags().StringVar(&lane, "lane", "", "open the browser and site that the settings file gives this `lane`")
 	cmd.Flags().BoolVar(&headless, "headless", false, "show no window, for a profile that is signed in or an app that needs no sign-in")
 	cmd.Flags().BoolVar(&foreground, "foreground", false, "stay until the browser ends, and exit 1 if it crashed, for a service manager to restart it")
 	return cmd

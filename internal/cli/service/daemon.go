@@ -42,7 +42,7 @@ func workerFlags(flags *pflag.FlagSet) []string {
 			values = publicTargets(values)
 		}
 		for _, value := range values {
-			if !slices.Contains([]string{"redis", "data-dir", "json", "ready-timeout"}, flag.Name) {
+			if !slices.Contains([]string{"redis", "data-dir", "json", "ready-timeout", "inherited"}, flag.Name) {
 				args = append(args, "--"+flag.Name+"="+value)
 			}
 		}
@@ -105,6 +105,8 @@ func startDaemon(ctx context.Context, a *app.App, flags, notify []string) error 
 	case !state.Alive():
 		a.Notef("The worker has drained its lanes already.")
 	case ours != nil && ours.PID() == info.PID:
+	case a.LanesDigest() != info.LaneSettings:
+		return app.Usagef("a daemon is running with other [lanes.NAME] than the settings file has now (process %d). Run cbq stop first", info.PID)
 	case !slices.Equal(flags, info.Flags) || redisconn.Redact(a.RedisURL) != info.Redis:
 		return app.Usagef("a daemon is running with other settings (process %d; Redis %s; flags %q). Run cbq stop first", info.PID, cmp.Or(info.Redis, "private"), info.Flags)
 	default:
@@ -131,6 +133,9 @@ func spawn(a *app.App, flags, notify []string) (*spawned, error) {
 		return nil, err
 	}
 	flags = slices.DeleteFunc(slices.Clone(flags), func(flag string) bool { return strings.HasPrefix(flag, "--notify=") })
+	for name := range a.Inherited {
+		flags = append(flags, "--inherited="+name)
+	}
 	cmd := exec.Command(self, append([]string{"daemon", "--json", "--data-dir=" + string(daemonHome(a))}, flags...)...)
 	cmd.Env = append(os.Environ(), "CBQ_REDIS_URL="+a.RedisURL, notifyVariable+"="+strings.Join(notify, " "))
 	cmd.Stdout, cmd.Stderr = log.File, log.File
@@ -170,9 +175,15 @@ func (s *spawned) ended() (bool, error) {
 // daemonCommand is the process that start leaves behind.
 func daemonCommand(a *app.App) *cobra.Command {
 	var o workerOptions
+	var inherited []string
 	cmd := &cobra.Command{
 		Use: "daemon", Hidden: true, Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			for _, name := range inherited {
+				if flag := cmd.Flag(name); flag != nil {
+					a.Inherited[name] = flag.Value.String()
+				}
+			}
 			switch err := beDaemon(cmd.Context(), a, &o, workerFlags(cmd.Flags())); {
 			case errors.Is(err, daemon.ErrRunning):
 				return &app.ExitError{Code: exitOutrun}
@@ -185,11 +196,12 @@ func daemonCommand(a *app.App) *cobra.Command {
 		},
 	}
 	o.register(cmd)
+	cmd.Flags().StringArrayVar(&inherited, "inherited", nil, "a flag that nobody typed, which a lane's own setting therefore overrules")
 	return cmd
 }
 
 func beDaemon(ctx context.Context, a *app.App, o *workerOptions, flags []string) error {
-	lanes, err := o.parseLanes()
+	lanes, err := o.parseLanes(a)
 	if err != nil {
 		return err
 	}
@@ -199,7 +211,7 @@ func beDaemon(ctx context.Context, a *app.App, o *workerOptions, flags []string)
 	}
 	defer release()
 	a.Err = daemonHome(a).Rotating(a.Err)
-	info := daemon.Info{Version: app.Version(), StartedAt: time.Now().UTC(), Redis: redisconn.Redact(a.RedisURL), Flags: flags}
+	info := daemon.Info{Version: app.Version(), StartedAt: time.Now().UTC(), Redis: redisconn.Redact(a.RedisURL), Flags: flags, LaneSettings: a.LanesDigest()}
 	for _, lane := range lanes {
 		info.Lanes = append(info.Lanes, lane.Name)
 	}

@@ -110,10 +110,10 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 		return err
 	}
 	cfg := worker.Config{Ledger: a.Ledger, Log: slog.New(slog.DiscardHandler)}
-	if cfg.Site, err = o.Site(); err != nil {
+	lane := worker.Lane{Name: tasks.DefaultLane, Setup: o.Setup()}
+	if lane.Profile, err = o.Site(); err != nil {
 		return err
 	}
-	lane := worker.Lane{Name: tasks.DefaultLane, Setup: o.Setup()}
 	listener, stopListening, err := listen(ctx, a, &listenOptions{address: "127.0.0.1:0"}, cfg, lane)
 	if err != nil {
 		return err

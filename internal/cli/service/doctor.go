@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -73,7 +74,7 @@ func runDoctor(ctx context.Context, a *app.App, o *doctorOptions) error {
 		}
 	}
 	checkStorage(ctx, a, report, surveyed)
-	for _, lane := range lanesToCheck(report, surveyed, o) {
+	for _, lane := range lanesToCheck(a, report, surveyed, o) {
 		report.Lane(lane)
 		if setup, site, err := a.SetupFor(ctx, &o.browser, lane); err != nil {
 			report.Add("browser", doctor.Fail, "Run the doctor on the lane's machine, or give it --cdp and --site.", "%v.", err)
@@ -118,11 +119,16 @@ func checkStorage(ctx context.Context, a *app.App, report *doctor.Report, lanes 
 	report.Transcripts(a.TranscriptDir(), lanes)
 }
 
-// lanesToCheck gives the lane that is named, else those served from this machine, else the default one.
-func lanesToCheck(report *doctor.Report, all []*ledger.Survey, o *doctorOptions) (lanes []string) {
+// lanesToCheck gives the lane that is named, else those of the settings file and those served from this machine, else the default one.
+func lanesToCheck(a *app.App, report *doctor.Report, all []*ledger.Survey, o *doctorOptions) (lanes []string) {
+	for _, name := range a.NamedLanes() {
+		if own := a.ForLane(&app.BrowserOptions{}, name); o.lane == "" && (!a.Typed("cdp", o.browser.CDP) || o.browser.CDP == own.CDP) {
+			lanes = append(lanes, name)
+		}
+	}
 	for _, lane := range all {
 		switch {
-		case o.lane != "" || lane.Setup.Host == "":
+		case o.lane != "" || lane.Setup.Host == "" || slices.Contains(lanes, lane.Name):
 		case lane.Setup.Host != o.browser.Setup().Host:
 			report.Add("lanes", doctor.Unseen, "", "The browser of lane %s is on %s. Run the doctor there.", lane.Name, lane.Setup.Host)
 		case o.browser.CDP == "" || o.browser.CDP == lane.Setup.CDP:

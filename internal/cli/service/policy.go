@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"errors"
 	"strconv"
 	"strings"
@@ -18,9 +19,8 @@ const maxBudget = 100_000
 
 // policyFlag changes one part of a lane's policy. A flag that is not given leaves its part as the lane has it.
 type policyFlag struct {
-	text   string
-	parse  func(string, *ledger.Policy) error
-	change *[]func(*ledger.Policy)
+	name, text string
+	parse      func(string, *ledger.Policy) error
 }
 
 func (f *policyFlag) String() string { return f.text }
@@ -29,13 +29,31 @@ func (*policyFlag) Type() string { return "string" }
 
 func (f *policyFlag) Set(text string) error {
 	f.text = text
-	*f.change = append(*f.change, func(p *ledger.Policy) { _ = f.parse(text, p) }) // checked below
 	return f.parse(text, &ledger.Policy{})
 }
 
-func registerPolicy(flags *pflag.FlagSet, changes *[]func(*ledger.Policy)) {
+type policyOptions []*policyFlag
+
+// forLane gives the changes that the flags and a lane's table in the settings file make to its policy.
+func (o *policyOptions) forLane(a *app.App, lane string) (changes []func(*ledger.Policy), err error) {
+	for _, flag := range *o {
+		text := cmp.Or(a.LaneSetting(lane, flag.name, flag.text), flag.text)
+		if text == "" {
+			continue
+		}
+		if err := flag.parse(text, &ledger.Policy{}); err != nil {
+			return nil, app.Usagef("the settings file's lanes.%s.%s: %w", lane, flag.name, err)
+		}
+		changes = append(changes, func(p *ledger.Policy) { _ = flag.parse(text, p) }) // checked above
+	}
+	return changes, nil
+}
+
+func (o *policyOptions) register(flags *pflag.FlagSet) {
 	add := func(name, usage string, parse func(string, *ledger.Policy) error) {
-		flags.Var(&policyFlag{parse: parse, change: changes}, name, usage)
+		flag := &policyFlag{name: name, parse: parse}
+		*o = append(*o, flag)
+		flags.Var(flag, name, usage)
 		app.Setting(flags, name, "CBQ_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")))
 	}
 	add("order", "`strict` (the default), or conversation: a job's own trouble holds only its conversation", func(text string, p *ledger.Policy) error {

@@ -4,13 +4,11 @@ import (
 	"context"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"cbq/browser"
 	"cbq/enqueue"
 	"cbq/internal/cli/app"
 	"cbq/internal/cli/outcome"
@@ -26,6 +24,7 @@ type workerOptions struct {
 	listen  listenOptions
 	notify  notifyOptions
 	lanes   []string
+	policy  policyOptions
 	config  worker.Config
 	verbose bool
 	sleep   bool
@@ -37,7 +36,7 @@ func (o *workerOptions) register(cmd *cobra.Command) {
 	o.browser.Register(flags)
 	o.listen.register(flags)
 	o.notify.register(flags)
-	flags.StringArrayVar(&o.lanes, "lane", nil, "serve a lane, as `NAME=CDP` or as NAME with --cdp; repeat it for several (default \"default\")")
+	flags.StringArrayVar(&o.lanes, "lane", nil, "serve a lane, as `NAME=CDP` or as NAME with --cdp; repeat it for several (default: the settings file's [lanes.NAME], or \"default\")")
 	flags.BoolVar(&o.config.Drain, "drain", false, "exit once the lanes are empty or need a person")
 	flags.BoolVar(&o.config.SkipFailed, "skip-failed", false, "skip failed jobs, but hold the lane at the third in a row with one code")
 	flags.DurationVar(&o.config.LeaseTTL, "lease-ttl", worker.DefaultLeaseTTL, "how long after this worker's death another may take over")
@@ -46,7 +45,7 @@ func (o *workerOptions) register(cmd *cobra.Command) {
 	flags.BoolVar(&o.config.AllowDowngrade, "allow-downgrade", false, "take answers from a lesser model than the one asked for")
 	flags.BoolVar(&o.sleep, "allow-sleep", false, "let the machine go to sleep while jobs are due")
 	app.Setting(flags, "allow-sleep", "CBQ_ALLOW_SLEEP")
-	registerPolicy(flags, &o.config.Policy)
+	o.policy.register(flags)
 	app.Setting(flags, "auto-recover", "CBQ_AUTO_RECOVER")
 	app.Setting(flags, "skip-failed", "CBQ_SKIP_FAILED")
 	app.Setting(flags, "lease-ttl", "CBQ_LEASE_TTL")
@@ -59,7 +58,8 @@ func workerCommand(a *app.App) *cobra.Command {
 		Use:   "worker",
 		Short: "Serve lanes: send their prompts one at a time, and collect the answers",
 		Long: `Serve lanes, each of which is one browser and its queue. A second worker on a lane stands by, and takes
-over if the first dies. SIGTERM or Ctrl-C hands the lanes over and leaves an answer that is being written alone.`,
+over if the first dies. SIGTERM or Ctrl-C hands the lanes over and leaves an answer that is being written alone.
+A table [lanes.NAME] in the settings file gives a lane its own cdp, site, web-url, pool, min-gap, budget and order.`,
 		Example: `  cbq worker
   cbq worker --lane work=http://127.0.0.1:9222 --lane home=http://127.0.0.1:9223
   cbq worker --drain --skip-failed`,
@@ -73,10 +73,7 @@ over if the first dies. SIGTERM or Ctrl-C hands the lanes over and leaves an ans
 func serve(ctx context.Context, a *app.App, o *workerOptions) (err error) {
 	cfg := o.config
 	cfg.TranscriptDir, cfg.StayAwake = a.TranscriptDir(), !o.sleep
-	if cfg.Site, err = o.browser.Site(); err != nil {
-		return err
-	}
-	lanes, err := o.parseLanes()
+	lanes, err := o.parseLanes(a)
 	if err != nil {
 		return err
 	}
@@ -91,6 +88,9 @@ func serve(ctx context.Context, a *app.App, o *workerOptions) (err error) {
 		return err
 	}
 	if err := a.Connect(ctx); err != nil {
+		return err
+	}
+	if err := checkPools(ctx, a, lanes); err != nil {
 		return err
 	}
 	cfg.Ledger, cfg.Log, cfg.ConnectTimeout = a.Ledger, logger(a, o.verbose), o.browser.ConnectTimeout()
@@ -122,38 +122,6 @@ func serve(ctx context.Context, a *app.App, o *workerOptions) (err error) {
 		return nil
 	}
 	return reportDrain(context.WithoutCancel(ctx), a, lanes, start)
-}
-
-func (o *workerOptions) parseLanes() ([]worker.Lane, error) {
-	specs := o.lanes
-	if len(specs) == 0 {
-		specs = []string{tasks.DefaultLane}
-	}
-	var lanes []worker.Lane
-	for _, spec := range specs {
-		name, cdp, named := strings.Cut(spec, "=")
-		lane := worker.Lane{Name: name, Setup: o.browser.Setup()}
-		if named {
-			lane.CDP = cdp
-		}
-		err := tasks.CheckLane(name)
-		if err == nil {
-			_, err = browser.ParseEndpoint(lane.CDP)
-		}
-		if err != nil {
-			return nil, app.Usagef("--lane takes NAME or NAME=CDP: %w", err)
-		}
-		for _, other := range lanes {
-			if other.Name == lane.Name {
-				return nil, app.Usagef("lane %q is given twice", name)
-			}
-			if other.CDP == lane.CDP {
-				return nil, app.Usagef("lanes %q and %q have the same browser, %s; each lane needs its own", other.Name, name, lane.CDP)
-			}
-		}
-		lanes = append(lanes, lane)
-	}
-	return lanes, nil
 }
 
 func logger(a *app.App, verbose bool) *slog.Logger {

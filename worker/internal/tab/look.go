@@ -98,6 +98,8 @@ func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (
 		return nil, hold.New(tasks.CodePageLoadFailed, "The browser could not load %s. cbq will try again.", address)
 	case id == "" && d.Site.Project(view.URL) != d.Site.Project(address):
 		return nil, hold.New(tasks.CodeProjectNotFound, "The app would not open %s. It may be deleted, or belong to another account.", address)
+	case id != "" && !view.Shows(id) && seenAt != "" && d.Site.Route(seenAt).Place == site.Away:
+		return nil, hold.New(tasks.CodeConversationNotFound, "Conversation %s belongs to %s, and this lane's site, %s, does not have it.", id, site.OriginOf(seenAt), d.Site.Page.Origin)
 	case view.Composers == 0:
 		return nil, hold.New(tasks.CodePageNotRecognised, "The page at %s has no composer that the site profile knows (page.composers).", address)
 	case id == "" && (view.Route.Place != site.NewChat || len(view.Exchanges) > 0):
