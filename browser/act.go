@@ -65,13 +65,21 @@ func (t *Tab) Type(ctx context.Context, round, text, replaces string, tried int)
 		t.stream.expect(round, text)
 	}
 	var typed struct {
-		Way  string
-		Last bool
+		Way            string
+		Last, Fallback bool
 	}
 	args := map[string]any{"round": round, "text": text, "replaces": replaces, "worked": t.browser.typing.worked, "tried": tried}
 	err = t.effectWithResult(ctx, "type", args, &typed)
-	t.browser.typing.tried = typed.Way
+	t.browser.typing.tried, t.browser.typing.fallback = typed.Way, typed.Fallback
 	return typed.Last, err
+}
+
+// FallbackTyping names the way in which the latest prompt was typed, if the profile's own way has been found wanting.
+func (b *Browser) FallbackTyping() string {
+	if !b.typing.fallback {
+		return ""
+	}
+	return b.typing.tried
 }
 
 // ClearDraft empties the composer if it still holds this draft.

@@ -48,7 +48,11 @@ type Browser struct {
 	shown   map[string]bool // silent tabs that have been brought to the front
 	fence   *Fence
 	// typing names the way of inserting text that was tried last, and the one whose text was last committed.
-	typing struct{ tried, worked string }
+	// fallback means that the way tried last is not the profile's.
+	typing struct {
+		tried, worked string
+		fallback      bool
+	}
 }
 
 // Connect attaches to the browser at a DevTools endpoint, without touching any tab. ctx bounds the

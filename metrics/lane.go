@@ -24,6 +24,9 @@ func (e exporter) export(now time.Time) {
 	}
 	e.gauge("browser_present", "1 if the lane has a worker, and its browser answers.", oneIf(e.lane.BrowserPresent()), nil)
 	e.gauge("uncertain_rounds", "Rounds of which nobody knows whether the prompt was sent.", float64(e.lane.Uncertain), nil)
+	for sign, answers := range map[string]int{"proof": e.lane.Drift.Proof, "typing": e.lane.Drift.Typing} {
+		e.gauge("drifting_answers", "The latest answers in a row that needed a weaker proof, or a second way of typing.", float64(answers), prometheus.Labels{"sign": sign})
+	}
 	e.holds(now)
 	e.counters()
 	e.histogram("queue_wait_seconds", "Time from enqueue to a job's first round.", ledger.TimeQueueWait)

@@ -43,6 +43,11 @@ var alerts = []alert{
 		summary: "The browser of lane {{ .Labels.lane }} does not answer.",
 	},
 	{
+		name: "CbqSiteDrift", above: 2, lasting: "0s", severity: "warning",
+		query:   `max by (lane, sign) (cbq_drifting_answers)`,
+		summary: "Lane {{ .Labels.lane }} has needed a fallback for {{ .Labels.sign }} three times in a row, so its site may have changed. Run cbq site test.",
+	},
+	{
 		name: "CbqScrapeLost", lasting: "2m", severity: "critical", onNoData: true,
 		query:   `max by (instance) (1 - up{job="cbq"} or absent(up{job="cbq"}))`,
 		summary: "Prometheus gets no metrics from a cbq worker. The worker or its Redis is down, and other alerts may be blind.",

@@ -44,8 +44,9 @@ func grafanaDashboard(runbook string) ([]byte, error) {
 		quantiles("Answer time", "cbq_answer_seconds"),
 		quantiles("Overhead", "cbq_overhead_seconds"),
 
-		chart("Lease takeovers in the last hour", "{{lane}}", `round(max by (lane) (increase(cbq_lease_takeovers_total`+chosen+`[1h])))`).Span(12),
-		chart("Tasks in asynq", "{{queue}}", `max by (queue) (asynq_queue_size{queue=~"($lane)(:control)?"})`).Span(12),
+		chart("Lease takeovers in the last hour", "{{lane}}", `round(max by (lane) (increase(cbq_lease_takeovers_total`+chosen+`[1h])))`),
+		chart("Answers in a row with a fallback", "{{lane}} {{sign}}", `max by (lane, sign) (cbq_drifting_answers`+chosen+`)`),
+		chart("Tasks in asynq", "{{queue}}", `max by (queue) (asynq_queue_size{queue=~"($lane)(:control)?"})`),
 	} {
 		board.WithPanel(panel)
 	}

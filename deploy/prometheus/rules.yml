@@ -34,6 +34,14 @@ groups:
         annotations:
           runbook_url: docs/runbook.md#cbqbrowseraway
           summary: The browser of lane {{ .Labels.lane }} does not answer.
+      - alert: CbqSiteDrift
+        expr: (max by (lane, sign) (cbq_drifting_answers)) > 2
+        for: 0s
+        labels:
+          severity: warning
+        annotations:
+          runbook_url: docs/runbook.md#cbqsitedrift
+          summary: Lane {{ .Labels.lane }} has needed a fallback for {{ .Labels.sign }} three times in a row, so its site may have changed. Run cbq site test.
       - alert: CbqScrapeLost
         expr: (max by (instance) (1 - up{job="cbq"} or absent(up{job="cbq"}))) > 0
         for: 2m

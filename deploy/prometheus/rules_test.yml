@@ -82,6 +82,22 @@ tests:
               runbook_url: docs/runbook.md#cbqbrowseraway
       - { eval_time: 4m, alertname: CbqBrowserAway, exp_alerts: [] }
 
+  - name: two fallbacks pass, three are drift, and a good answer ends it
+    interval: 1m
+    input_series:
+      - { series: 'cbq_drifting_answers{lane="a", sign="proof"}', values: 0 2 3 0 }
+      - { series: 'cbq_drifting_answers{lane="a", sign="typing"}', values: 0 1 0 0 }
+    alert_rule_test:
+      - { eval_time: 1m, alertname: CbqSiteDrift, exp_alerts: [] }
+      - eval_time: 2m
+        alertname: CbqSiteDrift
+        exp_alerts:
+          - exp_labels: { lane: a, sign: proof, severity: warning }
+            exp_annotations:
+              summary: Lane a has needed a fallback for proof three times in a row, so its site may have changed. Run cbq site test.
+              runbook_url: docs/runbook.md#cbqsitedrift
+      - { eval_time: 3m, alertname: CbqSiteDrift, exp_alerts: [] }
+
   - name: one of two workers stops answering
     interval: 1m
     input_series:

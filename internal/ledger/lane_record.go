@@ -30,6 +30,7 @@ type Lane struct {
 
 	Policy     Policy     `json:"policy,omitzero"`
 	Comparison Comparison `json:"comparison,omitzero"`
+	Drift      Drift      `json:"drift,omitzero"`
 
 	TranscriptError string `json:"transcript_error,omitempty"` // why its worker cannot write transcript files
 

@@ -226,6 +226,7 @@ type Answer struct {
 	Model string
 	// Sources are the pages that it cites.
 	Sources []tasks.Source
+	Signs   Signs
 	// Mismatch means that the page had asked for another model.
 	Mismatch bool
 	// Before holds the turns between the end of the transcript and ours.
@@ -273,9 +274,11 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 			t.journalStage(job, "succeeded")
 		}
 		t.Write("HSET", keys.Job(job.ID), "answer", answer.Text, "partial", "")
-		if err := t.clearFailures(job.Lane); err != nil {
+		lane, err := t.lane(job.Lane)
+		if err = cmp.Or(err, t.clearFailures(job.Lane)); err != nil {
 			return err
 		}
+		lane.Drift.note(answer.Signs)
 		return t.move(job, tasks.StatusDone, "", "", "job_done")
 	})
 }

@@ -122,5 +122,6 @@ fenced.type = async ({ fence, round, text, replaces, worked = '', tried = 0 }) =
   shared.armed = text === '' ? null : { round, token: fence.token, text };
   await inserters[way]?.(composer, text);
   // A way that was chosen for the text's length says nothing about the editor.
-  return { way: way === 'markup' && tried === 0 ? worked : way, last: tried >= ways.length - 1 };
+  const telling = way === 'markup' && tried === 0 ? worked : way;
+  return { way: telling, last: tried >= ways.length - 1, fallback: !['', 'value', composer.insert].includes(telling) };
 };

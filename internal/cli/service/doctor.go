@@ -81,6 +81,9 @@ func runDoctor(ctx context.Context, a *app.App, o *doctorOptions) error {
 		} else {
 			report.Browser(ctx, setup.CDP, site)
 		}
+		if i := slices.IndexFunc(surveyed, func(s *ledger.Survey) bool { return s.Name == lane && s.Dispatches > 0 }); i >= 0 {
+			report.Drift(surveyed[i].Drift)
+		}
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()

@@ -21,6 +21,7 @@ func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int,
 	attempt, server, asked := f.Job.Attempt, s.Server(), s.Streamed.Asked
 	stored := ledger.Answer{Proof: proof, ID: server.AnswerID, Model: cmp.Or(server.Model, s.Streamed.Model), Text: f.serverText(s)}
 	stored.Mismatch = f.Job.ModelRequested != "" && stored.Model != "" && asked != "" && asked != "auto" && stored.Model != asked
+	stored.Signs = f.signsOfDrift(s, proof)
 	if stored.Sources = f.serverSources(s); proof == tasks.ProofDOM {
 		if err := f.takeFromPage(ctx, view, s, &stored); err != nil {
 			return err
