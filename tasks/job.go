@@ -71,7 +71,7 @@ type Job struct {
 	CollectArtifacts bool   `json:"collect_artifacts,omitempty"`
 
 	Tool    string   `json:"tool,omitempty" jsonschema:"research, search or image, as the request gave it"`
-	Sources []Source `json:"sources,omitempty" jsonschema:"the web pages that the answer cites, in its order"`
+	Sources []Source `json:"sources,omitempty" jsonschema:"the web pages that the answer cites, in its order; left out of listings"`
 
 	ModelRequested string `json:"model_requested"`
 	ModelSelected  string `json:"model_selected,omitempty" jsonschema:"as the picker was read back"`

@@ -52,10 +52,19 @@ func outcome(r enqueue.Result) cells {
 	if r.Pruned {
 		status = statusPruned
 	}
-	return cells{
+	return append(cells{
 		{"status", quote(status)}, {"answer", quote(r.Job.Answer)}, {"code", quote(r.Job.Code)}, {"message", quote(r.Job.Message)},
 		{"model_observed", quote(r.Job.ModelObserved)}, {"conversation_id", quote(r.Job.ConversationID)}, {"job_id", quote(r.Job.ID)},
+	}, sourcesOf(r)...)
+}
+
+const sourcesColumn = "answer_sources"
+
+func sourcesOf(r enqueue.Result) cells {
+	if len(r.Job.Sources) == 0 {
+		return nil
 	}
+	return cells{{sourcesColumn, quote(r.Job.Sources)}}
 }
 
 // inputOf is a row's own cells. One that has the name of a result, or of an earlier cell, gets input_ before it.
@@ -68,7 +77,7 @@ func inputOf(r enqueue.Result) (input cells, err error) {
 		}
 		return input, nil
 	}
-	taken := map[string]bool{}
+	taken := map[string]bool{sourcesColumn: true}
 	for _, c := range outcome(enqueue.Result{}) {
 		taken[c.name] = true
 	}

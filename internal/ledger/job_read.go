@@ -43,7 +43,7 @@ func (l *Ledger) records(ctx context.Context, ids []string) ([]*Record, error) {
 // wholeRecords is records with the texts.
 func (l *Ledger) wholeRecords(ctx context.Context, ids []string) ([]*Record, error) {
 	read, err := step.ReadEach(ctx, l.rdb, ids, func(pipe redis.Pipeliner, id string) *redis.SliceCmd {
-		return pipe.HMGet(ctx, keys.Job(id), "rev", "seq", "doc", "prompt", "answer", "partial", "amendments", "schema", "data", "filled", "repair")
+		return pipe.HMGet(ctx, keys.Job(id), "rev", "seq", "doc", "prompt", "answer", "partial", "amendments", "schema", "data", "filled", "repair", "sources")
 	})
 	return decodeAll(read, err, func(v []any) (*Record, error) {
 		r, err := decodeRecord(step.Doc{Rev: step.Text(v[0]), Seq: step.Text(v[1]), Text: step.Text(v[2])})
@@ -53,7 +53,7 @@ func (l *Ledger) wholeRecords(ctx context.Context, ids []string) ([]*Record, err
 		r.Prompt, r.Answer, r.PartialAnswer = step.Text(v[3]), step.Text(v[4]), step.Text(v[5])
 		r.Schema, r.Data, r.filled, r.repairText = rawJSON(v[7]), rawJSON(v[8]), step.Text(v[9]), step.Text(v[10])
 		r.SentPrompt = r.sentText()
-		return r, packed.Decode(step.Text(v[6]), &r.Amendments)
+		return r, cmp.Or(packed.Decode(step.Text(v[6]), &r.Amendments), packed.Decode(step.Text(v[11]), &r.Sources))
 	})
 }
 

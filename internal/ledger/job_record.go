@@ -122,7 +122,7 @@ func decodeRecord(doc step.Doc) (*Record, error) {
 func (r *Record) doc() string {
 	light := *r
 	light.Prompt, light.Answer, light.PartialAnswer, light.SentPrompt = "", "", "", ""
-	light.Schema, light.Data = nil, nil
+	light.Schema, light.Data, light.Sources = nil, nil, nil
 	return packed.JSON(&light)
 }
 

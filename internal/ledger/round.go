@@ -261,11 +261,11 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 		if err := t.transcribeRound(c, round, entry); err != nil {
 			return err
 		}
+		t.keepYield(job, answer)
 		if fits, err := t.judge(job, r.Schema, answer); !fits {
 			return err
 		}
-		round.EndedAt, job.Artifacts = &t.now, answer.Artifacts
-		job.Sources = answer.Sources
+		round.EndedAt = &t.now
 		job.Proof, job.Note, job.Evidence = answer.Proof, answer.Note, drafts(job.Evidence)
 		if !job.Attempt.Downgraded {
 			job.ModelObserved, job.ModelMismatch = answer.Model, answer.Mismatch

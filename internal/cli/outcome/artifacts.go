@@ -37,7 +37,7 @@ func DeliverArtifacts(ctx context.Context, a *app.App, job tasks.Job) (*SavedArt
 		return nil, nil
 	case job.Tool == tasks.ToolImage && job.Batch == "" && len(job.Artifacts) > 0 && !a.JSON: // the picture is what was asked for
 	case !a.Artifacts.Wanted():
-		if job.Answer == "" && !a.JSON {
+		if job.Answer == "" && !a.JSON && job.Batch == "" { // a row's pictures come with cbq results --files
 			NoteOnlyImage(a, job.ConversationID)
 		}
 		return nil, nil

@@ -103,6 +103,10 @@ func describeJob(job tasks.Job, evidenceDir string, journal []tasks.Event) strin
 	}
 	line("Answer", app.Excerpt(job.Answer))
 	line("Partial", app.Excerpt(job.PartialAnswer))
+	line("Tool", job.Tool)
+	for _, source := range job.Sources {
+		line("Source", app.Excerpt(source.Title)+" "+source.URL)
+	}
 	line("Proof", string(job.Proof))
 	line("Asked for", job.ModelRequested)
 	line("Selected", job.ModelSelected)

@@ -53,6 +53,9 @@ var demoBacklog = []enqueue.Request{
 const demoProfile = "[timing]\naccept = '2s'\n"
 
 func demoReply(send standin.Send) standin.Reply {
+	if send.Tool != "" {
+		return standin.DefaultReply(send)
+	}
 	for _, job := range demoJobs {
 		if job.Prompt == send.Prompt {
 			return standin.Reply{Text: job.answer, Delay: 20 * time.Millisecond}

@@ -84,8 +84,8 @@ func TestChaos(t *testing.T) {
 			mustHeal.fired, mustHeal.neededPerson = mustHeal.fired+c.fired, mustHeal.neededPerson+c.neededPerson
 		}
 	}
-	if len(w.twisted) <= len(quirks) {
-		t.Errorf("of the quirks and research, only these were played: %v", w.twisted)
+	if len(w.twisted) < len(quirks)+len(hintOf) {
+		t.Errorf("of the quirks and tools, only these were played: %v", w.twisted)
 	}
 	if 100*mustHeal.neededPerson > mustHeal.fired {
 		t.Errorf("%d of %d worker, socket and Redis faults needed a person", mustHeal.neededPerson, mustHeal.fired)
@@ -98,6 +98,7 @@ func (w *world) reply(send standin.Send) standin.Reply {
 	dice := rand.New(rand.NewPCG(*seed, uint64(send.Index)))
 	w.App.Configure(func(o *standin.Options) {
 		o.Layout, o.TreeRecord = pick(dice, standin.Classic, standin.September), dice.IntN(3) == 0
+		o.Tools.Chips = dice.IntN(4) == 0
 		hidden, mayHideRecord := dice.IntN(10), w.reportsDue.Load() == 0
 		o.OpaqueStream, o.HideRecord, o.HideStream = hidden < 2 && mayHideRecord, hidden == 2 && mayHideRecord, hidden == 3
 	})
@@ -160,7 +161,7 @@ func (w *world) report(jobs map[string]tasks.Job, v verdict, took time.Duration)
 	for _, name := range slices.Sorted(maps.Keys(w.twisted)) {
 		fmt.Fprintf(&text, "%-28s %6d\n", name, w.twisted[name])
 	}
-	for _, kind := range []string{duplicate, misdirected, disordered, wrongAnswer, lostJob} {
+	for _, kind := range []string{duplicate, misdirected, disordered, wrongAnswer, wrongTool, lostJob} {
 		fmt.Fprintf(&text, "%s: %d\n", kind, len(v[kind]))
 	}
 	return text.String()

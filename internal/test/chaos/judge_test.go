@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"cbq/internal/standin"
 	"cbq/internal/test/testkit/mdequal"
@@ -18,6 +19,7 @@ const (
 	disordered  = "send out of order"
 	wrongAnswer = "wrong or partial answer"
 	lostJob     = "lost job"
+	wrongTool   = "wrong tool or sources"
 )
 
 // personSays starts each prompt that the run's pretended person sends.
@@ -28,7 +30,10 @@ type ordered struct {
 	ID, Lane, Alias, Prompt string
 	First                   bool // it starts its conversation
 	Fails                   int  // how many of the prompt, its edit and its resend the model fails
+	Tool                    string
 }
+
+var hintOf = map[string]standin.Tool{tasks.ToolResearch: standin.ToolResearch, tasks.ToolSearch: standin.ToolSearch, tasks.ToolImage: standin.ToolImage}
 
 // attempts are the texts that the server should get for a job, in order.
 func (o ordered) attempts(job tasks.Job) []string {
@@ -53,7 +58,8 @@ func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jo
 	answers := answersOf(sends)
 	owner := map[int]string{}            // send -> job
 	conversations := map[string]string{} // alias -> id
-	latest := map[string]int{}           // lane -> its latest send
+	latest := map[string]standin.Send{}  // lane or alias -> its latest send
+	reported := map[string]time.Time{}   // alias -> when its latest report was stored
 	for _, order := range orders {
 		job, known := jobs[order.ID]
 		if !known || job.Status != tasks.StatusDone {
@@ -84,10 +90,21 @@ func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jo
 		if send.New != order.First || send.ConversationID != conversations[order.Alias] || send.ConversationID != job.ConversationID {
 			v.add(misdirected, "%s of %s (%s) went to %s", order.ID, order.Alias, conversations[order.Alias], send.ConversationID)
 		}
-		if before, ok := latest[order.Lane]; ok && send.Index < before {
-			v.add(disordered, "%s is send %d, after send %d", order.ID, send.Index, before)
+		if send.Tool != hintOf[order.Tool] || order.Tool != "" && order.Tool != tasks.ToolImage && !slices.Equal(job.Sources, []tasks.Source{tasks.Source(sourceFor(send))}) {
+			v.add(wrongTool, "%s asked for %q, was sent with %q, and has the sources %v", order.ID, order.Tool, send.Tool, job.Sources)
 		}
-		latest[order.Lane] = send.Index
+		// Other conversations may go past one only while it waits for a report.
+		for _, among := range []string{"lane " + order.Lane, "alias " + order.Alias} {
+			if before := latest[among]; send.Index >= before.Index {
+				latest[among] = send
+			} else if before.ConversationID == send.ConversationID || !reported[order.Alias].After(before.Received) {
+				v.add(disordered, "%s is send %d, after send %d", order.ID, send.Index, before.Index)
+				break
+			}
+		}
+		if strings.HasSuffix(order.Prompt, researchMark) {
+			reported[order.Alias] = *job.FinishedAt
+		}
 	}
 	for _, send := range sends {
 		if owner[send.Index] == "" && !strings.HasPrefix(send.Prompt, personSays) {
@@ -130,7 +147,15 @@ func (all answers) of(job tasks.Job) (send standin.Send, whole bool) {
 	}
 	opening, _, _ := strings.Cut(job.Answer, ",")
 	send, found := all[opening]
-	return send, found && (job.Answer == send.Answer || job.Proof == tasks.ProofDOM && mdequal.Diff(send.Answer, job.Answer) == "")
+	source := sourceFor(send)
+	want := strings.ReplaceAll(send.Answer, standin.Cite(0), fmt.Sprintf("([%s](%s))", source.Title, source.URL))
+	pill := strings.NewReplacer("([", "[", "))", ")") // a page draws a citation with or without brackets
+	return send, found && (job.Answer == want || job.Proof == tasks.ProofDOM && mdequal.Diff(pill.Replace(want), pill.Replace(job.Answer)) == "")
+}
+
+// sourceFor is the page that the answer to a search or a research cites.
+func sourceFor(send standin.Send) standin.Citation {
+	return standin.Citation{Title: fmt.Sprint("Source ", send.Index), URL: fmt.Sprint("https://example.com/", send.Index)}
 }
 
 // answerTo is the server's answer. It has letters that a wrong charset would spoil, and marks that the page loses.

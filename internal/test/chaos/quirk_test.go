@@ -59,19 +59,27 @@ func pictureFor(send standin.Send) []byte {
 	return fmt.Append(standin.SampleImage(1), send.Index)
 }
 
-// twist gives every third reply to a job the next of the quirks, and a report to each prompt that asks for one.
+// twist gives every second reply to a job with no tool the next of the quirks, and to a tool what it makes.
 func (w *world) twist(reply standin.Reply, send standin.Send) standin.Reply {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if strings.HasPrefix(send.Prompt, personSays) {
 		return reply
 	}
+	if send.Tool == standin.ToolSearch || send.Tool == standin.ToolResearch {
+		reply.Text, reply.Citations = reply.Text+" "+standin.Cite(0), []standin.Citation{sourceFor(send)}
+	}
 	if strings.HasSuffix(send.Prompt, researchMark) {
 		w.twisted[researchName]++
-		reply = standin.Research(reply.Text, nil)
-		reply.TaskTime = taskTime
-	} else if w.replies++; w.replies%3 == 0 {
-		q := quirks[w.replies/3%len(quirks)]
+		reply = standin.Research(reply.Text, nil, reply.Citations...)
+		reply.TaskTime = time.Duration(1+send.Index%8) * taskTime
+	} else if send.Tool == standin.ToolSearch {
+		w.twisted["tool: search"]++
+	} else if send.Tool == standin.ToolImage {
+		w.twisted["tool: image"]++
+		reply = []standin.Reply{standin.ImageOnly(pictureFor(send)), standin.ImageLater(pictureFor(send), nil)}[send.Index%2]
+	} else if w.replies++; w.replies%2 == 0 {
+		q := quirks[w.replies/2%len(quirks)]
 		w.twisted[q.name]++
 		q.change(&reply, send)
 	}

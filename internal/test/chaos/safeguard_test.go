@@ -93,7 +93,7 @@ func TestJudgeCatchesEachSafeguardSwitchedOff(t *testing.T) {
 }
 
 func TestJudgeNamesEachKindOfViolation(t *testing.T) {
-	orders := []ordered{{"j0", "l", "a", "p", true, 0}, {"j1", "l", "b", "p", true, 0}, {"j2", "l", "a", "q", false, 0}}
+	orders := []ordered{{ID: "j0", Alias: "a", Prompt: "p", First: true}, {ID: "j1", Alias: "b", Prompt: "p", First: true}, {ID: "j2", Alias: "a", Prompt: "q"}}
 	for want, spoil := range map[string]func([]standin.Send, map[string]tasks.Job) []standin.Send{
 		"": func(s []standin.Send, _ map[string]tasks.Job) []standin.Send { return s },
 		duplicate: func(s []standin.Send, _ map[string]tasks.Job) []standin.Send {
@@ -102,7 +102,11 @@ func TestJudgeNamesEachKindOfViolation(t *testing.T) {
 		misdirected: func(s []standin.Send, _ map[string]tasks.Job) []standin.Send { s[2].ConversationID = "B"; return s },
 		disordered:  func(s []standin.Send, _ map[string]tasks.Job) []standin.Send { s[1].Index, s[2].Index = 2, 1; return s },
 		wrongAnswer: func(s []standin.Send, _ map[string]tasks.Job) []standin.Send { s[2].Answer += " and more"; return s },
-		lostJob:     func(s []standin.Send, jobs map[string]tasks.Job) []standin.Send { delete(jobs, "j2"); return s[:2] },
+		wrongTool: func(s []standin.Send, _ map[string]tasks.Job) []standin.Send {
+			s[2].Tool = standin.ToolSearch
+			return s
+		},
+		lostJob: func(s []standin.Send, jobs map[string]tasks.Job) []standin.Send { delete(jobs, "j2"); return s[:2] },
 	} {
 		var sends []standin.Send
 		jobs := map[string]tasks.Job{}

@@ -93,7 +93,7 @@ func TestBatchOfToolsOutlivesTwoKilledWorkers(t *testing.T) {
 		replaceWorker(r, worker, reports.Open)
 		r.Renew()
 
-		r.OK("results", "--batch", "night", "--wait", "--files", "out")
+		wantContains(t, r.OK("results", "--batch", "night", "--wait", "--files", "out"), `"answer_sources":[{"title":"On search 5","url":"https://example.com/search?n=5"}]`)
 		r.OK("results", "--batch", "night", "--files", "out")
 		wantTools(r, sent...)
 		for _, id := range ids {
@@ -159,7 +159,7 @@ func TestToolThatIsLackingOrFailsIsNamed(t *testing.T) {
 		"broken": standin.ImageFails(), "refused": {Text: "I cannot draw that."}, "dies": standin.ResearchFails(), "vague": {Text: question},
 	})
 	wantContains(t, r.Exits(2, "enqueue", "--tool", "reserch", "x").Stderr, `"reserch"`, "research, search, image")
-//TMP	wantContains(t, r.Exits(2, "enqueue", "--tool", "research", "--temporary", "x").Stderr, "research", "temporary chat")
+	//TMP	wantContains(t, r.Exits(2, "enqueue", "--tool", "research", "--temporary", "x").Stderr, "research", "temporary chat")
 	r.Worker("--auto-recover")
 	chat := seedOne(r)
 	ends := func(id string, code tasks.Code, words ...string) tasks.Job {
@@ -257,4 +257,31 @@ func TestAskCollectsAReportWithoutAWorker(t *testing.T) {
 	ready.Open()
 	wantEqual(t, "the output", ask.Wait().Stdout, "The report.\n")
 	wantTools(r, "tides+research")
+}
+
+func TestRepairKeepsTheSourcesAndFilesAndSpendsNoTool(t *testing.T) {
+	t.Parallel()
+	r := rig.Bare(t)
+	r.Serve(standin.Options{})
+	r.Use(testkit.Chromium(t, r.URL)) // the headless shell does not download as a browser does
+	r.App.Script(func(send standin.Send) standin.Reply {
+		if !send.New {
+			return standin.Reply{Text: `{"n": 1}`}
+		}
+		return standin.Reply{
+			Text: "One. " + standin.Cite(0) + " " + standin.FileLink("answer.md"), Citations: []standin.Citation{sourceFor("tides")},
+			Files: []standin.File{{Name: "answer.md", Data: []byte("offered")}},
+		}
+	})
+	r.Worker()
+	r.OK("enqueue", "--tool", "search", "--schema", r.WriteFile("n.json", `{"type": "object"}`), "--file", r.WriteFile("rows.csv", "prompt\ntides\n"))
+	r.OK("results", "--batch", "rows", "--wait", "--files", "out")
+	job, sends := r.Job(batchJobIDs(r, "rows")[0]), r.App.Sends()
+	wantEqual(t, "the tools", fmt.Sprint(len(sends), sends[0].Tool, sends[1].Tool), "2search")
+	wantEqual(t, "the sources", fmt.Sprint(job.Sources), "[{On tides https://example.com/tides}]")
+	for name, want := range map[string]string{"answer.md": "offered", "answer-2.md": `{"n": 1}` + "\n"} {
+		got, err := os.ReadFile(filepath.Join(r.Home, "out", "1-"+job.ID, name))
+		r.Must(err)
+		wantEqual(t, name, string(got), want)
+	}
 }
