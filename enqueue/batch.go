@@ -52,7 +52,7 @@ type Batch struct {
 	// Order stays with the batch until another is given.
 	Order Order
 	// Then is sent once every row is done. It needs them all, each under its ID or else as "row N", and is the
-	// last of the batch's results, with the ID "then". A Limit leaves it out.
+	// last of the batch's results, under ThenID. A Limit leaves it out.
 	Then *Request
 	// ServedOnly refuses a new row as CheckServed does.
 	ServedOnly bool

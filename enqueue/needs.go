@@ -52,8 +52,8 @@ func distinct(names []string) (kept []string) {
 	return kept
 }
 
-// thenID is the id of the row that a batch's Then becomes.
-const thenID = "then"
+// ThenID is the id of the row that a batch's Then becomes.
+const ThenID = "then"
 
 // links is how the rows of a batch need each other. The zero value is that of a batch in which none needs anything.
 type links struct {
@@ -120,7 +120,7 @@ func splitNeeds(cells []string, places map[string]int64) (names []string) {
 }
 
 func (l links) addThen(rows []Row, then Request, places map[string]int64) ([]Row, [][]int64) {
-	last, all := Row{Request: then, ID: thenID, Input: []byte(`{"id":"` + thenID + `"}`)}, make([]int64, len(rows))
+	last, all := Row{Request: then, ID: ThenID, Input: []byte(`{"id":"` + ThenID + `"}`)}, make([]int64, len(rows))
 	last.Needs = make([]string, len(rows))
 	for i, row := range rows {
 		name := cmp.Or(row.ID, "row "+strconv.Itoa(i+1))

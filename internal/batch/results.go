@@ -52,10 +52,11 @@ func outcome(r enqueue.Result) cells {
 	if r.Pruned {
 		status = statusPruned
 	}
-	return append(cells{
+	usual := cells{
 		{"status", quote(status)}, {"answer", quote(r.Job.Answer)}, {"code", quote(r.Job.Code)}, {"message", quote(r.Job.Message)},
 		{"model_observed", quote(r.Job.ModelObserved)}, {"conversation_id", quote(r.Job.ConversationID)}, {"job_id", quote(r.Job.ID)},
-	}, sourcesOf(r)...)
+	}
+	return slices.Concat(dataCells(r.Job, usual), usual, sourcesOf(r))
 }
 
 const sourcesColumn = "answer_sources"
@@ -78,8 +79,8 @@ func inputOf(r enqueue.Result) (input cells, err error) {
 		return input, nil
 	}
 	taken := map[string]bool{sourcesColumn: true}
-	for _, c := range outcome(enqueue.Result{}) {
-		taken[c.name] = true
+	for _, c := range outcome(r) {
+		taken[strings.ToLower(c.name)] = true
 	}
 	input, err = parseObject(r.Input)
 	for i := range input {

@@ -30,8 +30,8 @@ func (s Source) rowMaker() (*rowMaker, error) {
 	if err != nil {
 		return nil, err
 	}
-	template := parseTemplate(s.Template)
-	if s.Template != "" && template.columns == nil && columns["attach"] == "" {
+	template := parseTemplate(s.Template, len(s.Defaults.Needs) > 0 || columns["needs"] != "")
+	if s.Template != "" && template.columns == nil && columns["attach"]+columns["needs"] == "" {
 		return nil, errors.New("the template has no {{column}}, so every row would send the same text")
 	}
 	return &rowMaker{Source: s, template: template, columns: columns, seen: map[string]bool{}, unused: map[string]bool{}}, nil
@@ -60,7 +60,7 @@ func (m *rowMaker) make(rec record) (row enqueue.Row, err error) {
 	body, hasBody := own["body"]
 	switch {
 	case m.Template != "":
-		row.Prompt, err = m.template.fill(append(rec.cells, rec.unlisted...))
+		row.Prompt, err = m.template.fill(append(rec.cells, rec.unlisted...), len(row.Needs) > 0 || own["needs"].value != nil)
 	case hasBody && !has:
 		if err = checkEndpoint(rec.cells); err == nil {
 			row.Prompt, err = apiPrompt(body.value)
@@ -76,7 +76,7 @@ func (m *rowMaker) make(rec record) (row enqueue.Row, err error) {
 	if err != nil {
 		return row, err
 	}
-	if strings.TrimSpace(row.Prompt) == "" || m.Template != "" && m.template.columns == nil && own["attach"].value == nil {
+	if strings.TrimSpace(row.Prompt) == "" || m.Template != "" && m.template.columns == nil && own["attach"].value == nil && own["needs"].value == nil {
 		return row, noPrompt("no prompt")
 	}
 	return row, m.set(&row, own)
@@ -131,6 +131,9 @@ func (m *rowMaker) set(row *enqueue.Row, own map[string]cell) error {
 	if has("conversation") {
 		row.Project = ""
 	}
+	if has("schema") || has("fields") {
+		row.Schema, row.Fields = "", ""
+	}
 	row.ID = strings.TrimSpace(own["id"].text())
 	for name, c := range own {
 		if set := setters[name]; set != nil {
@@ -147,7 +150,7 @@ func (m *rowMaker) set(row *enqueue.Row, own map[string]cell) error {
 	if has("conversation") && row.Conversation == "current" {
 		return errors.New(`a row cannot follow up in "current"; give --conversation current for the whole file`)
 	}
-	for _, name := range []string{"conversation", "alias", "model", "attach", "tool"} {
+	for _, name := range []string{"conversation", "alias", "model", "attach", "tool", "schema", "fields"} {
 		if has(name) {
 			row.Variant += name + "=" + strings.TrimSpace(own[name].text()) + "\n"
 		}

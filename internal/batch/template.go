@@ -3,7 +3,10 @@ package batch
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
+
+	"cbq/enqueue"
 )
 
 var placeholder = regexp.MustCompile(`\{\{\s*\.?([^{}"\n]+?)\s*\}\}`)
@@ -12,26 +15,42 @@ var placeholder = regexp.MustCompile(`\{\{\s*\.?([^{}"\n]+?)\s*\}\}`)
 type template struct {
 	text    string
 	columns []string
+	slots   []string // the placeholders that stand for other jobs' answers
 }
 
-func parseTemplate(text string) template {
+// parseTemplate takes a placeholder such as {{ID.answer}} for a column too, unless the rows may have needs.
+func parseTemplate(text string, needy bool) template {
 	t := template{text: text}
 	for _, match := range placeholder.FindAllStringSubmatch(text, -1) {
-		t.columns = append(t.columns, plainName(match[1]))
+		if needy && enqueue.IsSlot(match[1]) {
+			t.slots = append(t.slots, match[0])
+		} else {
+			t.columns = append(t.columns, plainName(match[1]))
+		}
 	}
 	return t
 }
 
-// fill replaces each placeholder once. What a cell holds is never looked at again.
-func (t template) fill(row cells) (prompt string, err error) {
-	blank := t.columns != nil
+// fill replaces each placeholder once. What a cell holds is never looked at again, not even when the answers that
+// the row needs are filled in.
+func (t template) fill(row cells, needy bool) (prompt string, err error) {
+	if t.slots != nil && !needy {
+		return "", fmt.Errorf("the row has no needs for the template's %s", t.slots[0])
+	}
+	blank := t.columns != nil && t.slots == nil
 	prompt = placeholder.ReplaceAllStringFunc(t.text, func(match string) string {
+		if slices.Contains(t.slots, match) {
+			return match
+		}
 		name := placeholder.FindStringSubmatch(match)[1]
 		c, found := row.find(plainName(name))
 		if !found {
 			err = fmt.Errorf("the row has no %q for the template", name)
 		}
 		blank = blank && strings.TrimSpace(c.text()) == ""
+		if needy {
+			return enqueue.Literal(c.text())
+		}
 		return c.text()
 	})
 	if err == nil && blank {

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,6 +27,7 @@ type batchOptions struct {
 	appends bool
 	each    bool // the source is a folder or a glob
 	to      destination
+	then    string
 }
 
 func (o *batchOptions) register(cmd *cobra.Command) {
@@ -37,6 +39,7 @@ func (o *batchOptions) register(cmd *cobra.Command) {
 	flags.StringVar(&o.batch.Name, "batch", "", "the batch's `name` (default: the file's, without its extension)")
 	flags.StringVar(&o.source.Template, "template", "", "build each prompt from this `text`, in which {{column}} stands for a cell; @FILE reads it from a file")
 	flags.StringArrayVar(&o.source.Columns, "column", nil, "take a field, such as model or lane, from a column: `FIELD=NAME`; with --template, other columns are only data")
+	flags.StringVar(&o.then, "then", "", "once every row is done, send this `prompt`, in which {{answers}} stands for their answers; @FILE reads it from a file")
 	flags.IntVar(&o.batch.Limit, "limit", 0, "queue only the first `N` rows, and withdraw nothing")
 	flags.StringVar((*string)(&o.batch.Order), "order", "", "what a row's own failure holds: its `conversation` (the default) or, with strict, the lane")
 	flags.BoolVar(&o.batch.Replace, "replace", false, "this is the batch's file, though it remembers another")
@@ -47,7 +50,7 @@ func (o *batchOptions) register(cmd *cobra.Command) {
 		cmd.MarkFlagsMutuallyExclusive("file", other)
 		cmd.MarkFlagsMutuallyExclusive("each", other)
 	}
-	for _, pair := range [][]string{{"each", "file"}, {"each", "sheet"}, {"dry-run", "wait"}, {"dry-run", "output"}} {
+	for _, pair := range [][]string{{"each", "file"}, {"each", "sheet"}, {"then", "append"}, {"dry-run", "wait"}, {"dry-run", "output"}} {
 		cmd.MarkFlagsMutuallyExclusive(pair...)
 	}
 }
@@ -56,7 +59,7 @@ func (o *batchOptions) register(cmd *cobra.Command) {
 func (o *batchOptions) wanted(cmd *cobra.Command) (bool, error) {
 	o.each = cmd.Flags().Changed("each")
 	wanted := o.each || cmd.Flags().Changed("file")
-	for _, name := range []string{"batch", "template", "sheet", "output", "column", "limit", "order", "replace", "append"} {
+	for _, name := range []string{"batch", "template", "sheet", "output", "column", "then", "limit", "order", "replace", "append"} {
 		if cmd.Flags().Changed(name) && !wanted {
 			return false, app.Usagef("--%s needs --file or --each", name)
 		}
@@ -64,7 +67,7 @@ func (o *batchOptions) wanted(cmd *cobra.Command) (bool, error) {
 	if cmd.Flags().Changed("limit") && o.batch.Limit < 1 {
 		return false, app.Usagef("--limit must be at least 1")
 	}
-	return wanted, app.RefuseEmpty(cmd, "file", "each", "sheet", "output", "batch", "template", "order")
+	return wanted, app.RefuseEmpty(cmd, "file", "each", "sheet", "output", "batch", "template", "then", "order")
 }
 
 func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOptions, wait bool) (err error) {
@@ -83,7 +86,10 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 			return err
 		}
 	}
-	if o.source.Template, err = readTemplate(o.source.Template); err != nil {
+	if o.source.Template, err = readTemplate("template", o.source.Template); err != nil {
+		return err
+	}
+	if o.then, err = readTemplate("then", o.then); err != nil {
 		return err
 	}
 	file, err := o.read(a)
@@ -96,6 +102,7 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 		}
 	}
 	b := o.batch
+	b.Then = o.source.Then(o.then)
 	if b.Rows, b.ServedOnly, b.DryRun = file.Rows, true, p.dryRun; !o.appends {
 		b.File, b.Part = o.origin(), file.Part
 	}
@@ -119,13 +126,13 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 	}
 	noteBatch(ctx, a, b, file.Notes, report)
 	if b.DryRun {
-		return previewBatch(a, file, report.Receipts)
+		return previewBatch(a, file, b.Then, report)
 	}
 	noteLeftOut(a, b.Rows[:len(report.Receipts)])
 	if wait {
 		return finishBatch(ctx, a, &p.wait, batchView{b.Name, b.Limit}, o.to)
 	}
-	return printReceipts(a, file, report.Receipts)
+	return printReceipts(a, file, report)
 }
 
 // runBatch finds the file's batch, unless the command names one, and runs it.
@@ -160,6 +167,13 @@ func noteBatch(ctx context.Context, a *app.App, b enqueue.Batch, notes []string,
 	}
 	a.Notef("Batch %q: %d %squeued, %d already there.", b.Name, added, would, len(report.Receipts)-added)
 	switch {
+	case b.Then == nil:
+	case report.Then.New:
+		a.Notef("The prompt of --then %s sent once every row is done.", cmp.Or(strings.TrimSpace(would), "is"))
+	case report.Then.JobID == "":
+		a.Notef("The prompt of --then is not queued, since --limit leaves it out.")
+	}
+	switch {
 	case b.Limit > 0 && report.Unsent > 0:
 		a.Notef("Jobs of edited or removed rows that stay queued, since --limit withdraws nothing: %d. Run the file without it to withdraw them.", report.Unsent)
 	case report.Dropped+report.Unsent > 0:
@@ -186,14 +200,21 @@ type receiptLine struct {
 	New   bool   `json:"new"`
 }
 
-// printReceipts prints each row's job id.
-func printReceipts(a *app.App, file *batch.File, receipts []enqueue.Receipt) (err error) {
-	for i := 0; i < len(receipts) && err == nil; i++ {
+// printReceipts prints each row's job id, and last that of --then.
+func printReceipts(a *app.App, file *batch.File, report enqueue.Report) (err error) {
+	show := func(l receiptLine) error {
 		if a.JSON {
-			err = a.WriteJSON(receiptLine{file.Lines[i], file.Rows[i].ID, receipts[i].JobID, receipts[i].New})
-		} else {
-			err = a.WriteText(receipts[i].JobID)
+			return a.WriteJSON(l)
 		}
+		return a.WriteText(l.JobID)
+	}
+	for i, receipt := range report.Receipts {
+		if err := show(receiptLine{file.Lines[i], file.Rows[i].ID, receipt.JobID, receipt.New}); err != nil {
+			return err
+		}
+	}
+	if report.Then.JobID != "" {
+		err = show(receiptLine{0, enqueue.ThenID, report.Then.JobID, report.Then.New})
 	}
 	return err
 }

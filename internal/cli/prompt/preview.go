@@ -89,24 +89,32 @@ func previewPrompt(a *app.App, cmd *cobra.Command, o *promptOptions, args []stri
 }
 
 // previewBatch prints the rows that the batch lacks or, as JSON, all.
-func previewBatch(a *app.App, file *batch.File, receipts []enqueue.Receipt) error {
+func previewBatch(a *app.App, file *batch.File, then *enqueue.Request, report enqueue.Report) error {
 	out, previewOf := &outflow{App: a}, enqueue.Previews()
 	if len(file.LeftOut) > folder.Described { // a note has named the first
 		out.omit(file.LeftOut)
 	}
-	for i, receipt := range receipts {
-		row := file.Rows[i]
+	show := func(row enqueue.Row, at int, receipt enqueue.Receipt, name string) error {
+		row.Needs = nil // the batch has checked them, and no answer is there to show
 		preview, err := previewOf(row.Request)
 		line := struct {
 			receiptLine
 			previewLine
-		}{receiptLine{file.Lines[i], row.ID, receipt.JobID, receipt.New}, describe(row.Request, preview)}
+		}{receiptLine{at, row.ID, receipt.JobID, receipt.New}, describe(row.Request, preview)}
 		if err == nil && receipt.New {
-			err = out.show(line, line.previewLine, fmt.Sprint("row ", i+1), row.ID)
+			err = out.show(line, line.previewLine, name, row.ID)
 		} else if err == nil && a.JSON {
 			err = a.WriteJSON(line)
 		}
-		if err != nil {
+		return err
+	}
+	for i, receipt := range report.Receipts {
+		if err := show(file.Rows[i], file.Lines[i], receipt, fmt.Sprint("row ", i+1)); err != nil {
+			return err
+		}
+	}
+	if report.Then != (enqueue.Receipt{}) {
+		if err := show(enqueue.Row{ID: enqueue.ThenID, Request: *then}, 0, report.Then, ""); err != nil {
 			return err
 		}
 	}
@@ -128,7 +136,7 @@ func noteLeftOut(a *app.App, rows []enqueue.Row) {
 		if len(rows[i].Attachments) == 0 || i > 0 && slices.Equal(rows[i].Attachments, rows[i-1].Attachments) {
 			continue
 		}
-		preview, _ := previewOf(rows[i].Request) // the row has been queued, whatever has become of its files
+		preview, _ := previewOf(enqueue.Request{Prompt: rows[i].Prompt, Attachments: rows[i].Attachments}) // the row has been queued, whatever has become of its files
 		for _, omission := range preview.LeftOut {
 			if !said[omission] {
 				said[omission], all = true, append(all, omission)

@@ -16,7 +16,7 @@ import (
 )
 
 // readTemplate reads @FILE. A template that only starts with @ is known by its {{column}}.
-func readTemplate(template string) (string, error) {
+func readTemplate(flag, template string) (string, error) {
 	path, named := strings.CutPrefix(template, "@")
 	if !named || strings.Contains(path, "{{") {
 		return template, nil
@@ -26,7 +26,7 @@ func readTemplate(template string) (string, error) {
 		err = fmt.Errorf("it is empty, or longer than the limit of %d MiB", enqueue.MaxPromptBytes>>20)
 	}
 	if err != nil {
-		return "", app.Usagef("--template %s: %w", template, err)
+		return "", app.Usagef("--%s %s: %w", flag, template, err)
 	}
 	return strings.TrimRight(text, "\r\n"), nil
 }

@@ -94,6 +94,8 @@ func describeJob(job tasks.Job, evidenceDir string, journal []tasks.Event) strin
 	for _, amendment := range job.Amendments {
 		line("Amended from", app.Excerpt(amendment.OldPrompt))
 	}
+	line("Schema", app.Excerpt(string(job.Schema)))
+	line("Needs", app.Excerpt(strings.Join(job.Needs, " ")))
 	line("Sent as", app.Excerpt(job.SentPrompt))
 	for _, file := range job.Attachments {
 		line("Attachment", fmt.Sprintf("%s (%d bytes)", file.Name, file.Size))
@@ -102,6 +104,7 @@ func describeJob(job tasks.Job, evidenceDir string, journal []tasks.Event) strin
 		line("Not before", app.LocalTime(*job.NotBefore))
 	}
 	line("Answer", app.Excerpt(job.Answer))
+	line("Data", app.Excerpt(string(job.Data)))
 	line("Partial", app.Excerpt(job.PartialAnswer))
 	line("Tool", job.Tool)
 	for _, source := range job.Sources {
@@ -119,6 +122,9 @@ func describeJob(job tasks.Job, evidenceDir string, journal []tasks.Event) strin
 	}
 	for i, round := range job.Rounds {
 		state := strings.TrimSpace(string(round.State) + " " + string(round.Code))
+		if round.Repair > 0 {
+			state = fmt.Sprintf("repair %d, %s", round.Repair, state)
+		}
 		if round.Stage != 0 {
 			state = fmt.Sprintf("stage %d, %s", round.Stage, state)
 		}

@@ -40,7 +40,7 @@ This cannot be undone. The chat app, and the browser, keep their own copies.`,
 				return err
 			}
 			if len(removed.Copies) > 0 {
-				a.Notef("Other jobs have the same prompt, and stay: %s", strings.Join(removed.Copies, " "))
+				a.Notef("Other jobs have the same prompt, or were sent with its answer, and stay: %s", strings.Join(removed.Copies, " "))
 			}
 			noteOwnRedis(a, removed)
 			if a.JSON {

@@ -34,6 +34,7 @@ type Settings[File any] struct {
 	Name     string        `json:"name,omitempty" jsonschema:"by default the file's, without its extension. The same name and rows again queue nothing"`
 	Template string        `json:"template,omitempty" jsonschema:"builds each prompt; {{column}} stands for a cell"`
 	Columns  []string      `json:"columns,omitempty" jsonschema:"each FIELD=NAME: take a field, such as prompt or model, from a column"`
+	Then     string        `json:"then,omitempty" jsonschema:"a prompt to send once every row is done; {{answers}} stands for their answers"`
 	Limit    int           `json:"limit,omitempty" jsonschema:"queue only so many rows from the top"`
 	Order    enqueue.Order `json:"order,omitempty" jsonschema:"what a row's own failure holds: its conversation (the default) or, with strict, the lane"`
 	Replace  bool          `json:"replace,omitempty" jsonschema:"these are the batch's rows now, though it had others"`
@@ -79,6 +80,7 @@ type Started struct {
 	Existing int       `json:"existing" jsonschema:"rows that the batch already had, which are not sent again"`
 	Dropped  int       `json:"dropped" jsonschema:"earlier rows that are no longer among the results"`
 	Unsent   int       `json:"unsent" jsonschema:"unsent jobs of such rows, which are withdrawn unless there is a limit"`
+	Then     string    `json:"then_job_id,omitempty" jsonschema:"the job that follows the rows"`
 	Notes    []string  `json:"notes"`
 	Preview  []Preview `json:"preview" jsonschema:"the first rows"`
 }
@@ -100,7 +102,7 @@ func (s Settings[File]) Start(ctx context.Context, client *enqueue.Client, in In
 	}
 	base := filepath.Base(in.Path)
 	b := enqueue.Batch{
-		Name: cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base))), Rows: file.Rows,
+		Name: cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base))), Rows: file.Rows, Then: batch.Source{Defaults: s.Options.Request}.Then(s.Then),
 		Replace: s.Replace, Limit: s.Limit, Order: s.Order, DryRun: s.DryRun, ServedOnly: true,
 	}
 	if in.OnDisk && !s.Append {
@@ -151,7 +153,7 @@ func (s Settings[File]) read(in Input) (*batch.File, error) {
 }
 
 func summarise(b enqueue.Batch, file *batch.File, report enqueue.Report) Started {
-	started := Started{Name: b.Name, Rows: len(b.Rows), Dropped: report.Dropped, Unsent: report.Unsent, Notes: append([]string{}, file.Notes...)}
+	started := Started{Name: b.Name, Rows: len(b.Rows), Dropped: report.Dropped, Unsent: report.Unsent, Then: report.Then.JobID, Notes: append([]string{}, file.Notes...)}
 	for i, receipt := range report.Receipts[:min(cmp.Or(b.Limit, len(b.Rows)), len(report.Receipts))] {
 		if receipt.New {
 			started.Queued++

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"cbq/enqueue"
@@ -17,7 +18,10 @@ import (
 // converse answers each conversation, by the first line of its first prompt, with the next of its answers.
 func converse(r *rig.Rig, answers func(first string) []string) {
 	firsts, turns := map[string]string{}, map[string]int{}
-	r.App.Script(func(send standin.Send) standin.Reply { // one tab sends one prompt at a time
+	var mu sync.Mutex
+	r.App.Script(func(send standin.Send) standin.Reply {
+		mu.Lock()
+		defer mu.Unlock()
 		line, _, _ := strings.Cut(send.Prompt, "\n")
 		id := send.ConversationID
 		firsts[id], turns[id] = cmp.Or(firsts[id], line), turns[id]+1
@@ -101,7 +105,7 @@ func TestKillAtEveryPointOfARepairAndANeed(t *testing.T) {
 	})
 	steps := []string{"finish", "tell", "fill"}
 	if testing.Short() {
-		steps = steps[:2]
+		steps = steps[1:2]
 	}
 	killAtEveryPoint(r, steps, func(tag string) {
 		tag = strings.ReplaceAll(tag, ":", "-")
