@@ -22,7 +22,7 @@ func (b *Browser) Candidates(ctx context.Context, c TabChoice) ([]TabInfo, error
 	tabs, err := b.Tabs(ctx)
 	return slices.DeleteFunc(tabs, func(tab TabInfo) bool {
 		return tab.Route.Place == site.Away || tab.Route.Place == site.Blank || tab.ID == c.Skip && c.Tab == "" ||
-			!strings.HasPrefix(tab.ID, strings.ToUpper(c.Tab)) || c.ConversationID != "" && tab.Route.ID != c.ConversationID
+			!strings.HasPrefix(tab.ID, strings.ToUpper(c.Tab)) || c.ConversationID != "" && !tab.MayShow(c.ConversationID)
 	}), err
 }
 
@@ -48,12 +48,18 @@ func (b *Browser) Choose(ctx context.Context, c TabChoice) (*Tab, error) {
 	switch {
 	case len(tabs) == 0 && c.Tab != "":
 		return nil, troublef(tasks.CodeTabNotFound, "The browser has no tab %q on that page of the app. To list its tabs: cbq page tabs", c.Tab)
+	case len(tabs) == 0 && tasks.IsTabChat(c.ConversationID):
+		return nil, Lost(c.ConversationID)
 	case len(tabs) == 0:
 		return nil, troublef(tasks.CodeTabNotFound, "No tab of the browser shows %s.", b.profile.Address(c.ConversationID, ""))
 	case slices.ContainsFunc(tabs, func(tab TabInfo) bool { return tab.Route != tabs[0].Route }):
 		return nil, troublef(tasks.CodeTabAmbiguous, "%d tabs show different pages of the app. Name one with --conversation or --tab. To list them: cbq page tabs", len(tabs))
 	}
-	return b.Attach(ctx, tabs[0].ID)
+	tab, err := b.Attach(ctx, tabs[0].ID)
+	if err != nil {
+		return nil, err
+	}
+	return tab, tab.checkShows(ctx, c.ConversationID)
 }
 
 func (b *Browser) inView(ctx context.Context, id string) bool {

@@ -114,7 +114,7 @@ func (t *Tab) Recorded(ctx context.Context, conversationID, messageID string) Re
 	t.records.mu.Lock()
 	for _, response := range t.records.responses {
 		switch {
-		case response.conversation != conversationID:
+		case response.conversation != conversationID && (messageID == "" || !tasks.IsTabChat(conversationID)): // the app has another id for a tab chat
 		case response.whole():
 			responses, none = append(responses, response), Recorded{}
 		case response.owed():

@@ -115,6 +115,7 @@ type Snapshot struct {
 	URL, Title string
 	Route      site.Route `json:"-"`
 	Document   string     // a random id that lasts as long as the document
+	TabChat    string     `json:"-"` // where a chat may have no address, the id that one in this document has
 
 	Exchanges  []Exchange
 	Whole      bool // Exchanges starts with the first that is mounted
@@ -127,6 +128,7 @@ type Snapshot struct {
 	Chats      []string // the ids of the newest conversations, newest first
 
 	Composers   int
+	Archived    bool   // the page offers to take its conversation out of the archive, and has no composer
 	Draft       string // unless it is ours
 	DraftIsOurs bool   // it is exactly what Type put there
 	Mismatch    string // or else where it first differs from that, in words that quote neither
@@ -168,6 +170,9 @@ func (v *Snapshot) Index(turn Turn) int {
 
 // Shows reports whether both the route and the thread's own markup are those of a conversation.
 func (v *Snapshot) Shows(id string) bool {
+	if tasks.IsTabChat(id) {
+		return v.TabChat == id
+	}
 	for _, ex := range v.Exchanges {
 		if ex.ConversationID != "" && ex.ConversationID != id {
 			return false
@@ -182,7 +187,7 @@ func (v *Snapshot) Drawn() bool {
 	case v.Blocker != nil, !v.Route.Place.OnSite():
 		return true
 	case v.Route.Place == site.Conversation:
-		return v.Composers > 0 && v.Last() != nil && !v.Last().Hollow
+		return (v.Composers > 0 || v.Archived) && v.Last() != nil && !v.Last().Hollow
 	}
 	return v.Composers > 0
 }
@@ -243,6 +248,7 @@ func (t *Tab) place(view *Snapshot) {
 	for i := range view.Exchanges {
 		view.Exchanges[i].ConversationID = t.browser.profile.TagID(view.Exchanges[i].ConversationID)
 	}
+	t.nameTabChat(view)
 	if view.Document != t.writing.document {
 		t.writing = writing{document: view.Document}
 	}

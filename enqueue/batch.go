@@ -80,10 +80,14 @@ func (r *Row) settings() string {
 		others.Repairs = nil
 		return fmt.Sprint(others.settings(), "/", *r.Repairs)
 	}
-	if r.NotBefore.IsZero() && r.Timeout == 0 && flags == [6]bool{} {
-		return ""
+	var sidebar string
+	if r.Temporary || r.Archive {
+		sidebar = fmt.Sprint(r.Temporary, r.Archive)
 	}
-	return strconv.FormatUint(shortHash(fmt.Sprint(flags, r.Timeout, cmp.Or(r.Delay, r.NotBefore.UTC().String()))), 36)
+	if r.NotBefore.IsZero() && r.Timeout == 0 && flags == [6]bool{} {
+		return sidebar
+	}
+	return strconv.FormatUint(shortHash(fmt.Sprint(flags, r.Timeout, cmp.Or(r.Delay, r.NotBefore.UTC().String()))), 36) + sidebar
 }
 
 // Receipt says what became of a row.

@@ -48,7 +48,9 @@ type Request struct {
 	Project   string    `name:"project" help:"start the conversation in the project or custom GPT at this {URL}"`
 
 	// With an empty Tool, any that the page has on is switched off.
-	Tool string `name:"tool" help:"switch on this {tool} of the app for the prompt: research, search or image"`
+	Tool      string `name:"tool" help:"switch on this {tool} of the app for the prompt: research, search or image"`
+	Temporary bool   `name:"temporary" help:"use a temporary chat, which the app does not save; follow-ups work while its tab lasts"`
+	Archive   bool   `name:"archive" help:"archive the conversation once its last queued job is done"`
 
 	// An empty Model leaves the picker alone.
 	Model          string `name:"model" short:"m" help:"select a {model} first: a version, a mode, an effort or all three, as in \"5.5 Thinking High\""`
@@ -155,6 +157,7 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 	spec.Target.New, spec.Target.Alias = req.Conversation == "", req.Alias
 	spec.ModelRequested, spec.StrictModel, spec.AllowDowngrade = strings.TrimSpace(req.Model), req.StrictModel, req.AllowDowngrade
 	spec.NewTab, spec.AutoRecover = req.NewTab, req.AutoRecover
+	spec.Temporary, spec.Archive = req.Temporary, req.Archive
 	if !req.NotBefore.IsZero() {
 		spec.NotBefore = new(req.NotBefore.UTC())
 	}
@@ -169,6 +172,10 @@ func (req Request) place(spec *ledger.Spec) error {
 		return refusef("a project is for a new conversation; a follow-up stays where its conversation is")
 	case req.Project != "" && (err != nil || project.Host == "" || len(req.Project) > 2048):
 		return refusef("the project %q is not a URL, such as https://chatgpt.com/g/g-p-ID/project", req.Project)
+	case req.Temporary && req.Project != "":
+		return refusef("a temporary chat cannot be in a project")
+	case req.Temporary && req.Archive:
+		return refusef("a temporary chat is never listed, so there is nothing to archive")
 	case req.Pool != "" && req.Lane != "":
 		return refusef("a job takes a lane or a pool, not both")
 	case req.NotBefore.Year() > 9999:

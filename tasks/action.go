@@ -16,6 +16,7 @@ var (
 	Sync               = Action[struct{}, *SyncReport]{KindSync, "sync"}
 	ListModels         = Action[struct{}, Offer]{KindPage, "models"}
 	SelectModel        = Action[ModelArgs, Choice]{KindPage, "select-model"}
+	Archive            = Action[struct{}, bool]{KindPage, "archive"}
 	PageRead           = Action[PageReadArgs, *PageReading]{KindPage, "page-read"}
 	PageArtifacts      = Action[TabArgs, []File]{KindPage, "page-artifacts"}
 	PageSearch         = Action[SearchArgs, *SearchReport]{KindPage, "page-search"}

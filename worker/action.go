@@ -30,6 +30,7 @@ func init() {
 	handle(tasks.Sync, pagetask.Sync, false)
 	handle(tasks.ListModels, pagetask.ListModels, false)
 	handle(tasks.SelectModel, pagetask.SelectModel, false)
+	handle(tasks.Archive, pagetask.Archive, false)
 	handle(tasks.PageRead, pagetask.Read, true)
 	handle(tasks.PageWitnesses, pagetask.Witnesses, true)
 	handle(tasks.PageArtifacts, pagetask.Artifacts, true)

@@ -58,6 +58,7 @@ type pageRules struct {
 	Status    statusRules   `json:"status"`
 	Artifacts artifactRules `json:"artifacts"`
 	Search    searchRules   `json:"search"`
+	Archive   archiveRules  `json:"archive"`
 }
 
 // control lists the ways to find one control.

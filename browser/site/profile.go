@@ -28,6 +28,7 @@ type Profile struct {
 		Conversation pattern `json:"conversation"`
 		Project      pattern `json:"project"`
 		Other        pattern `json:"other"`
+		tabChatRoutes
 	} `json:"routes"`
 	Stream struct {
 		Decoder string  `json:"decoder"`
@@ -70,9 +71,10 @@ func (p *Profile) check() error {
 	var missing []string
 	for field, present := range map[string]bool{
 		"routes.new":            p.Routes.New.re != nil,
-		"routes.conversation":   p.Routes.Conversation.re != nil && p.Routes.Conversation.re.NumSubexp() > 0,
+		"routes.conversation":   !p.HasAddresses() || p.Routes.Conversation.re != nil && p.Routes.Conversation.re.NumSubexp() > 0,
 		"routes.project":        p.Routes.Project.re == nil || p.Routes.Project.re.NumSubexp() > 0,
-		"routes.open":           strings.Contains(p.Routes.Open, "{id}"),
+		"routes.open":           !p.HasAddresses() || strings.Contains(p.Routes.Open, "{id}"),
+		"routes.temporary":      p.Routes.StartTemporary == "" || p.Routes.Temporary.Matches(p.Routes.StartTemporary),
 		"page.composers":        len(p.Page.Composers) > 0,
 		"page.controls.send":    len(p.Page.Controls["send"]) > 0,
 		"page.controls.stop":    len(p.Page.Controls["stop"]) > 0,

@@ -47,19 +47,19 @@ func (p *Profile) Route(address string) Route {
 
 // afterOrigin is the part of an address that routes are matched against.
 func afterOrigin(u *url.URL) string {
-	if u.Fragment == "" {
-		return u.RequestURI()
+	if u.Fragment != "" {
+		return u.RequestURI() + "#" + u.EscapedFragment()
 	}
-	return u.RequestURI() + "#" + u.EscapedFragment()
+	return u.RequestURI()
 }
 
 func (p *Profile) routeOf(u *url.URL) Route {
 	rest, routes := afterOrigin(u), &p.Routes
-	if match := routes.Conversation.re.FindStringSubmatch(rest); match != nil {
-		return Route{Conversation, p.TagID(match[1])}
-	}
+	named := routes.Conversation.Matches(rest)
 	switch {
-	case routes.Provisional.Matches(rest):
+	case named && !routes.Temporary.Matches(rest):
+		return Route{Conversation, p.TagID(routes.Conversation.re.FindStringSubmatch(rest)[1])}
+	case named, routes.Provisional.Matches(rest): // the id in a temporary chat's address opens nothing
 		return Route{Place: Provisional}
 	case routes.New.Matches(rest), routes.Project.Matches(rest):
 		return Route{Place: NewChat}
@@ -70,7 +70,7 @@ func (p *Profile) routeOf(u *url.URL) Route {
 // Address is where to open a conversation, or a new chat if id is empty. It prefers the address under
 // which the conversation was seen, which may lie inside a project.
 func (p *Profile) Address(id, seenAt string) string {
-	if id != "" && p.Route(seenAt).ID == id || id == "" && p.Project(seenAt) != "" {
+	if id != "" && p.Route(seenAt).ID == id || id == "" && (p.Project(seenAt) != "" || p.Temporary(seenAt)) {
 		return seenAt
 	}
 	route := p.Routes.Start

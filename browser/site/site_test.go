@@ -13,7 +13,7 @@ const someID = "6a3338bc-81a0-83ec-a28f-28a763a2bc1b"
 var addresses = map[string]Route{
 	"https://chatgpt.com/":                            {Place: NewChat},
 	"https://CHATGPT.com:443/?model=x":                {Place: NewChat},
-	"https://chatgpt.com/?temporary-chat=true":        {Place: Elsewhere},
+	"https://chatgpt.com/?temporary-chat=true":        {Place: NewChat},
 	"https://chatgpt.com/c/" + someID + "?src=search": {Conversation, someID},
 	"https://chatgpt.com/g/g-p-1-slug/c/" + someID:    {Conversation, someID},
 	"https://chatgpt.com/c/WEB:" + someID:             {Place: Provisional},

@@ -93,6 +93,9 @@ type Conversation struct {
 	Base       Turn   `json:"base,omitzero"`         // for a branch, the last turn that it took from its parent; its transcript starts after that
 	LastAnswer string `json:"last_answer,omitempty"` // the message id of that turn's answer
 
+	Opening      Turn `json:"opening,omitzero"`        // the first turn of a tab chat, by which it is known until it has a transcript
+	WantsArchive bool `json:"wants_archive,omitempty"` // one of its jobs that are done asked for that
+
 	Reached int64 `json:"reached,omitempty"` // the Seq of the latest follow-up that has been sent
 
 	Title    string    `json:"title,omitempty"` // as the latest sync saw it

@@ -78,7 +78,7 @@ func (t *tx) target(r *Record, target Target) (*Conversation, error) {
 	if r.Lane != "" && r.Lane != c.Lane {
 		return nil, refuse("that conversation belongs to lane %q, not %q; leave the lane out", c.Lane, r.Lane)
 	}
-	if err := t.name(c, target.Alias); err != nil {
+	if err := cmp.Or(keepTidy(c, r), t.name(c, target.Alias)); err != nil {
 		return nil, err
 	}
 	r.ConversationKey, r.Lane, r.Alias, r.ConversationID = c.Key, c.Lane, c.Alias, c.ID

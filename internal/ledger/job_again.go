@@ -119,5 +119,6 @@ func (t *tx) again(job *Record) (spec Spec, err error) {
 	spec.Tool = job.Tool
 	spec.ModelRequested, spec.StrictModel, spec.AllowDowngrade = job.ModelRequested, job.StrictModel, job.AllowDowngrade
 	spec.CollectArtifacts, spec.AutoRecover, spec.NewTab = job.CollectArtifacts, job.AutoRecover, job.NewTab
+	spec.Temporary, spec.Archive = job.Temporary, job.Archive
 	return spec, nil
 }

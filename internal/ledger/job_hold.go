@@ -194,7 +194,7 @@ func (l *Ledger) SkipOrphan(ctx context.Context, r *Record) error {
 func ownTrouble(job *Record, lane *Lane) bool {
 	switch job.Code {
 	case tasks.CodeAnswerMissing, tasks.CodeAnswerInterrupted, tasks.CodeAnswerUnreadable, tasks.CodeAnswerTooLarge, tasks.CodePromptAltered, tasks.CodeBranched,
-		tasks.CodeWrongTool, tasks.CodeResearchQuestion:
+		tasks.CodeWrongTool, tasks.CodeResearchQuestion, tasks.CodeConversationLost:
 		return !job.Uncertain()
 	default:
 		return job.Status == tasks.StatusFailed && lane.Failures < failureLimit

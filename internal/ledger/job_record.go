@@ -40,6 +40,8 @@ type Record struct {
 
 	Repair int `json:"repair,omitempty"` // which repair its next or open round is; 0 for the prompt itself
 
+	ArchiveTask string `json:"archive_task,omitempty"` // the task that its end added, to archive its conversation
+
 	stored bool // it was read from the ledger
 
 	filled, repairText string // long texts: the prompt once it is filled in, and what the latest repair says

@@ -76,6 +76,8 @@ func (l *Ledger) Recover(ctx context.Context, id string) error {
 		case job.Ladder != nil:
 		case !job.Sent():
 			return refuse("job %s was never sent, so there is no turn to recover; run: cbq retry %[1]s", id)
+		case tasks.IsTabChat(job.ConversationID):
+			return refuse("the conversation of job %s has no address, so it cannot be loaded to confirm that its turn failed; run: cbq retry %[1]s", id)
 		case !job.modelFailed() || job.Status != tasks.StatusFailed && job.Status != tasks.StatusSkipped:
 			return refuse("job %s is %s %s; only a turn that the app failed with %s can be recovered", id, job.Status, job.Code, tasks.CodeAppError)
 		default:
@@ -86,10 +88,10 @@ func (l *Ledger) Recover(ctx context.Context, id string) error {
 	})
 }
 
-// modelFailed reports whether the job's own attested turn ended in the app's error.
+// modelFailed reports whether the job's own attested turn ended in the app's error, in a conversation that can be loaded.
 func (r *Record) modelFailed() bool {
 	n := len(r.Rounds)
-	return n > 0 && r.Rounds[n-1].Code == tasks.CodeAppError && r.Rounds[n-1].ConversationID != "" && r.Attempt.Turn != Turn{}
+	return n > 0 && r.Rounds[n-1].Code == tasks.CodeAppError && r.Rounds[n-1].ConversationID != "" && !tasks.IsTabChat(r.ConversationID) && r.Attempt.Turn != Turn{}
 }
 
 // StageRan reports whether the present stage has had its one go.

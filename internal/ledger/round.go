@@ -196,7 +196,9 @@ func (t *tx) bind(job *Record, round *tasks.Round, seen Sighting) error {
 	if taken {
 		return refuse("conversation %s belongs to another job", seen.ConversationID)
 	}
-	c.ID, c.URL = seen.ConversationID, seen.URL
+	if c.ID, c.URL = seen.ConversationID, seen.URL; tasks.IsTabChat(c.ID) {
+		c.Opening = seen.Turn
+	}
 	round.ConversationID, job.ConversationID = c.ID, c.ID
 	t.SetField(keys.ConversationIDs, c.ID, c.Key)
 	t.journal(job, "conversation_bound", c.ID)
@@ -279,7 +281,10 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 			return err
 		}
 		lane.Drift.note(answer.Signs)
-		return t.move(job, tasks.StatusDone, "", "", "job_done")
+		if err := t.move(job, tasks.StatusDone, "", "", "job_done"); err != nil {
+			return err
+		}
+		return t.archiveAfter(job, c)
 	})
 }
 

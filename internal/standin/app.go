@@ -61,6 +61,7 @@ func New(options Options) *App {
 		"POST " + opaqueRoute + "/again":                          a.serveResume,
 		"GET /branch/{parent}/{message}":                          a.serveShell,
 		"POST /backend-api/conversation/new_branch":               a.serveBranch,
+		"PATCH /backend-api/conversation/{id}":                    a.serveArchive,
 		"GET /backend-api/conversations":                          a.serveHistory,
 		"GET /backend-api/conversations/search":                   a.serveSearch,
 		"POST /backend-api/files":                                 a.serveUpload,

@@ -14,6 +14,8 @@ type Conversation struct {
 	// Project is as in Send, and BranchOf the id of the conversation that this one branched from.
 	Project, BranchOf string
 	Turns             []Turn
+
+	Temporary, Archived bool
 }
 
 // Turn is a prompt and its answer. Seed needs only Prompt, and Answer or Error.
@@ -32,6 +34,8 @@ type chat struct {
 	project, parent string
 	turns           []*exchange
 	started         time.Time // by a send; zero if seeded
+
+	temporary, archived bool
 }
 
 // exchange is a turn as the server keeps it.
@@ -117,7 +121,7 @@ func (a *App) Conversations() []Conversation {
 	defer a.mu.Unlock()
 	var all []Conversation
 	for _, c := range slices.Backward(a.chats) {
-		out := Conversation{ID: c.id, Title: c.title, Project: c.project, BranchOf: c.parent}
+		out := Conversation{ID: c.id, Title: c.title, Project: c.project, BranchOf: c.parent, Temporary: c.temporary, Archived: c.archived}
 		for _, e := range c.turns {
 			t := Turn{Prompt: e.Prompt, MessageID: e.ID, Ending: e.Ending, Versions: len(e.Versions) + 1}
 			t.Answer, t.AnswerID = e.answer()
@@ -145,7 +149,14 @@ func (a *App) chat(id string) *chat {
 func (c *chat) link() object { return object{"id": c.id, "title": c.title, "project": c.project} }
 
 // announce moves a conversation to the top of every open sidebar.
-func (a *App) announce(c *chat) { a.notify("conversation", c.link()) }
+func (a *App) announce(c *chat) {
+	a.mu.Lock()
+	unlisted := c.unlisted()
+	a.mu.Unlock()
+	if !unlisted {
+		a.notify("conversation", c.link())
+	}
+}
 
 func titleOf(prompt string) string {
 	words := []rune(strings.Join(strings.Fields(prompt[:min(len(prompt), 400)]), " "))

@@ -73,6 +73,8 @@
 //	Attachments        UploadGates, RefuseFiles, RenameUploads, PasteChipAt; see Send.Attachments and App.Uploads
 //	Search             OlderSearch, SearchPageSize, SearchGate
 //	Projects           open /g/g-p-ID/project or /g/g-ID; App.SeedIn; see Send.Project
+//	Temporary chats    open /?temporary-chat=true; TemporaryKeepsRoute, TemporaryRecord, NoTemporary; see Send.Temporary
+//	Archive            always there; see Conversation.Archived
 //	Edit, regenerate   always there; see Send.Kind, Send.Replaces and Turn.Versions
 //	Branching          BranchSubmenu, BranchNewTab, BranchProvisional, BranchGate; see App.Branches
 package standin

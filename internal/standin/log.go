@@ -40,7 +40,7 @@ type Send struct {
 	// ConversationID is the stable id, also for a send that starts a conversation.
 	ConversationID      string
 	MessageID, ParentID string
-	New                 bool
+	New, Temporary      bool
 	Kind                Kind
 	// Replaces is the user message that an edit or a regeneration supersedes.
 	Replaces string

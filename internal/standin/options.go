@@ -128,6 +128,12 @@ type Options struct {
 	PasteChipAt int
 
 	Tools ToolOptions
+	// TemporaryKeepsRoute leaves a temporary chat on /?temporary-chat=true, as in August. Otherwise its id enters the address.
+	TemporaryKeepsRoute bool
+	// TemporaryRecord gives a temporary chat's record to the page that has it open. Otherwise that too gets 404.
+	TemporaryRecord bool
+	// NoTemporary turns a temporary chat's address into that of an ordinary new chat.
+	NoTemporary bool
 
 	// OlderSearch gives Classic its older search dialog.
 	OlderSearch bool
@@ -171,6 +177,7 @@ const (
 	ControlMore       Control = "more"
 	ControlBranch     Control = "branch"
 	ControlDivider    Control = "divider"
+	ControlArchive    Control = "archive"
 )
 
 // gate finds a gate by the name that the page knows it by.

@@ -53,10 +53,11 @@ func (a *App) serveRecord(shape func(*chat, *http.Request) object) http.HandlerF
 			switch c := a.chat(read.ConversationID); {
 			case options.ReadLimit > 0 && a.readsSince(read.At.Add(-options.ReadWindow)) >= options.ReadLimit:
 				read.Status, body = http.StatusTooManyRequests, object{"detail": "Too many requests"}
-			case c == nil || read.At.Before(c.started.Add(options.RecordLag)):
+			case c == nil || c.temporary && (!options.TemporaryRecord || r.Header.Get("X-Standin-Open") == "") || read.At.Before(c.started.Add(options.RecordLag)):
 				read.Status, body = http.StatusNotFound, object{"detail": "Conversation not found"}
 			default:
 				body = shape(c, r)
+				body["is_temporary_chat"], body["is_archived"] = c.temporary, c.archived
 			}
 			a.reads = append(a.reads, read)
 		})

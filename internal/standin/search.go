@@ -27,7 +27,7 @@ func cursor(r *http.Request) int {
 func (a *App) servePage(w http.ResponseWriter, r *http.Request, size int) {
 	query, rows := strings.ToLower(r.FormValue("query")), []object{}
 	a.mu.Lock()
-	for _, c := range slices.Backward(a.chats) {
+	for _, c := range slices.Backward(a.listed()) {
 		if snippet, messageID, found := c.find(query); found {
 			row := c.link()
 			row["snippet"], row["messageId"] = snippet, messageID

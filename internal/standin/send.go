@@ -18,6 +18,7 @@ type sendRequest struct {
 	ParentID       string `json:"parent_message_id"`
 	ConversationID string `json:"conversation_id"`
 	Hints          []Tool `json:"system_hints"`
+	Temporary      bool   `json:"history_and_training_disabled"`
 	Mode           struct {
 		Project string `json:"gizmo_id"`
 	} `json:"conversation_mode"`
@@ -96,7 +97,7 @@ func (a *App) receive(request *sendRequest) (*Send, Reply) {
 		Kind: request.Client.Kind, Replaces: request.Client.Replaces, Project: request.Mode.Project,
 		ModelLabel: request.Client.Model, Effort: request.Client.Effort, Mode: request.Client.Mode,
 	}
-	if send.New {
+	if send.Temporary = request.Temporary; send.New {
 		send.ConversationID = uuid.NewString()
 	}
 	send.takeTool(request.Hints)
@@ -131,7 +132,7 @@ func (a *App) keep(w *writer) (c *chat) {
 	w.turn = &exchange{ID: send.MessageID, Prompt: send.Text, hints: send.hints, created: send.Received, run: w.run}
 	a.update(func() {
 		if send.New {
-			c = &chat{id: send.ConversationID, title: titleOf(send.Prompt), project: send.Project, started: time.Now()}
+			c = &chat{id: send.ConversationID, title: titleOf(send.Prompt), project: send.Project, started: time.Now(), temporary: send.Temporary}
 		} else if c = a.chat(send.ConversationID); c == nil {
 			return
 		}

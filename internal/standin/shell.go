@@ -44,7 +44,8 @@ func (a *App) serveShell(w http.ResponseWriter, _ *http.Request) {
 	a.update(func() {
 		a.loads++
 		dialog = a.dialog
-		for _, c := range slices.Backward(a.chats[max(0, len(a.chats)-sidebarRows):]) {
+		listed := a.listed()
+		for _, c := range slices.Backward(listed[max(0, len(listed)-sidebarRows):]) {
 			links = append(links, c.link())
 		}
 	})

@@ -38,6 +38,7 @@ api.snapshot = (query) => atOneInstant(() => {
     clickedRound: shared.clickedRound,
     touched: shared.touched,
     composers: fields.length,
+    archived: isArchived(),
     draftIsOurs,
     mismatch: query.draft && !draftIsOurs && fields[0] && shared.armed ? describeMismatch(fields[0], shared.armed.text) : '',
     draft: query.draft && !draftIsOurs && fields[0] ? draftOf(fields[0].element) : '',

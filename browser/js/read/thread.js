@@ -147,9 +147,8 @@ function readExchange(group, query, newest) {
   const turn = refOf(group);
   const units = replyParts(group, rules.assistant);
   const bodies = replyParts(group, rules.answer);
-  // A user's turn has an action bar too, so only one that shares a turn with the answer counts.
   const answerTurn = group.turns.findLast((candidate) => units.some((unit) => candidate.contains(unit)));
-  const finished = replyParts(group, rules.finished).some((mark) => answerTurn?.contains(mark))
+  const finished = markedAsFinished(group, answerTurn)
     && replyParts(group, rules.unfinished).length === 0 && !(newest && markedAsWriting(group.turns.at(-1)));
   const failed = !rules.error_control || replyParts(group, rules.error_control).length > 0;
   const [error] = [...failed ? replyParts(group, rules.error) : [], ...newest ? errorsAfter(group) : []];

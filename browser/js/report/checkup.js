@@ -27,7 +27,8 @@ api.checkup = () => {
         return name === 'send' && found.length > 0 ? sendControls() : found;
       })),
     probe('thread.turn', () => all(activePage(), turn)),
-    ...Object.entries({ user, assistant, answer, finished }).map(([name, css]) => probe(`thread.${name}`, () => inTurns(css))),
+    ...Object.entries({ user, assistant, answer }).map(([name, css]) => probe(`thread.${name}`, () => inTurns(css))),
+    probe('thread.finished', () => all(document, finished)),
     ...Object.entries(site.blockers ?? {}).map(([name, kind]) => probe(`blockers.${name}`, () => sightingsOf(kind))),
   ];
 };

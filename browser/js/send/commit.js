@@ -11,6 +11,11 @@ function checkRound(fence, round, documentId, url) {
   checkFence(fence);
   if (shared.armed?.round !== round || shared.armed.token !== fence.token) throw new Refusal('CHANGED', 'the round was withdrawn');
   if (shared.id !== documentId) throw new Refusal('CHANGED', 'the page was reloaded');
+  checkAddress(url);
+}
+
+/** @param {string} url */
+function checkAddress(url) {
   if (location.href !== url) throw new Refusal('CHANGED', 'the tab moved to another address');
 }
 
@@ -46,6 +51,7 @@ api.commit = ({ fence, document: documentId, url, note, chips, tools, picker }) 
  */
 function clickToSend(control, fence, note) {
   noteCommit(fence, note);
+  if (note.newChat) forgetStopsHere();
   noteClick(note.round);
   click(control);
   shared.touched = false;

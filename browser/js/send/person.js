@@ -54,6 +54,12 @@ function noteStop(turn, stopped) {
   store(STOPPED_ITEM, stopped ? [...others, stopKey(turn)].slice(-NOTES_KEPT) : others);
 }
 
+/** Chats without an address all have the same one, and a new one must not inherit the stops of another. */
+function forgetStopsHere() {
+  const others = stoppedTurns().filter((key) => !key.startsWith(`${location.href} `));
+  if (others.length < stoppedTurns().length) store(STOPPED_ITEM, others);
+}
+
 /** @param {{turn: TurnRef}} args */
 fenced.forgetStop = ({ turn }) => {
   noteStop(turn, false);

@@ -66,8 +66,8 @@ const stopGrace = 5 * time.Second
 
 // ServeIfUnserved serves one job, in the background, whenever its lane has no worker and its turn has come.
 // The returned function stops that, and gives the lane back.
-func (a *App) ServeIfUnserved(ctx context.Context, o *BrowserOptions, job tasks.Job) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
+func (a *App) ServeIfUnserved(command context.Context, o *BrowserOptions, job tasks.Job) (stop func()) {
+	ctx, cancel := context.WithCancel(command)
 	ending, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -89,11 +89,23 @@ func (a *App) ServeIfUnserved(ctx context.Context, o *BrowserOptions, job tasks.
 		defer cancel()
 		close(ending)
 		grace := time.Duration(0)
-		if record, err := a.View.Peek(ctx, job.ID); err == nil && record.Status == tasks.StatusCancelled {
+		record, err := a.View.Peek(ctx, job.ID)
+		if err == nil && record.Status == tasks.StatusCancelled {
 			grace = stopGrace
 		}
 		defer time.AfterFunc(grace, cancel).Stop()
 		<-stopped
+		if err == nil && record.ArchiveTask != "" {
+			a.serveArchive(command, o, tasks.Job{ID: record.ArchiveTask, Lane: record.Lane})
+		}
+	}
+}
+
+// serveArchive serves the task that archives a finished job's conversation, unless a worker does.
+func (a *App) serveArchive(ctx context.Context, o *BrowserOptions, task tasks.Job) {
+	a.serveOnce(ctx, o, task)
+	if record, err := a.View.Peek(ctx, task.ID); err == nil && record.Status == tasks.StatusFailed {
+		a.Notef("The conversation was not archived. %s", record.Message)
 	}
 }
 

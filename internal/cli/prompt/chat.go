@@ -50,7 +50,7 @@ With piped input, chat ends at the first line that fails, with its exit code.
 			}
 			fresh, _ := cmd.Flags().GetBool("new-conversation")
 			r := c.options.request
-			c.placed = fresh || r.NewTab || r.Project != "" || r.Conversation != ""
+			c.placed = fresh || r.NewTab || r.Temporary || r.Archive || r.Project != "" || r.Conversation != ""
 			if !cmd.Flags().Changed("stream") {
 				c.stream = a.OutTTY
 			}

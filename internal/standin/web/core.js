@@ -65,6 +65,7 @@ const japanese = {
   "Got it": "了解", "Settings": "設定", "Select ChatGPT model": "ChatGPT のモデルを選択", "Select model": "モデルを選択",
   "Thinking effort": "思考の深さ", "Power": "パワー", "Instant": "最速", "Medium": "標準", "High": "高い", "Extra High": "非常に高い",
   "Latest": "最新", "Chat": "チャット", "Work": "ワーク", "Composer mode": "入力モード", "Attach files": "ファイルを添付",
+  "Continue": "続ける", "More": "その他", "Archive": "アーカイブする", "Unarchive": "アーカイブを解除する",
   "Add files and more": "ファイルなどを追加", "See versions": "バージョンを表示", "Branch in new chat": "新しいチャットに分岐",
 };
 

@@ -80,6 +80,19 @@ export function showDialog(kind) {
   else if (kind === "model-limit") shown = banner("You've hit the Free plan limit for GPT-5. Responses will use another model until your limit resets after 6:41 PM.");
 }
 
+/** Explains an account's first temporary chat. Escape does not close this. */
+export function introduceTemporaryChats() {
+  const seen = `oai/apps/${boot.account}/temporary-chat-onboarding`;
+  if (localStorage.getItem(seen)) return;
+  const shown = document.body.appendChild(modal({ name: "modal-temporary-chat-onboarding", title: "Temporary Chat", text: "This chat will not appear in your history." }));
+  shown.querySelector(".row")?.append(textButton("Continue", {
+    click() {
+      localStorage.setItem(seen, "true");
+      shown.remove();
+    },
+  }));
+}
+
 /** Says why the server refused a send; an empty text takes that away. @param {string} text */
 export function showRefusal(text) {
   refusal?.remove();

@@ -1,5 +1,6 @@
 // Builds the page and takes the orders of tests.
 
+import { archivedNotice, titleBar } from "./archive.js";
 import { photoInputs } from "./attachments.js";
 import { buildComposer, restoreLateDraft, setDraft, submit } from "./composer.js";
 import { boot, h, options, redraw, september, state } from "./core.js";
@@ -45,7 +46,7 @@ if (boot.dialog === "challenge") {
     h("div", { "class": "small", "data-markdown-copy": september && "exclude" }, "This is cbq's stand-in app. No model is behind it."));
   const header = options.Picker === "switcher" && h("header", { id: "page-header" }, pickerPill());
   const marks = september ? { "data-app-shell-focus-area": "main", "data-app-shell-active-page": "true" } : { id: "thread" };
-  document.body.append(buildSidebar(), h("main", {}, h("div", { class: "page", ...marks }, header, buildThread(), footer, !september && photoInputs())));
+  document.body.append(buildSidebar(), h("main", {}, h("div", { class: "page", ...marks }, header, titleBar(), buildThread(), footer, archivedNotice(footer), !september && photoInputs())));
   showDialog(boot.dialog);
   addEventListener("popstate", () => void openRoute());
   void openRoute();

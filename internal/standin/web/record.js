@@ -9,7 +9,9 @@ import { absorb, awaitsPicture, renderStale } from "./messages.js";
 /** Gives a route's JSON, or the status with which it was refused. @param {string} path @returns {Promise<any>} */
 async function get(path) {
   const hidden = options.OpaqueStream || options.HideRecord;
-  const response = await fetch((hidden ? "/api/talk/past" : "/backend-api") + path, { headers: { Authorization: `Bearer ${boot.accessToken}` } });
+  const response = await fetch((hidden ? "/api/talk/past" : "/backend-api") + path, {
+    headers: { "Authorization": `Bearer ${boot.accessToken}`, ...state.thread.turns.length > 0 && { "X-Standin-Open": "true" } },
+  });
   const body = await response.text();
   return response.ok ? JSON.parse(hidden ? unveil(body) : body) : response.status;
 }
@@ -73,7 +75,7 @@ async function treePage(all) {
 /**
  * Gives a conversation's latest turns, or the status with which it was refused.
  * @param {string} id
- * @returns {Promise<number | {title: string, project: string, turns: Turn[], older?: Older}>}
+ * @returns {Promise<number | {title: string, project: string, archived: boolean, turns: Turn[], older?: Older}>}
  */
 export async function loadConversation(id) {
   // Asked first: a reply that ends in between can still be resumed.
@@ -83,7 +85,7 @@ export async function loadConversation(id) {
   const page = await (record.mapping ? treePage(turnsOf(messagesOf(record))) : listPage(id, record));
   const last = page.turns.at(-1);
   if (last && status === "IS_STREAMING") last.ending = "";
-  return { title: record.title, project: record.gizmo_id, ...page };
+  return { title: record.title, project: record.gizmo_id, archived: record.is_archived, ...page };
 }
 
 /** Loads the conversation again after an answer, and takes that turn from it. @param {import("./types.js").Thread} thread @param {Turn} turn */

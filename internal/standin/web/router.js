@@ -4,6 +4,7 @@ import { enterStableRoute } from "./address.js";
 import { takeAttachments } from "./attachments.js";
 import { loadDraft } from "./composer.js";
 import { newThread, options, pathOf, post, redraw, state, toast, uuid } from "./core.js";
+import { introduceTemporaryChats } from "./dialogs.js";
 import { loadConversation } from "./record.js";
 import { reportRoute } from "./socket.js";
 import { resumeReply } from "./turns.js";
@@ -27,6 +28,9 @@ export async function openRoute() {
   let id = decodeURIComponent(/\/c\/([^/]+)$/.exec(location.pathname)?.[1] ?? "");
   const thread = newThread(parent ?? id);
   thread.project = /^\/g\/([^/]+)/.exec(location.pathname)?.[1] ?? "";
+  if (options.NoTemporary && location.search) history.replaceState(null, "", location.pathname);
+  thread.temporary = new URLSearchParams(location.search).get("temporary-chat") === "true";
+  if (thread.temporary) introduceTemporaryChats();
   state.thread.left.abort();
   state.thread = thread;
   reportRoute("");
@@ -56,6 +60,7 @@ export async function openRoute() {
     }
     title = found.title;
     thread.project = found.project;
+    thread.archived = found.archived;
     if (!parent) history.replaceState(null, "", pathOf(thread) + location.search);
     else if (!options.BranchProvisional) void enterStableRoute(thread);
     thread.turns = found.turns;

@@ -54,6 +54,10 @@ export function buildSidebar() {
     links = [link, ...links.filter((other) => other.id !== link.id)].slice(0, Math.max(rowsPerPage, links.length));
     redraw();
   });
+  orders.set("archived", (/** @type {string} */ id) => {
+    links = links.filter((link) => link.id !== id);
+    redraw();
+  });
   return h("nav", { "aria-label": "Chat history" },
     h("div", { class: "brand" }, "Stand-in chat"),
     control("new-chat", () => h("a", { "href": "/", "class": "item", "data-testid": !september && "create-new-chat-button", "click": followLink }, t("New chat"))),

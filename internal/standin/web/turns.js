@@ -1,6 +1,6 @@
 // Starting and stopping a turn.
 
-import { enterProvisionalRoute, enterStableRoute } from "./address.js";
+import { enterProvisionalRoute, enterStableRoute, enterTemporaryRoute } from "./address.js";
 import { options, passGate, post, redraw, runningTurn, sleep, state, uuid } from "./core.js";
 import { showRefusal } from "./dialogs.js";
 import { modelRequest } from "./picker.js";
@@ -51,6 +51,7 @@ export async function sendPrompt(prompt, { files = [], hints = [], replaces, reg
     thinking_effort: effort,
     conversation_mode: thread.project ? { kind: "gizmo_interaction", gizmo_id: thread.project } : { kind: "primary_assistant" },
     client_contextual_info: { ...client, replaces: replaces?.id, kind: replaces && (regenerate ? "regenerate" : "edit") },
+    history_and_training_disabled: thread.temporary || undefined,
     supported_encodings: ["v1"],
   };
   const pending = send(body, abort.signal).catch(() => undefined);
@@ -72,6 +73,7 @@ export async function sendPrompt(prompt, { files = [], hints = [], replaces, reg
   const response = await pending;
   if (response?.ok) {
     await new Reply(thread, turn, (id) => named(thread, turn, id)).follow({ response, abort });
+    enterTemporaryRoute(thread);
   } else if (response?.status === 429) {
     const { detail } = await response.json();
     if (thread !== state.thread) return;

@@ -40,6 +40,8 @@
  * @property {string[] | null} Locked
  * @property {number} PasteChipAt
  * @property {boolean} PickerForgets
+ * @property {boolean} TemporaryKeepsRoute
+ * @property {boolean} NoTemporary
  * @property {boolean} OlderSearch
  * @property {boolean} BranchSubmenu
  * @property {boolean} BranchNewTab
@@ -99,6 +101,8 @@
  * @property {Turn[]} turns
  * @property {Older} [older]
  * @property {boolean} loading
+ * @property {boolean} [temporary]
+ * @property {boolean} [archived]
  * @property {AbortController} left aborted when the page moves on
  */
 

@@ -39,6 +39,9 @@ func (r rescuer) nextStage(ctx context.Context) error {
 	if r.Job.StageRan() {
 		return notApplicable("this stage of the incident has run already")
 	}
+	if tasks.IsTabChat(r.Conversation.ID) {
+		return notApplicable("the conversation has no address, so it cannot be loaded to confirm that its turn failed")
+	}
 	r.Reload = true
 	if _, err := r.Tabs.Take(ctx, keys.IncidentLease(r.Job.Incident.ID), tasks.CodeConversationBusy, "This incident is in another lane's hands"); err != nil {
 		return err

@@ -106,6 +106,9 @@ func (r *Round) SettleAfterLimit(ctx context.Context) error {
 		return err
 	}
 	r.LimitExpired = true
+	if r.inTabChat() {
+		return r.settleTabChatAfterLimit(ctx, view)
+	}
 	id := r.Job.OpenRound().ConversationID
 	if id == "" {
 		return r.searchChats(ctx, r.Uncertain(hold.New(tasks.CodeAttributionUnverified, "The prompt met a usage limit in a new chat, and nothing proves whether the app kept it.")))
@@ -119,11 +122,15 @@ func (r *Round) SettleAfterLimit(ctx context.Context) error {
 	if index, _ := attest(view, r.attempt(), r.Prompt); index < 0 && r.shows(view) && absent(view, r.Job.Attempt, r.Prompt) {
 		return r.reject(ctx)
 	}
-	err = r.awaitTurn(ctx)
-	if h := hold.Of(err); h != nil && h.Code == tasks.CodeAnswerMissing {
+	return r.answeredAfterLimit(r.awaitTurn(ctx))
+}
+
+// answeredAfterLimit names the limit as the reason why a turn that the app kept has no answer.
+func (r *Round) answeredAfterLimit(outcome error) error {
+	if h := hold.Of(outcome); h != nil && h.Code == tasks.CodeAnswerMissing {
 		return r.limitNotice("")
 	}
-	return err
+	return outcome
 }
 
 func (r *Round) reject(ctx context.Context) error {

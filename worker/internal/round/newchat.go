@@ -20,7 +20,9 @@ func (r *Round) checkClaim(ctx context.Context, view *browser.Snapshot, tier str
 	if err != nil {
 		return err
 	}
-	ledHere := view.Document == attempt.Document && view.ClickedRound == r.Job.OpenRound().ID && !view.Touched && !slices.Contains(attempt.Chats, id)
+	// A tab chat whose turn has been seen is known by that turn, whatever a person has clicked since.
+	touched := view.Touched && (!tasks.IsTabChat(id) || !attempt.UserConfirmed && attempt.Turn.Digest == "")
+	ledHere := view.Document == attempt.Document && view.ClickedRound == r.Job.OpenRound().ID && !touched && !slices.Contains(attempt.Chats, id)
 	if !taken && (tier == byMessageID || id == attempt.Candidate || id == r.found || ledHere) {
 		return nil
 	}

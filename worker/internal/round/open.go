@@ -43,7 +43,7 @@ func (r *Round) showConversation(ctx context.Context) (*browser.Snapshot, error)
 	if err := r.KeepDraft(ctx, view); err != nil {
 		return nil, err
 	}
-	if view, err = r.Tabs.Load(ctx, q, c.ID, c.URL); err != nil {
+	if view, err = r.Tabs.Load(ctx, q, c.ID, r.whereSeen()); err != nil {
 		return nil, err
 	}
 	if r.Reload = false; r.Timing.WarmUp > 0 {
@@ -53,13 +53,16 @@ func (r *Round) showConversation(ctx context.Context) (*browser.Snapshot, error)
 }
 
 func (r *Round) openQuery() browser.Query {
-	return browser.Query{Since: browser.Turn(r.Conversation.Last), Tail: 1, Draft: true, Disarm: true, Chats: r.Conversation.ID == ""}
+	return browser.Query{Since: r.knownTurn(), Tail: 1, Draft: true, Disarm: true, Chats: r.Conversation.ID == ""}
 }
 
 // current reports whether a page that was already open can be trusted to be the conversation. The route
 // alone cannot say: an app changes it before the thread, and a tab may be older than the thread's last turns.
 func (r *Round) current(view *browser.Snapshot) bool {
 	if !view.Drawn() || view.Stale || r.toolNotice(view) != nil || view.Composers == 0 || r.Timing.WarmUp > 0 && view.ClickedRound == "" || !r.inPlace(view) {
+		return false
+	}
+	if view.TabChat != "" && view.ClickedRound != "" { // a document has one id to give
 		return false
 	}
 	// A branch with no turn of its own cannot be told from its parent, whose turns have the same ids.
@@ -72,9 +75,26 @@ func (r *Round) current(view *browser.Snapshot) bool {
 func (r *Round) inPlace(view *browser.Snapshot) bool {
 	c := r.Conversation
 	if c.ID == "" {
-		return view.Route.Place == site.NewChat && len(view.Exchanges) == 0 && r.Site.Project(view.URL) == r.Site.Project(c.URL)
+		return view.Route.Place == site.NewChat && len(view.Exchanges) == 0 && r.Site.Project(view.URL) == r.Site.Project(c.URL) &&
+			r.Site.Temporary(view.URL) == c.Temporary
 	}
-	return view.Shows(c.ID)
+	return view.Shows(c.ID) && (view.TabChat == "" || view.Index(r.knownTurn()) >= 0)
+}
+
+// unarchive gives an archived conversation its composer back.
+func (r *Round) unarchive(ctx context.Context, view *browser.Snapshot) (*browser.Snapshot, error) {
+	if err := r.Tabs.Active.Unarchive(ctx, view); err != nil {
+		return nil, err
+	}
+	q := r.openQuery()
+	view, err := r.Tabs.Await(ctx, q, r.Timing.Ready, func(v *browser.Snapshot) bool { return v.Composers > 0 })
+	switch {
+	case err != nil:
+		return nil, err
+	case view.Composers == 0:
+		return nil, hold.New(tasks.CodeConversationNotFound, "Nothing was sent: the conversation is archived, and the app would not take it out of the archive.")
+	}
+	return r.Tabs.Clear(ctx, q, view)
 }
 
 // chooseModel selects the job's model, and returns a view of the page after that. A job that names none

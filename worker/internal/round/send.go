@@ -2,6 +2,7 @@
 package round
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -53,12 +54,16 @@ func (r *Round) OpenConversation(ctx context.Context) (*browser.Snapshot, error)
 	if r.Tries.Unsent >= unsentLimit && !r.MayLoad() {
 		return nil, hold.ErrUnchanged
 	}
+	if err := cmp.Or(r.checkOptions(), r.startOver(ctx)); err != nil {
+		return nil, err
+	}
 	if err := r.keepPace(ctx); err != nil {
 		return nil, err
 	}
+	c = r.Conversation
 	r.MayLoadNow = r.MayLoadNow || r.Job.Code == tasks.CodePaced
 	useTab := func(ctx context.Context) error { return r.Tabs.Use(ctx, "", c.ID) }
-	if r.Job.NewTab {
+	if r.Job.NewTab && !tasks.IsTabChat(c.ID) {
 		useTab = r.Tabs.UseJobTab
 	}
 	if err := useTab(ctx); err != nil {
@@ -67,7 +72,14 @@ func (r *Round) OpenConversation(ctx context.Context) (*browser.Snapshot, error)
 	if err := r.Tabs.LeaseConversation(ctx, c.ID); err != nil {
 		return nil, err
 	}
-	return r.showConversation(ctx)
+	if tasks.IsTabChat(c.ID) {
+		return r.showTabChat(ctx)
+	}
+	view, err := r.showConversation(ctx)
+	if err != nil || !view.Archived {
+		return view, err
+	}
+	return r.unarchive(ctx, view)
 }
 
 // Compose sends the run's text through the composer of the open conversation.

@@ -41,6 +41,9 @@ func (r *Round) Settle(ctx context.Context) error {
 	if doubt == nil || !doubt.Doubtful {
 		return r.keepDoubt(err)
 	}
+	if r.inTabChat() {
+		return r.settleTabChat(ctx, doubt)
+	}
 	if !r.MayLoad() {
 		return hold.ErrUnchanged
 	}
@@ -122,7 +125,7 @@ func (r *Round) awaitTurn(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if s, id := r.Stream(), r.Job.OpenRound().ConversationID; s.MessageID != "" && s.SentTo != id && (s.SentTo != "" || !r.Job.Attempt.NewChat) {
+	if s := r.Stream(); r.sentElsewhere(s) {
 		return r.Uncertain(hold.New(tasks.CodeSendUncertain, "The page sent the prompt to conversation %q, which is not the job's.", s.SentTo))
 	}
 	switch {
@@ -214,7 +217,9 @@ func (r *Round) accept(ctx context.Context, view *browser.Snapshot, index int, t
 	if err := r.Ledger.Accept(ctx, r.Job, seen); err != nil || !binds {
 		return err
 	}
-	r.Tabs.Chats = append([]string{seen.ConversationID}, r.Tabs.Chats...)
+	if r.Conversation.ID = seen.ConversationID; !r.inTabChat() {
+		r.Tabs.Chats = append([]string{seen.ConversationID}, r.Tabs.Chats...)
+	}
 	return r.Tabs.Active.NoteConversation(ctx, round.ID, seen.ConversationID)
 }
 

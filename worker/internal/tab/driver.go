@@ -9,6 +9,7 @@ import (
 	"cbq/browser"
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/tasks"
 )
 
 // Owner is whoever a driver works for.
@@ -54,7 +55,7 @@ func (d *Driver) Use(ctx context.Context, id, conversationID string) error {
 	rank := func(tab browser.TabInfo) int {
 		for rank, is := range []bool{
 			tab.ID == id,
-			conversationID != "" && tab.Route.ID == conversationID,
+			tab.MayShow(conversationID),
 			d.LaneTab != nil && tab.ID == d.LaneTab.ID(),
 			tab.Route.Place >= site.NewChat,
 		} {
@@ -78,7 +79,7 @@ func (d *Driver) Use(ctx context.Context, id, conversationID string) error {
 			return nil
 		}
 		// Only the round's own tab can say what became of its click.
-		if _, trouble := errors.AsType[*browser.Trouble](err); !trouble || info.ID == id {
+		if _, trouble := errors.AsType[*browser.Trouble](err); !trouble || info.ID == id || tasks.IsChatOfTab(conversationID, info.ID) {
 			return err
 		}
 		if first == nil {

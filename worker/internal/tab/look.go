@@ -65,9 +65,12 @@ func (d *Driver) AwaitFromLatest(ctx context.Context, q browser.Query, limit tim
 }
 
 // Load opens a conversation, or a new chat, as a new document and waits until it is drawn. A view with a
-// blocker counts as drawn.
+// blocker counts as drawn. The run moves to another tab if this one has a chat that a load would end, and that is needed.
 func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (*browser.Snapshot, error) {
-	from, err := d.Look(ctx, browser.Query{Tail: 1})
+	if tasks.IsTabChat(id) {
+		return nil, browser.Lost(id)
+	}
+	from, err := d.lookToLeave(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +103,9 @@ func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (
 		return nil, hold.New(tasks.CodeProjectNotFound, "The app would not open %s. It may be deleted, or belong to another account.", address)
 	case id != "" && !view.Shows(id) && seenAt != "" && d.Site.Route(seenAt).Place == site.Away:
 		return nil, hold.New(tasks.CodeConversationNotFound, "Conversation %s belongs to %s, and this lane's site, %s, does not have it.", id, site.OriginOf(seenAt), d.Site.Page.Origin)
-	case view.Composers == 0:
+	case id == "" && d.Site.Temporary(address) && !d.Site.Temporary(view.URL):
+		return nil, hold.New(tasks.CodeOptionUnavailable, "Nothing was sent: the app would not open a temporary chat. The account may have none.")
+	case view.Composers == 0 && !view.Archived:
 		return nil, hold.New(tasks.CodePageNotRecognised, "The page at %s has no composer that the site profile knows (page.composers).", address)
 	case id == "" && (view.Route.Place != site.NewChat || len(view.Exchanges) > 0):
 		return nil, hold.New(tasks.CodePageNotRecognised, "Opening %s did not give an empty new chat (routes.new).", address)

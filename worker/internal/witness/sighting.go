@@ -33,12 +33,18 @@ func Sight(profile *site.Profile, view *browser.Snapshot, index int, stream brow
 	server := s.Server()
 	s.Evidence = answer.Evidence{
 		Stream: WordOf(stream.Reply), Record: WordOf(record.Reply), Page: PageOf(view, ex, last), Blocker: blockerOf(view.Blocker),
-		App:    answer.App{DiesWithPage: profile.AnswersDieWithPage(), HidesCuts: profile.HidesCuts()},
+		App:    appOf(profile, view),
 		Notice: profile.IsLimitNotice(ex.Short), StopPressed: ex.Stopped, OffPage: server.Research,
 		Other: server.Finished && ex.Finished && !server.Research && server.Images == 0 &&
 			server.AnswerID != "" && len(ex.AnswerIDs) > 0 && !slices.Contains(ex.AnswerIDs, server.AnswerID),
 	}
 	return s
+}
+
+// appOf says what the answers in a view are like. A tab chat cannot be loaded again, which in an app that has temporary
+// chats is all that would tell a broken answer from a whole one.
+func appOf(profile *site.Profile, view *browser.Snapshot) answer.App {
+	return answer.App{DiesWithPage: profile.AnswersDieWithPage() || view.TabChat != "", HidesCuts: profile.HidesCuts() || profile.Temporary(view.URL)}
 }
 
 // outdated reports whether the page has shown that a turn went on after its record was loaded.

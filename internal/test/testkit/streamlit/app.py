@@ -1,4 +1,7 @@
-"""A chat app as Streamlit's users write one, with a scripted model. Its argument is a folder shared with the test."""
+"""A chat app as Streamlit's users write one, with a scripted model.
+
+Its arguments are a folder shared with the test, and "addresses" if conversations are to have them.
+"""
 
 import json
 import sys
@@ -9,6 +12,7 @@ from pathlib import Path
 import streamlit as st
 
 folder = Path(sys.argv[1])
+place = st.query_params if sys.argv[2] == "addresses" else st.session_state
 
 
 @st.cache_resource
@@ -28,17 +32,17 @@ def answer(prompt):
     yield text[len(text) // 2 :]
 
 
-turns = conversations().get(st.query_params.get("c"), [])
+turns = conversations().get(place.get("c"), [])
 for role, said in turns:
     st.chat_message(role).markdown(said)
 
 if sent := st.chat_input(accept_file="multiple", submit_mode="stop"):
     if not turns:
-        st.query_params["c"] = uuid.uuid4().hex
-        conversations()[st.query_params["c"]] = turns
+        place["c"] = uuid.uuid4().hex
+        conversations()[place["c"]] = turns
     files = {file.name: file.getvalue().decode() for file in sent.files}
     with (folder / "sends.jsonl").open("a") as log:
-        print(json.dumps({"conversation": st.query_params["c"], "prompt": sent.text, "files": files or None}), file=log)
+        print(json.dumps({"conversation": place["c"], "prompt": sent.text, "files": files or None}), file=log)
     turns.append(("user", sent.text))
     st.chat_message("user").markdown(sent.text)
     turns.append(("assistant", st.chat_message("assistant").write_stream(answer(sent.text))))

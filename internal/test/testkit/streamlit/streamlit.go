@@ -41,6 +41,18 @@ type Server struct {
 // test, except in CI, where it fails.
 func Start(t testing.TB, replies map[string]Reply) *Server {
 	t.Helper()
+	return start(t, replies, "addresses")
+}
+
+// StartPlain is Start for an app as most are written: its turns are in the session, which a reload ends, and a
+// conversation has no address.
+func StartPlain(t testing.TB, replies map[string]Reply) *Server {
+	t.Helper()
+	return start(t, replies, "plain")
+}
+
+func start(t testing.TB, replies map[string]Reply, kind string) *Server {
+	t.Helper()
 	root := testkit.Root(t)
 	program, err := exec.LookPath(filepath.Join(root, ".tools", "bin", "streamlit"))
 	if err != nil {
@@ -56,7 +68,7 @@ func Start(t testing.TB, replies map[string]Reply) *Server {
 	// Without an address of its own, Streamlit looks up the machine's public one.
 	cmd := exec.Command(program, "run", filepath.Join(root, "internal", "test", "testkit", "streamlit", "app.py"),
 		"--server.address", "127.0.0.1", "--server.port", port, "--server.headless", "true",
-		"--browser.gatherUsageStats", "false", "--server.fileWatcherType", "none", "--", s.folder)
+		"--browser.gatherUsageStats", "false", "--server.fileWatcherType", "none", "--", s.folder, kind)
 	cmd.Env = append(os.Environ(), "HOME="+s.folder, "PYTHONUNBUFFERED=1")
 	process, _ := testkit.Serve(t, cmd, `URL: http`)
 	t.Cleanup(process.Kill)
