@@ -35,6 +35,7 @@ func (t *Tab) UploadFiles(ctx context.Context, files []tasks.File, read func(tas
 		mediaType, _, _ := mime.ParseMediaType(mime.TypeByExtension(path.Ext(file.Name))) // a browser too gives an unknown file none
 		described = append(described, map[string]any{"name": file.Name, "type": mediaType, "size": file.Size})
 	}
+	t.uploads.expect()
 	return t.effect(ctx, "attach", map[string]any{"files": described})
 }
 

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"cbq/browser/site"
 	"cbq/tasks"
 )
 
@@ -24,9 +23,9 @@ type pickerView struct {
 	Open           bool
 	Rows           []pickerRow
 	Slider         *struct {
-		Now, Last int
-		Label     string
-		Hidden    bool
+		Now, Last        int
+		Label            string
+		Hidden, Disabled bool
 	}
 }
 
@@ -69,7 +68,10 @@ func (p *picker) open(ctx context.Context) error {
 		}
 		p.rows = append(p.rows, slices.DeleteFunc(p.view.Rows, func(row pickerRow) bool { return row.Door != door })...)
 	}
-	for _, row := range p.rows {
+	for i := range p.rows {
+		row, slider := &p.rows[i], p.view.Slider
+		// At a limit, the steps that the slider has lost are listed with the models.
+		row.Model = row.Model && !(slider != nil && row.Disabled && p.browser.profile.NamesEffort(row.Label, slider.Disabled))
 		list, selected := &p.offer.Efforts, &p.offer.Effort
 		if row.Model {
 			list, selected = &p.offer.Models, &p.offer.Model
@@ -118,14 +120,17 @@ func (p *picker) listEfforts(ctx context.Context) (err error) {
 	if p.view.Slider == nil {
 		return nil
 	}
-	start := p.view.Slider.Now
-	if _, err := p.slide(ctx, 0); err != nil {
-		return err
+	start, steps := p.view.Slider.Now, []tasks.Option{{Label: p.view.Slider.Label}}
+	if !p.view.Slider.Disabled {
+		if _, err := p.slide(ctx, 0); err != nil {
+			return err
+		}
+		if steps, err = p.slide(ctx, max(p.view.Slider.Last, start)); err != nil {
+			return err
+		}
+		_, err = p.slide(ctx, start)
 	}
-	if p.offer.Efforts, err = p.slide(ctx, max(p.view.Slider.Last, start)); err != nil {
-		return err
-	}
-	_, err = p.slide(ctx, start)
+	p.offer.Efforts = append(steps, p.offer.Efforts...)
 	return err
 }
 
@@ -207,7 +212,7 @@ func (p *picker) choose(ctx context.Context, request string, strict bool) (tasks
 			return tasks.Choice{}, err
 		}
 	}
-	if p.offer.Model != want.Model || !profile.Satisfies(p.offer.Effort, site.Words(want.Effort)) {
+	if p.offer.Model != want.Model || !profile.Satisfies(p.offer.Effort, profile.Words(want.Effort)) {
 		return tasks.Choice{}, troublef(tasks.CodeModelNotSelected, "Nothing was sent: cbq chose %s %s, but the picker then showed %s %s.", want.Model, want.Effort, p.offer.Model, p.offer.Effort)
 	}
 	want.Label = p.offer.Label

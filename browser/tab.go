@@ -37,6 +37,7 @@ type Tab struct {
 	changed chan struct{}
 	stream  streamTap
 	records recordTap
+	uploads uploadTap
 	writing writing
 
 	script    runtime.RemoteObjectID // cbq's script in the present document
@@ -146,7 +147,7 @@ func (t *Tab) hear(event any) {
 		t.dialog.Store(false)
 	case *runtime.EventBindingCalled, *page.EventNavigatedWithinDocument:
 	default:
-		if t.stream.hear(event); !t.records.hear(t.browser.profile, event) {
+		if t.stream.hear(event); !t.records.hear(t.browser.profile, event) && !t.uploads.hear(t.browser.profile, event) {
 			return
 		}
 	}

@@ -1,6 +1,12 @@
 package site
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"cbq/tasks"
+)
 
 func TestLesserModels(t *testing.T) {
 	profile, err := Load("", "")
@@ -21,6 +27,31 @@ func TestLesserModels(t *testing.T) {
 	} {
 		if got := profile.Lesser(pair[0], pair[1]); got != want {
 			t.Errorf("is %s less than %s: got %v", pair[0], pair[1], got)
+		}
+	}
+}
+
+func TestRequestNamesAModel(t *testing.T) {
+	profile, err := Load("", "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range []struct{ offer, request, want string }{
+		{"6.2,6,GPT-5.6 Sol", "Latest High", "6.2 [high]"},
+		{"6.2,6,GPT-5.6 Sol", "GPT-6", "6 []"},
+		{"6.2,6,GPT-5.6 Sol", "astra pro", "6 [pro]"},
+		{"GPT-4o,6.9,6.10,GPT-5.6 Sol", "latest", "6.10 []"},
+		{"Latest,GPT-5.6 Sol", "latest", "Latest []"},
+		{"Latest,GPT-5.6 Sol", "6", "Latest []"},
+		{"Latest,6", "6", "6 []"},
+		{"最新,GPT-5.6 Sol", "latest", " [latest]"},
+	} {
+		var models []tasks.Option
+		for label := range strings.SplitSeq(c.offer, ",") {
+			models = append(models, tasks.Option{Label: label})
+		}
+		if model, effort := profile.SplitRequest(c.request, models); fmt.Sprint(model.Label, " ", effort) != c.want {
+			t.Errorf("%q among %s: got %s %s, want %s", c.request, c.offer, model.Label, effort, c.want)
 		}
 	}
 }

@@ -73,7 +73,9 @@ type pickerRules struct {
 	ViewToggle   string  `json:"view_toggle"`
 	EffortFlyout string  `json:"effort_flyout"`
 	ProFlyout    string  `json:"pro_flyout"`
+	FlyoutMode   string  `json:"flyout_mode"`
 	Slider       string  `json:"slider"`
+	StepNoise    string  `json:"step_noise"`
 	Tick         string  `json:"tick"`
 	Locked       string  `json:"locked"`
 }

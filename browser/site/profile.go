@@ -35,6 +35,9 @@ type Profile struct {
 		Send    pattern `json:"send"`
 		Resume  pattern `json:"resume"`
 		Record  pattern `json:"record"`
+
+		Upload   pattern `json:"upload"`
+		Uploaded pattern `json:"uploaded"`
 	} `json:"stream"`
 	Page    pageRules         `json:"page"`
 	Models  modelRules        `json:"models"`
@@ -119,6 +122,7 @@ type Timing struct {
 	LookAgain    time.Duration `json:"look_again"`    // the first gap between two fresh loads for one answer; it doubles
 	Stall        time.Duration `json:"stall"`         // until an answer on which nothing moves counts as stalled
 	Upload       time.Duration `json:"upload"`        // until a job's attachments are uploaded
+	UploadMark   time.Duration `json:"upload_mark"`   // until a chip shows that its upload is under way
 	LimitBackoff time.Duration `json:"limit_backoff"` // the first wait for a usage limit that names no reset time
 }
 

@@ -65,6 +65,8 @@ func New(options Options) *App {
 		"GET /backend-api/conversations":                          a.serveHistory,
 		"GET /backend-api/conversations/search":                   a.serveSearch,
 		"POST /backend-api/files":                                 a.serveUpload,
+		"POST /backend-api/files/process_upload_stream":           serveProcessing,
+		"POST " + opaqueRoute + "/put":                            a.serveUpload,
 		"GET /backend-api/estuary/content":                        a.serveContent,
 		"GET /backend-api/conversation/{id}/interpreter/download": a.serveDownloadLink,
 		"GET /backend-api/files/download/{file}":                  serveFileLink,

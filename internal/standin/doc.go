@@ -69,8 +69,8 @@
 //	Send misbehaves    IgnoreSend, TurnGate, SendDisabled, DraftLimit
 //	Challenge          ChallengeScript (harmless), ShowDialog(DialogChallenge)
 //	Markup variants    Code, TurnTag, UnitKeys, NoMessageIDs, NoTurnIDs, Japanese, Cyrillic, Remove, Duplicate
-//	Model picker       Picker, Models, Efforts, Model, Effort, Locked, PickerForgets, Mode; see Send and App.PickerOpens
-//	Attachments        UploadGates, RefuseFiles, RenameUploads, PasteChipAt; see Send.Attachments and App.Uploads
+//	Model picker       Picker, Models, Efforts, Model, Effort, Locked, Limited, PickerForgets, Mode; see Send and App.PickerOpens
+//	Attachments        UploadGates, UploadMarkAfter, RefuseFiles, RenameUploads, PasteChipAt; see Send.Attachments and App.Uploads
 //	Search             OlderSearch, SearchPageSize, SearchGate
 //	Projects           open /g/g-p-ID/project or /g/g-ID; App.SeedIn; see Send.Project
 //	Temporary chats    open /?temporary-chat=true; TemporaryKeepsRoute, TemporaryRecord, NoTemporary; see Send.Temporary

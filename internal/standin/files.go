@@ -72,6 +72,11 @@ func (a *App) serveUpload(w http.ResponseWriter, r *http.Request) {
 	writeJSON(w, http.StatusOK, object{"id": file.id, "name": file.Name})
 }
 
+// serveProcessing answers the last request of an upload.
+func serveProcessing(w http.ResponseWriter, _ *http.Request) {
+	writeJSON(w, http.StatusOK, object{"event": "file.processing.completed"})
+}
+
 // File is a generated image, or a download that an answer offers.
 type File struct {
 	// Name is an image's description, or a download's file name.

@@ -113,13 +113,17 @@ type Options struct {
 	Model, Effort string
 	// Locked names models and efforts that are shown but cannot be had. Trying a locked effort logs ClickUpgrade.
 	Locked []string
+	// Limited names efforts whose allowance is used up. They join the models as disabled rows, and the slider is disabled on the first step.
+	Limited []string
 	// PickerForgets undoes a choice when the menu closes.
 	PickerForgets bool
 	// Mode shows the Chat/Work switch, set at first to "chat" or "work".
 	Mode string
 
-	// UploadGates hold back the end of an upload, by file name. Send stays enabled meanwhile, and leaves the file out.
+	// UploadGates hold back the end of an upload, by file name. Send looks enabled meanwhile, and a click is ignored.
 	UploadGates map[string]*Gate `json:"-"`
+	// UploadMarkAfter is how late a chip shows that its upload is under way. The site's can be 2.5 seconds.
+	UploadMarkAfter time.Duration
 	// RefuseFiles names files that the server refuses: the chip goes, and an alert says so.
 	RefuseFiles []string
 	// RenameUploads turns a.md into a(1).md. A name that was uploaded before is renamed in any case.

@@ -43,14 +43,28 @@ function pickerParts() {
       element,
       door: at - 1,
       model: door ? !is(door, rules.effort_flyout) && !is(door, rules.pro_flyout) : is(element, rules.model_row),
-      label: (door && is(door, rules.pro_flyout) ? 'Pro ' : '') + (shownWords(element)[0] ?? ''),
+      label: (door && is(door, rules.pro_flyout) ? `${rules.flyout_mode} ` : '') + (shownWords(element)[0] ?? ''),
     }));
   });
   return { menu, doors, rows, slider: all(menu, rules.slider)[0] };
 }
 
-/** @param {Element} row */
-function readSlider(row) {
+/**
+ * A step's description may begin with words of the selected model's name.
+ * @param {string} said
+ * @param {string} model
+ */
+function stepName(said, model) {
+  const words = said.replace(new RegExp(site.picker.step_noise, 'gsu'), '').trim().split(' ');
+  while (words.length > 1 && model.split(' ').includes(words[0] ?? '')) words.shift();
+  return words.join(' ');
+}
+
+/**
+ * @param {Element} row
+ * @param {string} model
+ */
+function readSlider(row, model) {
   const number = (/** @type {string} */ name) => Number(row.querySelector('[role=slider]')?.getAttribute(name));
   const said = (row.getAttribute('aria-describedby') ?? '').split(' ').map((id) => document.getElementById(id)?.textContent ?? '').find(Boolean);
   const locked = all(row, site.picker.tick).findIndex((tick) => allWithSelf(tick, site.picker.locked).length > 0);
@@ -58,7 +72,8 @@ function readSlider(row) {
     now: number('aria-valuenow') - number('aria-valuemin'),
     // A locked step is an offer to upgrade, so the slider never goes that far.
     last: locked >= 0 ? locked - 1 : number('aria-valuemax') - number('aria-valuemin'),
-    label: (said ?? '').split(/[,、]/u)[0]?.replace(/^[\d.]+\s+/, '').trim(),
+    label: stepName(said ?? '', model),
+    disabled: !enabled(row),
     hidden: Boolean(row.closest('[inert]')),
   };
 }
@@ -71,7 +86,7 @@ api.picker = () => {
     label: pickerLabel(),
     open: Boolean(parts && (parts.rows.length > 0 || parts.slider)),
     doors: parts?.doors.length,
-    slider: parts?.slider && readSlider(parts.slider),
+    slider: parts?.slider && readSlider(parts.slider, parts.rows.find(({ element }) => element.ariaChecked === 'true')?.label ?? ''),
     rows: parts?.rows.map(({ element, ...row }) => ({
       ...row,
       checked: element.getAttribute('aria-checked') === 'true',

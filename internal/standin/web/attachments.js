@@ -1,9 +1,9 @@
 // Uploads, their chips, and the long paste that becomes one.
 
-import { control, h, iconButton, options, september, t, textButton, toast } from "./core.js";
+import { control, h, iconButton, options, post, september, t, textButton, toast } from "./core.js";
 import { pastedRuns, plainText } from "./editor.js";
 
-/** @typedef {{id: string, name: string, pasted?: string}} Upload the id is empty while it is under way */
+/** @typedef {{id: string, name: string, pasted?: string, marked?: boolean}} Upload the id is empty while it is under way */
 
 const filesPerTurn = 20;
 /** @type {Upload[]} */
@@ -23,6 +23,7 @@ function remove(upload) {
 /** @param {Upload} upload @param {number} at */
 function chip(upload, at) {
   const { id, name, pasted } = upload;
+  const busy = !id && upload.marked;
   const expand = pasted !== undefined && textButton("Show in text field", {
     class: "link",
     click() {
@@ -33,10 +34,10 @@ function chip(upload, at) {
   const removeButton = iconButton(september ? `Remove ${name}` : `Remove file ${at + 1}: ${name}`, "✕", { click: () => remove(upload) });
   if (september) {
     return h("div", { class: "group/composer-attachment chip" },
-      h("button", { "type": "button", "class": `composer-attachment-surface${id ? "" : " cursor-wait"}`, "aria-label": name }, name), expand, removeButton);
+      h("button", { "type": "button", "class": `composer-attachment-surface${busy ? " cursor-wait" : ""}`, "aria-label": name }, name), expand, removeButton);
   }
   return h("div", { "role": "group", "aria-label": name, "class": "group/file-tile chip" },
-    !id && h("span", { role: "progressbar", class: "tick" }), h("span", {}, name), expand, removeButton);
+    busy && h("span", { role: "progressbar", class: "tick" }), h("span", {}, name), expand, removeButton);
 }
 
 function draw() {
@@ -51,13 +52,20 @@ async function attach(name, body, pasted) {
     return;
   }
   /** @type {Upload} */
-  const upload = { id: "", name, pasted };
+  const upload = { id: "", name, pasted, marked: !options.UploadMarkAfter };
   uploads.push(upload);
   draw();
+  setTimeout(() => {
+    if (upload.id || upload.marked) return;
+    upload.marked = true;
+    draw();
+  }, options.UploadMarkAfter / 1e6);
   const query = new URLSearchParams({ name, ...(pasted !== undefined && { pasted: "" }) });
-  const response = await fetch(`/backend-api/files?${query}`, { method: "POST", body }).catch(() => undefined);
+  const response = await fetch(`${options.OpaqueStream ? "/api/talk/put" : "/backend-api/files"}?${query}`, { method: "POST", body }).catch(() => undefined);
   if (response?.ok) {
-    Object.assign(upload, await response.json());
+    const file = await response.json();
+    if (!options.OpaqueStream) await (await post("/backend-api/files/process_upload_stream", { file_id: file.id })).text();
+    Object.assign(upload, file);
     draw();
   } else {
     remove(upload);
@@ -79,6 +87,10 @@ export function takePaste(data) {
   if (text.length < options.PasteChipAt) return false;
   void attach("Pasted text", new Blob([text]), text);
   return true;
+}
+
+export function isUploading() {
+  return uploads.some((upload) => !upload.id);
 }
 
 export function hasAttachments() {

@@ -1,6 +1,6 @@
 // The form at the foot of the page: the draft, Send and Stop.
 
-import { attachFiles, chips, composerHooks, fileInputs, hasAttachments, takeAttachments, takePaste } from "./attachments.js";
+import { attachFiles, chips, composerHooks, fileInputs, hasAttachments, isUploading, takeAttachments, takePaste } from "./attachments.js";
 import { boot, control, h, iconButton, logClick, options, painters, passGate, picture, post, runningTurn, september, sleep, state, t } from "./core.js";
 import { aboveComposer } from "./dialogs.js";
 import { createEditor, plainText, serialise } from "./editor.js";
@@ -83,7 +83,7 @@ function drawButtons() {
 /** Sends the draft, and reports whether it did. */
 export function submit() {
   if (!canSend() || runningTurn()) return false;
-  if (options.IgnoreSend) {
+  if (options.IgnoreSend || isUploading()) {
     logClick("ignored-send");
     return false;
   }

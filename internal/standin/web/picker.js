@@ -5,7 +5,8 @@ import { menuItem, menuTrigger, submenu } from "./menu.js";
 
 const storageKey = `oai/apps/${boot.account}/model`;
 const models = options.Models ?? ["Latest", "GPT-5.6 Sol", "GPT-5.5"];
-const efforts = options.Efforts ?? ["Instant", "Medium", "High", "Extra High", "Pro"];
+const limited = options.Limited ?? [];
+const efforts = limited.length > 0 ? ["Instant"] : options.Efforts ?? ["Instant", "Medium", "High", "Extra High", "Pro"];
 
 /** @type {{model: string, effort: string, mode: string}} */
 const choice = {
@@ -15,6 +16,8 @@ const choice = {
   ...JSON.parse(localStorage.getItem(storageKey) ?? "{}"),
 };
 
+if (limited.length > 0) choice.effort = "Instant";
+
 /** @param {Partial<typeof choice>} change */
 function choose(change) {
   Object.assign(choice, change);
@@ -23,7 +26,7 @@ function choose(change) {
 }
 
 /** @param {string} label */
-const locked = (label) => options.Locked?.includes(label) ?? false;
+const locked = (label) => Boolean(options.Locked?.includes(label)) || limited.includes(label);
 /** @param {string} label */
 const slug = (label) => label.toLowerCase().replace(/[ .]+/g, "-");
 /** @param {string} model */
@@ -32,7 +35,7 @@ const version = (model) => model === "Latest" ? "6" : model.replace("GPT-", "");
 /** What a send says of the choice. */
 export function modelRequest() {
   const family = /^(Instant|Pro)/.exec(choice.effort)?.[0] ?? "thinking";
-  return { model: slug(`${choice.model === "Latest" ? "GPT-6" : choice.model} ${family}`), effort: choice.effort.toLowerCase(), client: choice };
+  return { model: slug(`GPT-${version(choice.model)} ${family}`), effort: choice.effort.toLowerCase(), client: choice };
 }
 
 /** @param {"model" | "effort"} part @param {string} value @param {string} [label] */
@@ -45,20 +48,20 @@ function radio(part, value, label = value) {
     "data-testid": options.Picker === "switcher" && part === "model" && `model-switcher-${slug(value)}`,
     ...(september ? { "data-model-selected": checked && "true" } : { "data-state": checked ? "checked" : "unchecked" }),
   });
-  if (value === "GPT-5.5") row.append(h("span", { class: "small" }, "Leaving soon"));
+  if (value === "GPT-5.5" || value === "GPT-5.6 Sol" && !models.includes("Latest")) row.append(h("span", { class: "small" }, "Leaving soon"));
   return row;
 }
 
 /** @param {() => void} moved */
 function sliderRow(moved) {
   const status = h("span", { id: `status-${uuid()}`, class: "sr-only" });
-  const thumb = h("span", { "role": "slider", "aria-hidden": "true", "aria-valuemin": 0, "aria-valuemax": efforts.length - 1 });
+  const thumb = h("span", { "role": "slider", "aria-hidden": "true", "aria-valuemin": 0, "aria-valuemax": Math.max(efforts.length - 1, 1) });
   const ticks = efforts.map((effort, at) => h("span", { "class": "tick", "data-locked": locked(effort) && "true", "click": () => move(at) }));
   const draw = () => {
     const now = efforts.indexOf(choice.effort);
     thumb.setAttribute("aria-valuenow", String(now));
     ticks.forEach((tick, at) => tick.setAttribute("data-selected", String(at <= now)));
-    status.textContent = options.Japanese ? `${t(choice.effort)}、${efforts.length} 件中 ${now + 1} 件目。` : `${choice.effort}, ${now + 1} of ${efforts.length}.`;
+    status.textContent = options.Japanese ? `${t(choice.effort)}、${efforts.length} 件中 ${now + 1} 件目。` : `${limited.length > 0 ? `${version(choice.model)} ` : ""}${choice.effort}, ${now + 1} of ${efforts.length}.`;
     moved();
   };
   const move = (/** @type {number} */ to) => {
@@ -71,14 +74,14 @@ function sliderRow(moved) {
     if (key === "ArrowLeft" || key === "ArrowRight") move(efforts.indexOf(choice.effort) + (key === "ArrowLeft" ? -1 : 1));
   };
   draw();
-  const marks = { "role": "menuitem", "tabindex": -1, "class": "item", "aria-label": t("Power"), "aria-describedby": status.id };
+  const marks = { "role": "menuitem", "tabindex": -1, "class": "item", "aria-label": t("Power"), "aria-describedby": status.id, "aria-disabled": limited.length > 0 && "true" };
   return [h("div", { ...marks, "data-reasoning-slider": september && "true", keydown },
     h("div", { class: "slider", [september ? "data-model-picker-power-slider" : "data-model-reasoning-effort-slider"]: "" }, ticks, thumb)), status];
 }
 
 function sliderMenu() {
   const effort = h("span");
-  let advanced = false;
+  let advanced = limited.length > 0;
   const click = () => {
     advanced = !advanced;
     draw();
@@ -88,7 +91,7 @@ function sliderMenu() {
   const panel = (/** @type {string} */ view, /** @type {HTMLElement[]} */ rows) => h("div", { "data-testid": !september && `composer-model-picker-slider-${view}-view` }, rows);
   const panels = [
     panel("simple", sliderRow(() => effort.replaceChildren(t(choice.effort)))),
-    panel("advanced", models.map((model) => radio("model", model))),
+    panel("advanced", [...models.map((model) => radio("model", model)), ...limited.map((effort) => radio("effort", effort))]),
   ];
   const content = h("div", { "data-testid": !september && "composer-intelligence-picker-content" }, toggle, panels);
   const draw = () => {

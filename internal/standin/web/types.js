@@ -38,6 +38,8 @@
  * @property {string[] | null} Models
  * @property {string[] | null} Efforts
  * @property {string[] | null} Locked
+ * @property {string[] | null} Limited
+ * @property {number} UploadMarkAfter nanoseconds
  * @property {number} PasteChipAt
  * @property {boolean} PickerForgets
  * @property {boolean} TemporaryKeepsRoute

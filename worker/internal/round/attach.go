@@ -1,6 +1,7 @@
 package round
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -62,8 +63,9 @@ func (r *Round) awaitUploads(ctx context.Context, before *browser.Snapshot) erro
 		return strings.Join(slices.DeleteFunc(slices.Clone(v.Alerts), func(alert string) bool { return slices.Contains(before.Alerts, alert) }), " ")
 	}
 	view, err := r.Tabs.Await(ctx, q, r.Timing.Ready, func(v *browser.Snapshot) bool { return len(v.Chips) >= chips || complaint(v) != "" || v.Blocker != nil })
+	ended := false
 	if err == nil {
-		view, err = r.Tabs.Await(ctx, q, r.Timing.Upload, func(v *browser.Snapshot) bool { return len(v.Chips) != chips || uploading(v) == "" || v.Blocker != nil })
+		view, ended, err = r.awaitUploadProof(ctx, chips)
 	}
 	switch {
 	case err != nil:
@@ -72,8 +74,8 @@ func (r *Round) awaitUploads(ctx context.Context, before *browser.Snapshot) erro
 		return view.Blocker.Trouble()
 	case len(view.Chips) != chips || !chipsAre(view.Chips, r.Job.Files()):
 		return r.giveUp(hold.New(tasks.CodeAttachmentRefused, "%s", strings.TrimSpace("Nothing was sent: the app did not take every attachment. "+complaint(view))))
-	case uploading(view) != "":
-		return r.giveUp(hold.New(tasks.CodeUploadTimeout, "Nothing was sent: the upload of %q had not ended after %s.", uploading(view), r.Timing.Upload))
+	case !ended:
+		return r.giveUp(hold.New(tasks.CodeUploadTimeout, "Nothing was sent: the upload of %q had not ended after %s.", cmp.Or(uploading(view), view.Chips[0].Name), r.Timing.Upload))
 	}
 	return nil
 }
