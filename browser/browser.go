@@ -47,6 +47,8 @@ type Browser struct {
 	tabs    map[string]*Tab
 	shown   map[string]bool // silent tabs that have been brought to the front
 	fence   *Fence
+	// everyday means that the browser is the person's own. Its connection outlasts Close.
+	everyday bool
 	// typing names the way of inserting text that was tried last, and the one whose text was last committed.
 	// fallback means that the way tried last is not the profile's.
 	typing struct {
@@ -58,24 +60,40 @@ type Browser struct {
 // Connect attaches to the browser at a DevTools endpoint, without touching any tab. ctx bounds the
 // attempt only.
 func Connect(ctx context.Context, endpoint string, profile *site.Profile) (*Browser, error) {
-	socket, id, err := discover(ctx, endpoint)
-	if err != nil {
-		return nil, unreachable(endpoint, err)
+	b := &Browser{profile: profile, everyday: IsEveryday(endpoint), tabs: map[string]*Tab{}, shown: map[string]bool{}}
+	if b.everyday {
+		root, id, err := everydayRoot(ctx, endpoint, true)
+		if err != nil {
+			return nil, err
+		}
+		b.id = id
+		b.ctx, b.close = context.WithCancel(root)
+	} else {
+		socket, id, err := discover(ctx, endpoint)
+		if b.id = id; err == nil {
+			b.ctx, b.close, err = dial(ctx, socket)
+		}
+		if err != nil {
+			return nil, unreachable(endpoint, err)
+		}
 	}
-	quiet := func(string, ...any) {}
-	allocator, release := remote.NewAllocator(context.Background(), socket, remote.NoModifyURL)
-	root, _ := chromedp.NewContext(allocator, chromedp.WithLogf(quiet), chromedp.WithErrorf(quiet)) // ends with its allocator
-	b := &Browser{id: id, profile: profile, ctx: root, close: release, tabs: map[string]*Tab{}, shown: map[string]bool{}}
+	b.conn = chromedp.FromContext(b.ctx).Browser
+	return b, nil
+}
 
+// dial opens a DevTools socket, and returns the context that lives as long as it does. ctx bounds the attempt only.
+func dial(ctx context.Context, socket string) (context.Context, context.CancelFunc, error) {
+	quiet := func(string, ...any) {}
+	allocator, release := remote.NewAllocator(context.Background(), socket, remote.NoModifyURL, remote.WithDialTimeout(0))
+	root, _ := chromedp.NewContext(allocator, chromedp.WithLogf(quiet), chromedp.WithErrorf(quiet)) // ends with its allocator
 	stop := context.AfterFunc(ctx, release)
 	defer stop()
 	// Unlike every other first call, this one connects without opening a tab.
 	if _, err := chromedp.Targets(root); err != nil {
 		release()
-		return nil, unreachable(endpoint, err)
+		return nil, nil, err
 	}
-	b.conn = chromedp.FromContext(root).Browser
-	return b, nil
+	return root, release, nil
 }
 
 // ID is the browser's own id. It is the same under every spelling of the endpoint, and new after a restart.

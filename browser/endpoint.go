@@ -16,6 +16,17 @@ import (
 	"cbq/tasks"
 )
 
+// errAsksFirst is what a browser answers that lets nobody in without asking its person.
+var errAsksFirst = errors.New("what answers there (404 Not Found) is not a browser's debugging port, or is that of an everyday Chrome, which needs --cdp auto")
+
+// CheckEndpoint reports what is wrong with the name of a browser.
+func CheckEndpoint(endpoint string) (err error) {
+	if !IsEveryday(endpoint) {
+		_, err = ParseEndpoint(endpoint)
+	}
+	return err
+}
+
 // ParseEndpoint reads a DevTools endpoint given as host:port or as an http or ws address.
 func ParseEndpoint(endpoint string) (*url.URL, error) {
 	address := endpoint
@@ -58,6 +69,9 @@ func discover(ctx context.Context, endpoint string) (socket, id string, err erro
 		return "", "", err
 	}
 	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode == http.StatusNotFound {
+		return "", "", errAsksFirst
+	}
 	var version struct{ WebSocketDebuggerURL string }
 	_ = json.NewDecoder(io.LimitReader(response.Body, 1<<16)).Decode(&version) // the next check covers it
 	told, err := url.Parse(version.WebSocketDebuggerURL)
@@ -76,10 +90,15 @@ func unreachable(endpoint string, err error) *Trouble {
 	return troublef(tasks.CodeBrowserUnreachable, "No browser answers at %s (%v). Start one with a debugging port; the job then goes on by itself.", endpoint, err)
 }
 
-// Ping checks that a browser answers at a DevTools endpoint, without attaching to it.
+// Ping checks that a browser answers at a DevTools endpoint, without attaching to it. An everyday browser answers once
+// the person has allowed the process's connection, which this asks for unless they have refused.
 func Ping(ctx context.Context, endpoint string) error {
 	ctx, cancel := context.WithTimeout(ctx, replyLimit)
 	defer cancel()
+	if IsEveryday(endpoint) {
+		_, _, err := everydayRoot(ctx, endpoint, false)
+		return err
+	}
 	if _, _, err := discover(ctx, endpoint); err != nil {
 		return unreachable(endpoint, err)
 	}

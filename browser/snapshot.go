@@ -269,6 +269,9 @@ func (t *Tab) Evidence(ctx context.Context) (html string, shot []byte) {
 		Clip *page.Viewport
 	}
 	_ = t.call(ctx, "evidence", nil, &seen) // off the site there is only the picture
+	if t.away.Load() && t.browser.everyday {
+		return "", nil
+	}
 	taken, _ := send(ctx, t, page.CaptureScreenshot, page.CaptureScreenshotParams{OptimizeForSpeed: new(true), Clip: seen.Clip})
 	return seen.HTML, taken.Data
 }

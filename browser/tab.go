@@ -17,6 +17,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 
+	"cbq/browser/site"
 	"cbq/tasks"
 )
 
@@ -44,6 +45,7 @@ type Tab struct {
 	scriptFor int64                  // the value of documents when it was installed
 	documents atomic.Int64           // how often the tab has changed its document
 	crashed   atomic.Bool
+	away      atomic.Bool // it shows another site
 	dialog    atomic.Bool // a JavaScript dialog is open, and the page is stopped until it is answered
 	drawing   bool
 }
@@ -51,7 +53,7 @@ type Tab struct {
 // Attach attaches to a tab, or returns the attachment that it has.
 func (b *Browser) Attach(ctx context.Context, id string) (*Tab, error) {
 	t := b.tabs[id]
-	if t == nil {
+	if t == nil || t.away.Load() && t.ctx.Err() != nil {
 		t = &Tab{browser: b, id: id, changed: make(chan struct{}, 1)}
 		t.stream.init(t)
 		if err := t.attach(ctx); err != nil {
@@ -134,6 +136,7 @@ func (t *Tab) hear(event any) {
 		}
 		t.stream.pageWent()
 		t.records.forget()
+		t.leaveIfAway(t.browser.profile.Route(e.Frame.URL).Place == site.Away)
 		t.crashed.Store(false)
 		t.documents.Add(1)
 	case *inspector.EventTargetCrashed:

@@ -171,17 +171,20 @@ const presenceInterval = 5 * time.Second
 // watchPresence keeps the ledger told whether the lane's browser answers, until ctx ends. An idle lane has
 // no other reason to look. It touches neither the lane's connection nor any tab.
 func (s *laneSession) watchPresence(ctx context.Context) {
-	for said, stored := false, false; ctx.Err() == nil; run.Rest(ctx, presenceInterval) {
+	for said, stored := "", false; ctx.Err() == nil; run.Rest(ctx, presenceInterval) {
 		err := browser.Ping(ctx, s.Endpoint)
-		away := err != nil
-		if stored && away == said {
+		away, cause := err != nil, ""
+		if away {
+			cause = err.Error()
+		}
+		if stored && cause == said {
 			continue
 		}
 		// The lane's own loop deals with a Redis that is away.
-		if stored = s.Ledger.SetBrowserAway(ctx, s.Lane, away) == nil; !stored || away == said {
+		if stored = s.Ledger.SetBrowserAway(ctx, s.Lane, away) == nil; !stored || cause == said {
 			continue
 		}
-		if said = away; away {
+		if said = cause; away {
 			s.Log.Warn("the browser is away", "cause", err)
 		} else {
 			s.Log.Info("the browser is back")

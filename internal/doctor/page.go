@@ -20,7 +20,10 @@ func (r *Report) Browser(ctx context.Context, endpoint string, profile *site.Pro
 	limited, cancel := context.WithTimeout(ctx, connectLimit)
 	defer cancel()
 	b, err := browser.Connect(limited, endpoint, profile)
-	if err != nil {
+	if err != nil && browser.IsEveryday(endpoint) {
+		r.Add("browser", Fail, "Then run the doctor again.", "%s", err)
+		return
+	} else if err != nil {
 		r.Add("browser", Fail, "Run: cbq browser --cdp "+endpoint, "No browser answers at %s.", endpoint)
 		return
 	}

@@ -27,7 +27,7 @@ type BrowserOptions struct {
 
 // Register adds the options as flags.
 func (o *BrowserOptions) Register(flags *pflag.FlagSet) {
-	flags.StringVar(&o.CDP, "cdp", "", "the browser's DevTools `URL` (default "+defaultCDP+")")
+	flags.StringVar(&o.CDP, "cdp", "", "the browser's DevTools `URL`, or auto for your everyday Chrome (default "+defaultCDP+")")
 	flags.StringVar(&o.WebURL, "web-url", "", "the chat app's `URL` (default: the site profile's)")
 	flags.StringVar(&o.Profile, "site", "", "the site profile: chatgpt (the default), llamacpp, streamlit or a `file`")
 	flags.UintVar(&o.connectMS, "cdp-connect-timeout-ms", 60000, "`milliseconds` for each attempt to reach the browser")
@@ -46,7 +46,7 @@ func (o *BrowserOptions) ConnectTimeout() time.Duration {
 func (o *BrowserOptions) Site() (*site.Profile, error) {
 	profile, err := site.Load(o.Profile, o.WebURL)
 	if err == nil && o.CDP != "" {
-		_, err = browser.ParseEndpoint(o.CDP)
+		err = browser.CheckEndpoint(o.CDP)
 	}
 	if err != nil {
 		return nil, &ExitError{Code: ExitUsage, Cause: err}

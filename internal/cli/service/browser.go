@@ -49,6 +49,9 @@ func openBrowser(ctx context.Context, a *app.App, o *app.BrowserOptions, headles
 	if err != nil {
 		return err
 	}
+	if browser.IsEveryday(o.CDP) {
+		return app.Usagef("with --cdp auto, cbq uses the browser that you open yourself. %s", browser.EverydayAdvice)
+	}
 	endpoint, _ := browser.ParseEndpoint(o.Setup().CDP) // site has checked it
 	port, err := strconv.Atoi(endpoint.Port())
 	if host := endpoint.Hostname(); err != nil || host != "localhost" && !net.ParseIP(host).IsLoopback() {

@@ -46,7 +46,7 @@ func (o *workerOptions) parseLane(a *app.App, spec string) (lane worker.Lane, er
 	lane = worker.Lane{Name: name, Setup: options.Setup()}
 	if err = tasks.CheckLane(name); err == nil && named {
 		lane.CDP = cdp
-		_, err = browser.ParseEndpoint(cdp)
+		err = browser.CheckEndpoint(cdp)
 	}
 	if err != nil {
 		return lane, app.Usagef("--lane takes NAME or NAME=CDP: %w", err)

@@ -62,13 +62,20 @@ func VisibleChromium(t testing.TB, url string, args ...string) *Browser {
 	if runtime.GOOS != "linux" {
 		return newBrowser(t, launch.Options{URL: url, Args: args})
 	}
-	xvfb, number := Serve(t, exec.Command("Xvfb", "-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp"), `(?m)^\d+\n`)
-	t.Cleanup(func() { xvfb.Stop(5 * time.Second) }) // Gently, so that it removes its socket.
 	return newBrowser(t, launch.Options{
 		URL:  url,
 		Args: append([]string{"--ozone-platform=x11"}, args...),
-		Env:  []string{"DISPLAY=:" + strings.TrimSpace(number)},
+		Env:  []string{virtualDisplay(t)},
 	})
+}
+
+// virtualDisplay starts an Xvfb, and returns the variable that names it.
+func virtualDisplay(t testing.TB, args ...string) string {
+	t.Helper()
+	args = append(args, "-displayfd", "1", "-screen", "0", "1280x900x24", "-nolisten", "tcp")
+	xvfb, number := Serve(t, exec.Command("Xvfb", args...), `(?m)^\d+\n`)
+	t.Cleanup(func() { xvfb.Stop(5 * time.Second) }) // Gently, so that it removes its socket.
+	return "DISPLAY=:" + strings.TrimSpace(number)
 }
 
 func newBrowser(t testing.TB, options launch.Options) *Browser {
