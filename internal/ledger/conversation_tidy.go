@@ -11,6 +11,8 @@ import (
 // keepTidy gives a conversation its job's wish to stay out of the app's sidebar, or refuses one that it cannot meet.
 func keepTidy(c *Conversation, r *Record) error {
 	switch {
+	case (r.Temporary || c.Temporary) && r.Tool == tasks.ToolResearch:
+		return refuse("the tool research cannot be used in a temporary chat")
 	case c.FirstJob == r.ID:
 		c.Temporary = r.Temporary
 	case r.Temporary && !c.Temporary:

@@ -72,6 +72,7 @@ func TestTemporaryChatsKeepTheirTabs(t *testing.T) {
 		for refusal, args := range map[string][]string{
 			"is not a temporary chat": {"--temporary", "-c", "saved"},
 			"nothing to archive":      {"--archive", "-c", "a"},
+			"research cannot be used": {"--tool", "research", "-c", "a"},
 			"never listed":            {"--temporary", "--archive"},
 			"cannot be in a project":  {"--temporary", "--project", r.URL + "/g/g-p-abc/project"},
 		} {
