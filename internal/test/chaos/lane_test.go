@@ -153,7 +153,10 @@ func (l *lane) next() (order ordered, args []string) {
 		l.reports++
 		l.expectReport()
 	}
-	args = []string{"enqueue", "--key", fmt.Sprint(l.name, "-", l.ordered), "--lane", l.name, "--tool=" + order.Tool}
+	args = []string{"enqueue", "--key", fmt.Sprint(l.name, "-", l.ordered), "--lane", l.name}
+	if order.Tool != "" {
+		args = append(args, "--tool", order.Tool)
+	}
 	if order.First = len(l.aliases) == 0 || l.dice.IntN(4) == 0; order.First {
 		order.Alias = fmt.Sprint(l.name, "-chat", l.ordered)
 		l.aliases = append(l.aliases, order.Alias)
