@@ -72,7 +72,7 @@ func (b *batch) atPoint(variable, announcement string) *rig.Process {
 }
 
 func (b *batch) killProducer() bool {
-	order, args := b.next()
+	order, args := b.next(false)
 	b.redis.RLock()
 	died := b.Run(append([]string{"CBQ_CRASH_AT=" + pick(b.dice, "after:add", "before:issue")}, args...)...).Code == -1
 	b.redis.RUnlock()

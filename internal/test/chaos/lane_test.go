@@ -139,15 +139,17 @@ func (l *lane) serving() (worker *rig.Process) {
 }
 
 // next makes up a job. One in four has the same words as many others, in new chats and old, on both lanes.
-// One in thirteen asks for research, and one in four for another tool.
-func (l *lane) next() (order ordered, args []string) {
+// One in thirteen asks for research, and one in four for another tool, unless the job is to be plain.
+func (l *lane) next(plain bool) (order ordered, args []string) {
 	l.ordered++
 	order = ordered{Lane: l.name, Prompt: fmt.Sprintf("Prompt %d of %s.", l.ordered, l.name)}
 	if l.dice.IntN(4) == 0 {
 		order.Prompt = "continue"
 	}
-	order.Tool = map[int]string{2: tasks.ToolSearch, 7: tasks.ToolImage}[l.ordered%8]
-	if l.ordered%13 == 4 {
+	if !plain {
+		order.Tool = map[int]string{2: tasks.ToolSearch, 7: tasks.ToolImage}[l.ordered%8]
+	}
+	if !plain && l.ordered%13 == 4 {
 		order.Tool = tasks.ToolResearch
 		order.Prompt = fmt.Sprintf("Prompt %d of %s.%s", l.ordered, l.name, researchMark)
 		l.reports++
@@ -238,8 +240,9 @@ type batch struct {
 // queue fills the batch.
 func (b *batch) queue() {
 	for len(b.ids) < jobsPerFault {
-		order, args := b.next()
-		if len(b.ids) == jobsPerFault-1 && b.fails > 0 && !order.First && order.Tool == "" {
+		climbs := len(b.ids) == jobsPerFault-1 && b.fails > 0
+		order, args := b.next(climbs)
+		if climbs && !order.First {
 			order.Fails, order.Prompt = b.fails, fmt.Sprintf("Prompt %d of %s fails %d times", b.ordered, b.name, b.fails)
 			args = append(args[:len(args)-1], "--auto-recover", order.Prompt)
 		} else if len(b.ids) == jobsPerFault-1 {
