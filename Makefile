@@ -34,6 +34,7 @@ test: test-tools
 	$(GO_TEST) -short -timeout 14m ./...
 
 test-all: test-tools
+	@.ci/install libreoffice
 	$(GO_TEST) -timeout 1h ./...
 
 lint: lint-go lint-js lint-lua

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -12,6 +13,49 @@ import (
 
 	"cbq/internal/folder"
 )
+
+// Find lists the files that a folder or a glob stands for, as for a batch with a row for each, under names that
+// start as the pattern does. It leaves out what an attachment would. A pattern that names a file gives that.
+func Find(pattern string) (files []Source, leftOut []Omission, err error) {
+	dir, glob := folder.Split(pattern)
+	if glob == "" {
+		info, err := os.Stat(dir)
+		if err != nil || !info.Mode().IsRegular() {
+			return nil, nil, refusef("no file or folder is called %q", pattern)
+		}
+		return []Source{{filepath.ToSlash(dir), dir, info.Size()}}, nil, nil
+	}
+	if files, leftOut, err = list(dir, glob, filepath.ToSlash(dir)); err != nil {
+		return nil, nil, refusal(err.Error())
+	}
+	return files, leftOut, nil
+}
+
+func named(name string) (Source, error) {
+	file, err := openAttachment(name)
+	if err != nil {
+		return Source{}, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return Source{}, err
+	}
+	return Source{filepath.Base(name), name, info.Size()}, nil
+}
+
+// list names a folder's files below a label.
+func list(dir, glob, label string) (files []Source, leftOut []Omission, err error) {
+	listing, err := folder.List(dir, glob)
+	for _, file := range listing.Files {
+		files = append(files, Source{path.Join(label, file.Name), file.Path, file.Size})
+	}
+	for _, omission := range listing.LeftOut {
+		omission.Name = strings.TrimPrefix(label+"/"+omission.Name, "./")
+		leftOut = append(leftOut, omission)
+	}
+	return files, leftOut, err
+}
 
 // gather turns files, folders and globs into at most so many uploads. A file that is named always goes by itself.
 func gather(paths []string, room int) (p Preview, err error) {
@@ -22,34 +66,27 @@ func gather(paths []string, room int) (p Preview, err error) {
 			sets = append(sets, name)
 			continue
 		}
-		file, err := openAttachment(name)
+		file, err := named(name)
 		if err != nil {
 			return p, err
 		}
-		info, err := file.Stat()
-		if err := cmp.Or(err, file.Close()); err != nil {
-			return p, err
-		}
-		p.Uploads, taken[realPath(name)] = append(p.Uploads, single(Source{filepath.Base(name), name, info.Size()})), true
+		p.Uploads, taken[realPath(name)] = append(p.Uploads, single(file)), true
 	}
 	var found []Source
 	for i, label := range labels(sets) {
 		dir, glob := folder.Split(sets[i])
-		listing, err := folder.List(dir, glob)
+		files, leftOut, err := list(dir, glob, label)
 		if err != nil {
 			return p, refusef("cannot attach %q: %v", sets[i], err)
 		}
-		for _, file := range listing.Files {
+		for _, file := range files {
 			if !taken[file.Path] {
-				found, taken[file.Path] = append(found, Source{path.Join(label, file.Name), file.Path, file.Size}), true
+				found, taken[file.Path] = append(found, file), true
 			}
 		}
 		dir = realPath(dir)
-		for _, omission := range listing.LeftOut {
-			if !taken[filepath.Join(dir, omission.Name)] {
-				p.LeftOut = append(p.LeftOut, Omission{Name: label + "/" + omission.Name, Why: omission.Why})
-			}
-		}
+		wasNamed := func(o Omission) bool { return taken[filepath.Join(dir, strings.TrimPrefix(o.Name, label))] }
+		p.LeftOut = append(p.LeftOut, slices.DeleteFunc(leftOut, wasNamed)...)
 	}
 	fitted, err := fit(found, room-len(p.Uploads), listKey(paths))
 	p.Uploads = append(p.Uploads, fitted...)

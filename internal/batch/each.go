@@ -3,7 +3,6 @@ package batch
 import (
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 
 	"cbq/enqueue"
@@ -13,7 +12,7 @@ import (
 // Each makes a row of each file that the source's Path stands for, which is a folder or a glob. A row is known by its
 // column "path". The template may also use "content", which the results do not repeat.
 func (s Source) Each() (*File, error) {
-	dir, glob := folder.Split(s.Path)
+	pattern := s.Path
 	s.Path, s.Columns = "", append([]string{"id=path"}, s.Columns...)
 	if s.Template == "" {
 		return nil, errors.New("say what to ask of each file, as in --template 'Summarise {{path}}: {{content}}'")
@@ -27,21 +26,15 @@ func (s Source) Each() (*File, error) {
 			return nil, fmt.Errorf("a file has a {{path}} and a {{content}}, and no %q", name)
 		}
 	}
-	listing := folder.Listing{Files: []folder.File{{Path: dir}}} // a file that is named
-	if glob != "" {
-		if listing, err = folder.List(dir, glob); err != nil {
-			return nil, err
-		}
+	files, leftOut, err := enqueue.Find(pattern)
+	if err != nil {
+		return nil, err
 	}
-	path := func(name string) string { return filepath.ToSlash(filepath.Join(dir, name)) }
-	file := &File{place: func(line int) string { return path(listing.Files[line-1].Name) }}
-	for _, omission := range listing.LeftOut {
-		file.LeftOut = append(file.LeftOut, folder.Omission{Name: filepath.ToSlash(dir) + "/" + omission.Name, Why: omission.Why})
-	}
+	file := &File{LeftOut: leftOut, place: func(line int) string { return files[line-1].Name }}
 	return m.collect(file, func(yield func(record, error) bool) {
 		total := 0
-		for i, found := range listing.Files {
-			rec := record{line: i + 1, cells: cells{{"path", quote(path(found.Name))}}}
+		for i, found := range files {
+			rec := record{line: i + 1, cells: cells{{"path", quote(found.Name)}}}
 			var text string
 			var err error
 			if slices.Contains(m.template.columns, "content") {

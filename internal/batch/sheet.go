@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"iter"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -194,12 +195,36 @@ func (s *sheet) checkFormulas(columns []int) error {
 	return nil
 }
 
+// The formulas of a row of totals: over a range, and below one of Excel's tables.
+var (
+	rangeTotal = regexp.MustCompile(`^(?:SUM|SUBTOTAL|AVERAGE|COUNTA?)\((?:\d+,)?\$?([A-Z]+)\$?\d+:\$?([A-Z]+)\$?\d+\)$`)
+	tableTotal = regexp.MustCompile(`^SUBTOTAL\(\d+,[^\[]*\[[^\[]+\]\)$`)
+)
+
+// isTotal reports whether a row that is the last, or calls itself a total, adds up a column in which it stands.
+func (s *sheet) isTotal(row int) bool {
+	if row < len(s.rows)-1 && !strings.Contains(strings.ToLower(strings.Join(s.rows[row], " ")), "total") {
+		return false
+	}
+	for column := range s.rows[row] {
+		letters, _ := excelize.ColumnNumberToName(column + 1) // it has a cell
+		formula, _ := s.book.GetCellFormula(s.name, spot{row, column}.String())
+		if match := rangeTotal.FindStringSubmatch(formula); match != nil && match[1] == letters && match[2] == letters || tableTotal.MatchString(formula) {
+			return true
+		}
+	}
+	return false
+}
+
 // unfit says why a row asks nothing, though it may have text where a prompt goes.
 func (s *sheet) unfit(row int, needed, used []int) string {
 	for column := range s.names {
 		if first, covered := s.merged[spot{row, column}]; covered && first.row == row && s.names[column] != "" && s.own(first) != "" && filled(s.rows[row]) == 1 {
 			return "a heading"
 		}
+	}
+	if s.isTotal(row) {
+		return "a total"
 	}
 	for _, column := range used {
 		if at := (spot{row, column}); strings.HasPrefix(s.shown(at), "#") {

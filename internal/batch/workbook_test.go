@@ -83,7 +83,9 @@ func TestWorkbooksAsPeopleKeepThemGiveTheSameRows(t *testing.T) {
 		"tall rows":          made(t, "id|team|text|note\n1|red|a|x\n|||y\n2|red|b\n", merging("A2:A3", "B2:B3", "C2:C3", "A4:A5", "B4:B5", "C4:C5")),
 		"section heading":    made(t, "team|text|id\nFirst quarter\nred|a|1\nred|b|2", merging("A2:C2")),
 		"two tiers":          made(t, "id|team|text|Who\n|||first|last\n1|red|a\n2|red|b", merging("A1:A2", "B1:B2", "C1:C2", "D1:E1")),
-		"total":              made(t, "id|team|text|n\n1|red|a|1\n2|red|b|1\nTotal|||2", nil),
+		"totals": made(t, "id|team|text|n\n1|red|a|1\n|red total\n2|red|b\n|all", func(f *excelize.File) error {
+			return errors.Join(f.SetCellFormula("Data", "D3", "SUBTOTAL(9,D2:D2)"), f.SetCellFormula("Data", "D4", "SUM(A$2:A4)"), f.SetCellFormula("Data", "D5", "SUBTOTAL(109,Table1[n])"))
+		}),
 		"other sheets": made(t, "Read me", func(f *excelize.File) error {
 			fill(t, f, "Old", clean+"\n3|red|c")
 			fill(t, f, "Blank form", "id|team|text")
@@ -257,7 +259,7 @@ func TestLibreOfficeOpensTheWorkbook(t *testing.T) {
 	_, err := Output{Format: "xlsx", Original: strings.NewReader(original), Part: file.Part}.Save(filepath.Join(dir, "out.xlsx"), results)
 	must(t, err)
 	convert := exec.CommandContext(t.Context(), "soffice", "-env:UserInstallation=file://"+dir+"/profile", "--headless",
-		"--convert-to", "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,false,false,false,-1", "--outdir", dir, filepath.Join(dir, "out.xlsx"))
+		"--convert-to", "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,true,true,false,false,-1", "--outdir", dir, filepath.Join(dir, "out.xlsx"))
 	if output, err := convert.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, output)
 	}

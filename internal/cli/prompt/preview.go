@@ -109,7 +109,11 @@ func previewBatch(a *app.App, file *batch.File, then *enqueue.Request, report en
 		return err
 	}
 	for i, receipt := range report.Receipts {
-		if err := show(file.Rows[i], file.Lines[i], receipt, fmt.Sprint("row ", i+1)); err != nil {
+		name := fmt.Sprint("row ", i+1)
+		if file.Part != "" { // a workbook's rows have numbers of their own
+			name = file.Where(i)
+		}
+		if err := show(file.Rows[i], file.Lines[i], receipt, name); err != nil {
 			return err
 		}
 	}

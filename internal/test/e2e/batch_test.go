@@ -101,7 +101,7 @@ func TestBatchIsCheckedWholeBeforeAnyRowIsQueued(t *testing.T) {
 	}
 	const header = "prompt,id,alias,conversation\n"
 	for last, cause := range map[string]string{
-		",x,,": "prompt is empty", "p,,a3,": `alias "a3" is taken`, "p,,,nowhere": `"nowhere"`, "p,x,,\np,x,,": `id "x"`, "a,b,c,d,e": "5 cells",
+		"p,,current,": "cannot be used", "p,,a3,": `alias "a3" is taken`, "p,,,nowhere": `"nowhere"`, "p,x,,\np,x,,": `id "x"`, "a,b,c,d,e": "5 cells",
 	} {
 		line := fmt.Sprint("line ", 452+strings.Count(last, "\n"))
 		wantContains(t, r.Exits(2, "enqueue", "--file", r.WriteFile("f.csv", header+many+last)).Stderr, line, cause, "Nothing was queued")
@@ -188,14 +188,23 @@ func TestRecipesOfThePipelinesPage(t *testing.T) {
 		}
 		return string(output)
 	}
+	plantProject(r)
 	r.Worker()
 	cbq := r.Command()
 	shell := exec.CommandContext(r.Ctx, "sh", "-ec", `cbq() { "$0" "$@"; }`+"\n"+blocks("sh"), cbq.Path)
 	shell.Env = cbq.Env
 	run(shell)
 	r.WantSends("What causes tides?", "Why is the sea salty, in one line?", "Translate into French: Good morning", "Translate into German: Thank you",
-		"Outline an essay on tides", "Write the first section", "Be brief.\n\nName a sea.")
-	for name, prompt := range map[string]string{"answers.jsonl": "What causes tides?", "translated.csv": "Thank you", "output.jsonl": `"status_code":200`} {
+		"Outline an essay on tides", "Write the first section", "Review this code", "Summarise docs/a.md: Neap {{path}}", "Summarise docs/more/b.md: Spring", "Be brief.\n\nName a sea.")
+	review := r.App.Sends()[6]
+	for job, err := range r.Client.Jobs(r.Ctx, enqueue.Filter{Conversation: review.ConversationID}) {
+		r.Must(err)
+		wantEqual(t, "the source folder, as the app got it", attached(review), wantProject(t, r, job))
+	}
+	wantContains(t, attached(review), "packed-files.txt")
+	for name, prompt := range map[string]string{
+		"answers.jsonl": "What causes tides?", "translated.csv": "Thank you", "output.jsonl": `"status_code":200`, "review.md": review.Answer, "summaries.xlsx": "xl/workbook.xml",
+	} {
 		content, err := os.ReadFile(filepath.Join(r.Home, name))
 		r.Must(err)
 		wantContains(t, string(content), prompt)
@@ -211,5 +220,5 @@ func TestRecipesOfThePipelinesPage(t *testing.T) {
 		program.Env = cbq.Env
 		wantContains(t, run(program), standin.DefaultAnswer("What is a neap tide?"))
 	}
-	wantEqual(t, "sends", len(r.App.Sends()), 8)
+	wantEqual(t, "sends", len(r.App.Sends()), 11)
 }
