@@ -29,6 +29,7 @@ func init() {
 	handle(tasks.ResolveNotSent, rescue.ResolveNotSent, false)
 	handle(tasks.Sync, pagetask.Sync, false)
 	handle(tasks.ListModels, pagetask.ListModels, false)
+	handle(tasks.ListTools, pagetask.ListTools, false)
 	handle(tasks.SelectModel, pagetask.SelectModel, false)
 	handle(tasks.Archive, pagetask.Archive, false)
 	handle(tasks.PageRead, pagetask.Read, true)

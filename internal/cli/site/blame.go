@@ -36,7 +36,7 @@ var fieldsOf = map[tasks.Code][]string{
 
 // outside has the codes that are no fault of a profile.
 var outside = []tasks.Code{
-	tasks.CodeUsageLimit, tasks.CodeModelLimited, tasks.CodeSignInRequired, tasks.CodeChallenge, tasks.CodeAppError,
+	tasks.CodeUsageLimit, tasks.CodeModelLimited, tasks.CodeToolLimited, tasks.CodeSignInRequired, tasks.CodeChallenge, tasks.CodeAppError,
 	tasks.CodeBrowserUnreachable, tasks.CodeBrowserLaneBusy, tasks.CodePageUnresponsive, tasks.CodeCancelled,
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +23,7 @@ const (
 		"- last line"
 	returnPrompt = "One more short sentence: what colour is fresh grass?"
 	stopPrompt   = "This is a test of the Stop button, so write out the numbers from one to four hundred in words, each on its own line."
+	searchPrompt = "This is a test of web search, so answer in one short sentence: how tall is Mount Fuji?"
 	filePrompt   = "This is a test of uploads, so answer in one short sentence: which animal does the attached file name?"
 )
 
@@ -60,6 +62,8 @@ func (t *trial) checks() []check {
 	return append(checks,
 		check{"file", true, unless(p.Page.Attachments.Input != "", "attachments (page.attachments)"), started, t.file},
 		check{"picker", false, unless(len(p.Page.Picker.Opener) > 0, "model picker (page.picker)"), started, t.picker},
+		check{"tool menu", false, unless(slices.ContainsFunc(tasks.Tools(), p.HasTool), "tools (page.tools)"), started, t.toolMenu},
+		check{"web search", true, unless(p.HasTool(tasks.ToolSearch), "search tool (page.tools.kinds.search)"), started, t.search},
 		check{"stop", true, "", started, t.stop},
 	)
 }
@@ -109,6 +113,29 @@ func (t *trial) picker(ctx context.Context) (result, error) {
 		return fail("The picker opens, but cbq cannot read what is selected in it.", "page.picker"), nil
 	}
 	return pass(fmt.Sprintf("It offers %d models and %d efforts; %s is selected.", len(offer.Models), len(offer.Efforts), strings.TrimSpace(offer.Model+" "+offer.Effort))), nil
+}
+
+// toolMenu only looks, since research and pictures are rationed. An account need not have every tool.
+func (t *trial) toolMenu(ctx context.Context) (result, error) {
+	offered, task, err := do(ctx, t, tasks.ListTools, struct{}{}, "")
+	lacking := slices.DeleteFunc(tasks.Tools(), func(tool string) bool { return !t.profile.HasTool(tool) || slices.Contains(offered, tool) })
+	switch {
+	case err != nil:
+		return result{}, err
+	case task.Status != tasks.StatusDone:
+		return blame(task, "page.tools"), nil
+	case len(offered) == 0:
+		return fail("The menu opens, and lists none of the profile's tools.", "page.tools.entry", "page.tools.kinds"), nil
+	case len(lacking) > 0:
+		return result{Verdict: unseen, Message: fmt.Sprintf("It lists %s. The account lacks %s, or the label has changed (page.tools.kinds).", strings.Join(offered, ", "), strings.Join(lacking, ", "))}, nil
+	}
+	return pass("It lists " + strings.Join(offered, ", ") + "."), nil
+}
+
+func (t *trial) search(ctx context.Context) (result, error) {
+	request := enqueue.Request{Prompt: searchPrompt, Tool: tasks.ToolSearch}
+	_, found, err := t.send(ctx, prompt{Request: request, blame: "page.tools"}, "A prompt was sent with the tool on, and answered.")
+	return found, err
 }
 
 // stop presses Stop as cbq page stop does. A page may show its Stop a little after the turn, so one miss proves nothing.

@@ -103,7 +103,7 @@ const (
 	passed     verdict = "ok"
 	failed     verdict = "fail"
 	notOffered verdict = "not offered" // by the profile
-	unseen     verdict = "unseen"      // the model gave nothing to judge by
+	unseen     verdict = "unseen"      // the model, or the account, gave nothing to judge by
 	skipped    verdict = "skipped"
 )
 

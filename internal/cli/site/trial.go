@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -122,7 +123,7 @@ func (t *trial) await(ctx context.Context, id string, p prompt) (*inspect.Record
 		switch round := job.OpenRound(); {
 		case job.Code == tasks.CodePaced:
 			waitsFor = job.Message
-		case job.Over(), job.Status.NeedsPerson(), job.Code == tasks.CodeUsageLimit, job.Code == tasks.CodeBrowserUnreachable:
+		case job.Over(), job.Status.NeedsPerson(), slices.Contains(outside, job.Code):
 			return job, nil, nil
 		case busy != nil && busy.ID != id:
 			if worker, _ := t.View.Worker(ctx, t.lane); busy.Status.NeedsPerson() || worker == "" {

@@ -73,6 +73,8 @@ func TestSiteTestPassesAheadOfTheQueue(t *testing.T) {
 		wantContains(t, sends[2].Prompt, "\n\n  Two spaces, a\ttab, *stars*")
 		wantEqual(t, "the older chat", sends[3].ConversationID, sends[0].ConversationID)
 		wantEqual(t, "files", len(sends[4].Attachments), 1)
+		wantEqual(t, "the tool", string(sends[5].Tool), "search")
+		wantEqual(t, "sends", len(sends), 7)
 		wantEqual(t, "the queued job", r.Job(queued).Status, tasks.StatusPending)
 
 		r.Renew()
@@ -117,11 +119,18 @@ func TestSiteTestOnRealApps(t *testing.T) {
 	}
 	t.Parallel()
 	t.Run("llamacpp", func(t *testing.T) {
-		app := llama.Start(t, func(string) llama.Reply { return llama.Reply{Text: "I do as I <b>please</b> & no more."} })
+		app := llama.Start(t, func(prompt string) llama.Reply {
+			if strings.Contains(prompt, "Stop button") {
+				return llama.Reply{Text: "One, two, three, four.", Pause: t.Context().Done()}
+			}
+			return llama.Reply{Text: "I do as I <b>please</b> & no more."}
+		})
 		r := rig.Bare(t)
 		r.URL, r.Env["CHATBOT_WEB_URL"], r.Env["CBQ_SITE"] = app.URL, app.URL, "llamacpp"
 		r.Use(testkit.LightChromium(t, app.URL))
-		selfTested(r, 0, map[string]string{"record": "not offered", "code and tables": "unseen", "file": "not offered", "picker": "not offered", "stop": "unseen"}, "--full")
+		selfTested(r, 0, map[string]string{
+			"code and tables": "unseen", "record": "not offered", "file": "not offered", "picker": "not offered", "tool menu": "not offered", "web search": "not offered",
+		}, "--full")
 	})
 	t.Run("streamlit", func(t *testing.T) {
 		app := streamlit.Start(t, map[string]streamlit.Reply{site.CodePrompt: {Text: codeAndTable}})
