@@ -118,6 +118,7 @@ func load(name, webURL string) (*Profile, error) {
 	if p.base, err = url.Parse(webURL); err != nil || p.base.Host == "" || p.base.Scheme != "http" && p.base.Scheme != "https" {
 		return nil, fmt.Errorf("the web URL %q is not an http or https address; set it with --web-url", webURL)
 	}
+	p.base.Path = cmp.Or(p.base.Path, "/") // as a browser spells it, or a change of fragment would pass for a load
 	p.Page.Origin, p.Page.LiteralMark = originOf(p.base), cmp.Or(p.Page.LiteralMark, chatgpt.LiteralMark)
 	p.Digest = fmt.Sprintf("%.8x", sha256.Sum256(append(asJSON, p.Address("", "")...)))
 	if p.Format = decoders[p.Stream.Decoder]; p.Format == nil && p.Stream.Decoder != "" {

@@ -22,3 +22,9 @@ func TestConversationsInProjects(t *testing.T) {
 		t.Error("a project is not told from none")
 	}
 }
+
+func TestAddressIsSpeltAsInABrowser(t *testing.T) {
+	if p, err := Load("llamacpp", "http://127.0.0.1:1"); err != nil || p.Address("", "") != "http://127.0.0.1:1/#/" {
+		t.Errorf("a web URL without a path is not given one: %v", err)
+	}
+}
