@@ -54,6 +54,8 @@ func (t *trial) witnessed(judge func(*tasks.Witnesses) result) func(context.Cont
 
 func (t *trial) record(w *tasks.Witnesses) result {
 	switch {
+	case !t.addressed():
+		return noAddress
 	case !w.Recorded:
 		return fail("The page loaded no saved conversation in which cbq could read the answer.", "stream.record", "stream.decoder")
 	case t.code.Proof != tasks.ProofStream:

@@ -29,6 +29,7 @@ var fieldsOf = map[tasks.Code][]string{
 	tasks.CodeNewSessionIDUncertain: {"routes.conversation"},
 	tasks.CodeAttributionMismatch:   {"routes.conversation"},
 	tasks.CodeAttributionUnverified: {"routes.conversation"},
+	tasks.CodeConversationLost:      {"routes.new", "page.thread.whole"},
 	tasks.CodeConversationNotFound:  {"routes.open"},
 	tasks.CodeAnswerMissing:         {"page.thread.finished"},
 	tasks.CodeAnswerUnreadable:      {"markdown"},
@@ -83,7 +84,9 @@ func (t *trial) look(ctx context.Context, job *inspect.Record, p prompt) (s sigh
 
 // misfits names the fields that do not match what the page should show at this point of a job.
 func (s sight) misfits(job *inspect.Record) (fields []string) {
+	found := map[string]int{}
 	for _, probe := range s.probes {
+		found[probe.Part] = probe.Matches
 		if probe.Error != "" || probe.Matches > 1 && (probe.Part == "composers" || probe.Part == "controls.send") {
 			fields = append(fields, "page."+probe.Part)
 		}
@@ -94,6 +97,10 @@ func (s sight) misfits(job *inspect.Record) (fields []string) {
 	place := s.view.Route.Place
 	if s.view.Composers == 0 && place >= profiles.NewChat {
 		fields = append(fields, "page.composers")
+		// Where a voice control takes the place of Send, one of the two always shows.
+		if voice, known := found["controls.voice"]; known && voice+found["controls.send"]+found["controls.stop"] == 0 {
+			fields = append(fields, "page.controls.send", "page.controls.voice")
+		}
 	}
 	if job.Sent() && place == profiles.Elsewhere {
 		fields = append(fields, "routes.conversation")

@@ -50,11 +50,11 @@ func (t *trial) checks() []check {
 		{"new chat", true, "", nil, t.newChat},
 		{"follow-up", true, "", started, t.followUp},
 		{"stream", false, unless(p.HasStream(), "stream (stream.decoder, stream.send)"), compared, t.stream},
-		{"record", false, unless(p.HasRecord(), "record (stream.record)"), compared, t.witnessed(t.record)},
+		{"record", false, unless(p.HasRecord() && p.HasAddresses(), "record (stream.record)"), compared, t.witnessed(t.record)},
 		{"page", false, "", compared, t.witnessed(t.page)},
 		{"code and tables", false, "", compared, t.witnessed(t.codeAndTables)},
 		{"awkward text", true, "", started, t.awkwardText},
-		{"older chat", true, unless(t.addressed(), "address for a conversation (routes.open)"), started, t.olderChat},
+		{"older chat", true, unless(p.HasAddresses(), "address for a conversation (routes.open)"), started, t.olderChat},
 	}
 	if !t.full {
 		return checks
@@ -68,7 +68,10 @@ func (t *trial) checks() []check {
 	)
 }
 
-func (t *trial) addressed() bool { return t.profile.Routes.Open != "" }
+// addressed reports whether the app gave the first chat an address, which some do only when they are set up to.
+func (t *trial) addressed() bool { return !tasks.IsTabChat(t.first.ConversationID) }
+
+var noAddress = result{Verdict: notOffered, Message: "The app gave the chat no address."}
 
 func (t *trial) newChat(ctx context.Context) (found result, err error) {
 	t.first, found, err = t.send(ctx, prompt{Request: enqueue.Request{Prompt: firstPrompt}}, "A prompt started a chat, and its answer was stored.")
@@ -91,6 +94,9 @@ func (t *trial) awkwardText(ctx context.Context) (result, error) {
 }
 
 func (t *trial) olderChat(ctx context.Context) (result, error) {
+	if !t.addressed() {
+		return noAddress, nil
+	}
 	request := enqueue.Request{Prompt: returnPrompt, Conversation: t.first.ConversationID}
 	_, found, err := t.send(ctx, prompt{Request: request}, "The first chat was opened by its address, and took another prompt.")
 	return found, err

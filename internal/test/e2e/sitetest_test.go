@@ -92,8 +92,8 @@ func TestSiteTestNamesTheFields(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
 	const timing = quick + "ready = '2s'\nload = '10m'\naccept = '10m'\n" // so that only the test's own watch can end it
-	r.Profile(timing + "[page.composers.classic]\ncss = '#gone'")
-	selfTested(r, 1, map[string]string{"new chat": "fail: page.composers", "*": "skipped"})
+	r.Profile(timing + "[page.composers.classic]\ncss = '#gone'\n[page.controls]\nsend = [{ css = '.gone' }]\nvoice = [{ css = '.gone' }]")
+	selfTested(r, 1, map[string]string{"new chat": "fail: page.composers page.controls.send", "*": "skipped"})
 	r.WantSends()
 
 	r.Profile(timing + "[page.thread]\nturn = '.gone'\nanswer = '.gone'")
@@ -111,6 +111,19 @@ func TestSiteTestNamesTheFields(t *testing.T) {
 	selfTested(r, 1, map[string]string{"page": "fail: page.thread.answer", "code and tables": "fail: markdown.code_block"})
 	r.Profile(timing + "[stream]\nsend = '^/gone$'\nrecord = '^/gone/(.*)$'")
 	selfTested(r, 1, map[string]string{"stream": "fail: stream.send", "record": "fail: stream.record"})
+}
+
+func TestSiteTestOnAnAppWithoutAddresses(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it is one more whole self-test")
+	}
+	t.Parallel()
+	r := rig.Bare(t)
+	r.Serve(standin.Options{TemporaryKeepsRoute: true})
+	r.Use(testkit.LightChromium(t, r.URL))
+	r.Profile(quick + "[routes]\nstart = '/?temporary-chat=true'\nnew = 'temporary-chat=true'\nopen = ''\nconversation = ''\nstart_temporary = ''\ntemporary = ''")
+	selfTested(r, 0, map[string]string{"record": "not offered", "older chat": "not offered"})
+	wantEqual(t, "sends", len(r.App.Sends()), 3)
 }
 
 func TestSiteTestOnRealApps(t *testing.T) {
