@@ -82,9 +82,9 @@ func Connect(ctx context.Context, endpoint string, profile *site.Profile) (*Brow
 }
 
 // dial opens a DevTools socket, and returns the context that lives as long as it does. ctx bounds the attempt only.
-func dial(ctx context.Context, socket string) (context.Context, context.CancelFunc, error) {
+func dial(ctx context.Context, socket string, options ...remote.Option) (context.Context, context.CancelFunc, error) {
 	quiet := func(string, ...any) {}
-	allocator, release := remote.NewAllocator(context.Background(), socket, remote.NoModifyURL, remote.WithDialTimeout(0))
+	allocator, release := remote.NewAllocator(context.Background(), socket, append(options, remote.NoModifyURL)...)
 	root, _ := chromedp.NewContext(allocator, chromedp.WithLogf(quiet), chromedp.WithErrorf(quiet)) // ends with its allocator
 	stop := context.AfterFunc(ctx, release)
 	defer stop()

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/chromedp/chromedp/remote"
+
 	"cbq/tasks"
 )
 
@@ -61,7 +63,7 @@ func ask(port activePort, need bool) *request {
 	requests.bySocket[socket] = r
 	go func() {
 		defer close(r.answered)
-		root, _, err := dial(context.Background(), socket)
+		root, _, err := dial(context.Background(), socket, remote.WithDialTimeout(0))
 		switch {
 		case err == nil:
 			r.root = root

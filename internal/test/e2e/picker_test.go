@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"cbq/internal/standin"
+	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
 	"cbq/tasks"
 )
@@ -29,11 +30,10 @@ func TestLimitedEffortWaitsAndLatestIsTheNewest(t *testing.T) {
 
 func TestUploadWhoseMarkIsLate(t *testing.T) {
 	t.Parallel()
-	for name, options := range map[string]standin.Options{
-		"by its mark":     {OpaqueStream: true, UploadMarkAfter: 1500 * time.Millisecond},
-		"by its requests": {Layout: standin.September, UploadMarkAfter: time.Hour},
-	} {
-		t.Run(name, func(t *testing.T) {
+	onlyMark := standin.Options{Layout: standin.Classic, OpaqueStream: true, UploadMarkAfter: 1500 * time.Millisecond}
+	onlyRequests := standin.Options{Layout: standin.September, UploadMarkAfter: time.Hour}
+	for _, options := range testkit.Variants(t, onlyMark, onlyRequests) {
+		t.Run(string(options.Layout), func(t *testing.T) {
 			t.Parallel()
 			slow := standin.NewGate()
 			options.UploadGates = map[string]*standin.Gate{"slow.txt": slow}

@@ -249,4 +249,10 @@ func TestStreamlitWithoutAddresses(t *testing.T) {
 		got = append(got, fmt.Sprint(slices.Index(chats, send.Conversation), ":", send.Prompt))
 	}
 	wantEqual(t, "what the app received", strings.Join(got, " "), "0:hello 1:hello 0:more 1:more 2:stop 3:stop")
+
+	if !testing.Short() {
+		r.OK("skip-failed")
+		r.Renew()
+		wantContains(t, r.OK("site", "test", "--yes"), "A second prompt went to the same chat")
+	}
 }

@@ -72,11 +72,15 @@ func (e *Everyday) question() (x, y int, asking bool) {
 	if dim < 0x404040 || dim > 0xc0c0c0 {
 		return 0, 0, false
 	}
-	for x, y = width/2, height-200; y > 0 && colour(x, y) != 0xffffff; y-- {
+	const white, margin = 0xffffff, 10
+	x, y = width/2, height-200
+	for y > margin && colour(x, y) != white {
+		y--
 	}
-	for y -= 10; y > 0 && x < width-1 && colour(x, y) == 0xffffff; x++ {
+	for x < width-1 && colour(x, y-margin) == white {
+		x++
 	}
-	return x, y + 10, y > 0
+	return x, y, y > margin
 }
 
 // Asking reports whether the browser is asking to allow a connection.

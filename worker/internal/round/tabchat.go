@@ -61,7 +61,11 @@ func (r *Round) showTabChat(ctx context.Context) (*browser.Snapshot, error) {
 	case err != nil:
 		return nil, err
 	case !there(view):
-		return nil, hold.New(tasks.CodeConversationLost, "Nothing was sent: the conversation has no address, and its tab was closed or reloaded, or shows another chat.")
+		h := hold.New(tasks.CodeConversationLost, "Nothing was sent: the conversation has no address, and its tab was closed or reloaded, or shows another chat.")
+		if c.Alias == "" {
+			h.Message += " cbq gives such a tab to the next job, unless its conversation has an alias or a follow-up queued."
+		}
+		return nil, h
 	}
 	return r.Tabs.Clear(ctx, q, view)
 }
