@@ -80,7 +80,6 @@ func (p *Profile) check() error {
 		"routes.temporary":      p.Routes.StartTemporary == "" || p.Routes.Temporary.Matches(p.Routes.StartTemporary),
 		"page.composers":        len(p.Page.Composers) > 0,
 		"page.controls.send":    len(p.Page.Controls["send"]) > 0,
-		"page.controls.stop":    len(p.Page.Controls["stop"]) > 0,
 		"page.thread.turn":      p.Page.Thread.Turn != "",
 		"page.thread.user":      p.Page.Thread.User != "",
 		"page.thread.assistant": p.Page.Thread.Assistant != "",

@@ -47,6 +47,8 @@ type Rules struct {
 	Citation string `json:"citation"`
 	// MathSource is no selector, but the name of an attribute that holds a formula's TeX.
 	MathSource string `json:"math_source"`
+	// Verbatim is true of an app that draws no Markdown, so that an answer's text is its source.
+	Verbatim bool `json:"verbatim"`
 }
 
 // Document is an answer, with its code blocks and links in reading order.
@@ -70,11 +72,12 @@ type Converter struct {
 	drop, keep, codeBlock, codeBody, codeLine, codeHeader, codeGap, diagram, citation cascadia.SelectorGroup
 
 	mathSource string
+	verbatim   bool
 }
 
 // New compiles rules, and names the one that is not a selector list.
 func New(rules Rules) (*Converter, error) {
-	c := &Converter{mathSource: rules.MathSource}
+	c := &Converter{mathSource: rules.MathSource, verbatim: rules.Verbatim}
 	for _, rule := range []struct {
 		name, selectors string
 		into            *cascadia.SelectorGroup
@@ -107,6 +110,9 @@ func (c *Converter) Convert(source string) (Document, error) {
 	root, err := html.Parse(strings.NewReader(source))
 	if err != nil {
 		return Document{}, fmt.Errorf("parse the answer's HTML: %w", err)
+	}
+	if c.verbatim {
+		return Document{Markdown: strings.TrimSpace(c.text(root))}, nil
 	}
 	if cascadia.Query(root, c.codeGap) != nil {
 		return Document{}, ErrPartial

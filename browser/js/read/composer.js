@@ -28,9 +28,14 @@ function enabled(control) {
   return !control.matches(':disabled, [aria-disabled=true]');
 }
 
+/** @param {Element} element @returns {element is HTMLTextAreaElement | HTMLInputElement} */
+function hasValue(element) {
+  return element instanceof HTMLTextAreaElement || element instanceof HTMLInputElement;
+}
+
 /** @param {HTMLElement} composer */
 function draftOf(composer) {
-  if (composer instanceof HTMLTextAreaElement) return composer.value;
+  if (hasValue(composer)) return composer.value;
   const bare = withoutPills(composer);
   const blocks = bare.querySelector(':scope > p, :scope > div') ? [...bare.childNodes] : [bare];
   return besidePills(composer, blocks.map(blockText).join('\n'));
@@ -52,7 +57,7 @@ function holdsOurDraft(composer) {
  * @returns {number} The first place in the draft that it may send otherwise than it shows it, or -1.
  */
 function firstEscaped({ element, insert }, draft) {
-  if (insert !== 'paste-literal' || element instanceof HTMLTextAreaElement) return -1;
+  if (insert !== 'paste-literal' || hasValue(element)) return -1;
   const bare = withoutPills(element);
   const literal = outermost(all(bare, `[${site.literal_mark}]`)).map((span) => span.textContent).join('');
   return besidePills(element, literal) === besidePills(element, bare.textContent) ? -1 : draft.search(MARKDOWN_SIGN);

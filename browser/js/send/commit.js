@@ -53,7 +53,8 @@ function clickToSend(control, fence, note) {
   noteCommit(fence, note);
   if (note.newChat) forgetStopsHere();
   noteClick(note.round);
-  click(control);
+  if (isComposer(control)) pressEnter(control);
+  else click(control);
   shared.touched = false;
 }
 

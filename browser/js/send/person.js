@@ -18,7 +18,7 @@ function listenToPerson() {
   window.addEventListener('click', ({ target }) => {
     const hit = (/** @type {Element} */ control) => target instanceof Node && control.contains(target);
     if (matchesOf(site.controls.stop).some(hit)) noteStop(lastExchange(), true);
-    acted(shared.armed !== null && sendControls().some(hit));
+    acted(shared.armed !== null && sendControls().some((control) => hit(control) && !isComposer(control)));
   }, options);
   window.addEventListener('keydown', ({ key, shiftKey, target }) => {
     const inComposer = composers().some(({ element }) => target instanceof Node && element.contains(target));

@@ -87,7 +87,7 @@ const inserters = {
   // The prototype's setter goes past the one with which a framework tracks the value.
   value({ element }, text) {
     element.focus();
-    Reflect.set(HTMLTextAreaElement.prototype, 'value', text, element);
+    Reflect.set(Object.getPrototypeOf(element), 'value', text, element);
     element.dispatchEvent(new InputEvent('input', { bubbles: true, inputType: 'insertText' }));
   },
 };
@@ -99,7 +99,7 @@ const inserters = {
  * @param {string} worked The way that worked last.
  */
 function waysToType({ element, insert }, text, worked) {
-  if (element instanceof HTMLTextAreaElement) return ['value'];
+  if (hasValue(element)) return ['value'];
   if (text === '') return ['paste-text'];
   const huge = text.length > MOST_PIECES * (site.attachments.paste_limit || Infinity);
   const ways = [huge ? 'markup' : '', worked, insert, 'paste-text', 'paste-paragraphs', 'markup'];
