@@ -15,6 +15,7 @@ import (
 func Command(a *app.App) *cobra.Command {
 	return app.Parent("site", "Check that cbq still fits the chat app, and mend it",
 		testCommand(a),
+		learnCommand(a),
 	)
 }
 

@@ -102,3 +102,11 @@ func (s *Server) must(err error) {
 		s.t.Fatal(err)
 	}
 }
+
+// Script replaces the replies.
+func (s *Server) Script(replies map[string]Reply) {
+	s.t.Helper()
+	script, err := json.Marshal(replies)
+	s.must(err)
+	s.write("replies.json", script)
+}

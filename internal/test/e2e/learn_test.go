@@ -1,0 +1,192 @@
+package e2e
+
+import (
+	"fmt"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"cbq/internal/standin"
+	"cbq/internal/test/testkit"
+	"cbq/internal/test/testkit/llama"
+	"cbq/internal/test/testkit/rig"
+	"cbq/internal/test/testkit/scramble"
+	"cbq/internal/test/testkit/streamlit"
+	"cbq/tasks"
+)
+
+var standinTeacher = teacher{composer: "form [contenteditable]", send: "form button[type=submit]"}
+
+func answerAsAModel(app *standin.App) {
+	app.Script(func(send standin.Send) standin.Reply {
+		return standin.Reply{Text: modelAnswer(send.Prompt), Delay: 30 * time.Millisecond}
+	})
+}
+
+func TestLearnTheStandIn(t *testing.T) {
+	eachLayout(t, func(t *testing.T, layout standin.Layout) {
+		r := rig.New(t, standin.Options{Layout: layout})
+		answerAsAModel(r.App)
+		out := filepath.Join(r.Home, "learned.toml")
+		profile := wantLearned(r, standinTeacher.teach(r, "--whole", "--out", out), out)
+		wantContains(t, profile, "name = ", "decoder = 'chatgpt'", "record = ", "stop = ", "message_ids = ", "provisional = ")
+		if testing.Short() {
+			return
+		}
+		visit(r, r.URL)
+		wantContains(t, standinTeacher.teach(r).Stdout, "nothing was written")
+	})
+}
+
+func TestLearnMendsAScrambledStandIn(t *testing.T) {
+	t.Parallel()
+	r := rig.Bare(t)
+	var seed atomic.Int64
+	r.App = standin.New(standin.Options{})
+	answerAsAModel(r.App)
+	server := httptest.NewServer(scramble.Handler(r.App, func() int { return int(seed.Load()) }))
+	t.Cleanup(server.Close)
+	t.Cleanup(r.App.Close)
+	r.Use(testkit.LightChromium(t, ""))
+	for n := 1; n <= testkit.Size(20, 1); n++ {
+		t.Run(fmt.Sprint("seed ", n), func(t *testing.T) {
+			defer func(whole testing.TB) { r.T = whole }(r.T)
+			r.T = t
+			r.Renew()
+			seed.Store(int64(n))
+			r.App.Configure(func(o *standin.Options) { o.Layout = []standin.Layout{standin.September, standin.Classic}[n/2%2] })
+			visit(r, server.URL)
+			sent := len(r.App.Sends())
+			broken := r.Exits(1, "site", "test", "--yes", "--site", r.WriteFile("old.toml", "[timing]\nload = '5s'\n"))
+			wantContains(t, broken.Stdout, "page.composers")
+			wantEqual(t, "prompts sent into a page that does not fit", len(r.App.Sends()), sent)
+
+			visit(r, server.URL)
+			out := filepath.Join(r.Home, fmt.Sprint(n, ".toml"))
+			profile := wantLearned(r, standinTeacher.teach(r, "--out", out), out)
+			wantContains(t, profile, "extends = 'chatgpt'", "stop = ")
+			if strings.Contains(profile, "[routes]") || strings.Contains(profile, "[stream]") {
+				t.Error("the profile has parts that did not change")
+			}
+		})
+	}
+}
+
+func TestLearnLlamaCpp(t *testing.T) {
+	t.Parallel()
+	app := llama.Start(t, func(prompt string) llama.Reply {
+		pause := make(chan struct{})
+		time.AfterFunc(500*time.Millisecond, func() { close(pause) }) // a model's pace
+		return llama.Reply{Text: modelAnswer(prompt), Pause: pause}
+	})
+	r := rig.Bare(t)
+	r.URL = app.URL
+	delete(r.Env, "CHATBOT_WEB_URL") // it takes the only tab
+	r.Use(testkit.Chromium(t, app.URL))
+	out := filepath.Join(r.Home, "learned.toml")
+	person := teacher{composer: "form textarea", send: "form button[type=submit]:has(> svg.lucide-arrow-up)"}
+	wantContains(t, wantLearned(r, person.teach(r, "--out", out), out), "name = ", "decoder = 'openai'", "stop = ", "code_block = ")
+}
+
+func TestLearnStreamlit(t *testing.T) {
+	t.Parallel()
+	app := streamlit.Start(t, nil)
+	r := rig.Bare(t)
+	r.URL, r.Env["CHATBOT_WEB_URL"] = app.URL, app.URL
+	r.Use(testkit.LightChromium(t, app.URL))
+	person := teacher{composer: "textarea", send: "[data-testid=stChatInputSubmitButton]", busy: "[data-test-script-state=running]"}
+	awaitPage(r, "document.querySelector('textarea')")
+	r.Renew()
+	out := filepath.Join(r.Home, "learned.toml")
+	lesson, prompts := beginLesson(r, "--out", out)
+	app.Script(map[string]streamlit.Reply{prompts[0]: {Text: modelAnswer(prompts[0]), Pause: true}, prompts[1]: {Text: modelAnswer(prompts[1])}})
+	person.say(r, prompts[0])
+	awaitPage(r, "document.body.innerText.includes('Your prompt has')")
+	app.Resume()
+	awaitPage(r, fmt.Sprintf("document.body.innerText.includes(%q)", lastWords))
+	person.say(r, prompts[1])
+	result := lesson.Wait()
+	r.Renew()
+	wantContains(t, wantLearned(r, result, out), "name = ", "open = '/?c={id}'", "stop = ", "prompt_markdown = true")
+}
+
+func TestLearnOtherBuilds(t *testing.T) {
+	t.Parallel()
+	r := rig.Bare(t)
+	r.Use(testkit.LightChromium(t, ""))
+	type build struct {
+		name string
+		teacher
+		learns []string
+	}
+	for _, page := range testkit.Variants(t,
+		build{"utility", teacher{composer: "textarea", send: `button:has([d^="M10 2"])`}, []string{"stop = ", "open = '/t/{id}'", "code_header = "}},
+		build{"modules", teacher{composer: "[contenteditable]", busy: "[class^=Dots]"}, []string{"writing = ", "presses Enter", `user = '[class*="Line_mine__"]'`}},
+		build{"plain", teacher{composer: "textarea", send: "button:last-child"}, []string{"writing = ", "decoder = 'openai'"}},
+	) {
+		t.Run(page.name, func(t *testing.T) {
+			defer func(whole testing.TB) { r.T = whole }(r.T)
+			r.T = t
+			r.Renew()
+			chat := serveSmallChat(t, page.name)
+			visit(r, chat.URL)
+			out := filepath.Join(r.Home, page.name+".toml")
+			wantContains(t, wantLearned(r, page.teach(r, "--out", out), out), page.learns...)
+
+			const prompt = "Some code,\n\nplease."
+			var job tasks.Job
+			r.JSON(&job, "ask", "--site", filepath.Join(r.Home, "hasty.toml"), prompt)
+			wantMarkdown(t, job, modelAnswer(prompt))
+			wantEqual(t, "the last prompt's place", slices.Index(chat.received(), prompt), len(chat.received())-1)
+		})
+	}
+}
+
+func TestLearnWritesNothingAfterBadInput(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{})
+	answerAsAModel(r.App)
+	const kept = "# mine\n"
+	out, home := r.WriteFile("mine.toml", kept), r.URL
+	refused := func(result rig.Result, why string) {
+		t.Helper()
+		wantContains(t, result.Stderr, why, "No profile was written")
+		profile, _ := os.ReadFile(out)
+		left, _ := filepath.Glob(filepath.Join(r.Home, "*.toml*"))
+		if result.Code == 0 || string(profile) != kept || len(left) != 1 {
+			t.Fatalf("after %q: exit code %d, the profile %q and the files %q", why, result.Code, profile, left)
+		}
+		r.Renew()
+	}
+
+	refused(r.Run("site", "learn", "--out", filepath.Join(r.Home, "nowhere", "a.toml")), "cannot write")
+	refused(r.Run("site", "learn", "--out", out, "--timeout", "300ms"), "prompt 1 did not show")
+	r.WantSends()
+
+	lesson, _ := beginLesson(r, "--out", out)
+	standinTeacher.say(r, "Something else")
+	refused(lesson.Wait(), "is not prompt 1")
+
+	awaitPage(r, fmt.Sprintf("document.body.innerText.includes(%q)", lastWords))
+	lesson, prompts := beginLesson(r, "--whole", "--out", out)
+	for i, prompt := range prompts {
+		standinTeacher.say(r, prompt)
+		awaitPage(r, fmt.Sprintf("document.body.innerText.split(%q).length > %d", lastWords, i+2))
+	}
+	refused(lesson.Wait(), "earlier turns")
+
+	for _, twice := range testkit.Variants(t, standin.ControlSend, standin.ControlComposer) {
+		r.App.Configure(func(o *standin.Options) { o.Duplicate = []standin.Control{twice} })
+		visit(r, home)
+		refused(standinTeacher.teach(r, "--whole", "--out", out), "matches two ways")
+	}
+
+	r.App.Configure(func(o *standin.Options) { o.Duplicate, o.Remove = nil, []standin.Control{standin.ControlComposer} })
+	visit(r, home)
+	refused(r.Run("site", "learn", "--out", out), "has no chat")
+}
