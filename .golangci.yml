@@ -64,6 +64,10 @@ linters:
           deny:
             - { pkg: github.com/spf13/cobra, desc: only internal/cli parses commands }
             - { pkg: github.com/spf13/pflag, desc: only internal/cli parses commands }
+        openai:
+          files: ["!${config-path}/internal/server/openai/*_test.go"]
+          deny:
+            - { pkg: github.com/openai, desc: "it is slow to compile, so one package's tests have it" }
         testkit:
           files: ["!$test", "!${config-path}/internal/test/testkit/**"]
           deny:

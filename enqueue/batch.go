@@ -80,14 +80,17 @@ func (r *Row) settings() string {
 		others.Repairs = nil
 		return fmt.Sprint(others.settings(), "/", *r.Repairs)
 	}
-	var sidebar string
+	var extra string
 	if r.Temporary || r.Archive {
-		sidebar = fmt.Sprint(r.Temporary, r.Archive)
+		extra = fmt.Sprint(r.Temporary, r.Archive)
+	}
+	if r.ModelIfOffered {
+		extra += "?"
 	}
 	if r.NotBefore.IsZero() && r.Timeout == 0 && flags == [6]bool{} {
-		return sidebar
+		return extra
 	}
-	return strconv.FormatUint(shortHash(fmt.Sprint(flags, r.Timeout, cmp.Or(r.Delay, r.NotBefore.UTC().String()))), 36) + sidebar
+	return strconv.FormatUint(shortHash(fmt.Sprint(flags, r.Timeout, cmp.Or(r.Delay, r.NotBefore.UTC().String()))), 36) + extra
 }
 
 // Receipt says what became of a row.

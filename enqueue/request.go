@@ -55,6 +55,7 @@ type Request struct {
 	// An empty Model leaves the picker alone.
 	Model          string `name:"model" short:"m" help:"select a {model} first: a version, a mode, an effort or all three, as in \"5.5 Thinking High\""`
 	StrictModel    bool   `name:"strict_model" help:"fail unsent rather than fall back to the nearest effort"`
+	ModelIfOffered bool   `name:"model_if_offered" help:"if the picker lacks the model, send with the one that is selected"`
 	AllowDowngrade bool   `name:"allow_downgrade" help:"take an answer from a lesser model rather than hold the lane"`
 	// Attachments are files, folders and globs such as src/**/*.go. Enqueue copies their files into the ledger;
 	// Preview says which those are.
@@ -132,7 +133,7 @@ func (c *Client) add(ctx context.Context, spec ledger.Spec) (tasks.Job, error) {
 func (req Request) spec() (spec ledger.Spec, err error) {
 	spec.ID, spec.Kind, spec.Key, spec.Lane = ledger.NewID(), tasks.KindPrompt, req.Key, req.Lane
 	spec.TimeoutMS = (req.Timeout + time.Millisecond - 1).Milliseconds()
-	spec.CollectArtifacts = req.CollectArtifacts
+	spec.CollectArtifacts, spec.ModelIfOffered = req.CollectArtifacts, req.ModelIfOffered
 	if req.NeedsApproval {
 		spec.NeedsApproval, spec.Status = true, tasks.StatusAwaitingApproval
 	}

@@ -81,6 +81,7 @@ type Job struct {
 
 	// These are as the request gave them.
 	StrictModel    bool       `json:"strict_model,omitempty"`
+	ModelIfOffered bool       `json:"model_if_offered,omitempty"`
 	AllowDowngrade bool       `json:"allow_downgrade,omitempty"`
 	AutoRecover    bool       `json:"auto_recover,omitempty"`
 	NewTab         bool       `json:"new_tab,omitempty"`

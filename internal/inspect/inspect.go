@@ -11,6 +11,8 @@ import (
 
 // View reads a ledger. Each method is documented there.
 type View interface {
+	Callers
+
 	Peek(ctx context.Context, id string) (*Record, error)
 	Job(ctx context.Context, id string) (*Record, error)
 	Describe(ctx context.Context, ids []string) (map[string]Listed, error)

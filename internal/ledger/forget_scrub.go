@@ -54,6 +54,9 @@ func (l *Ledger) scrub(ctx context.Context, what traces, removed *Removal) error
 			attached[file.SHA256] = true
 		}
 	}
+	if err := l.scrubUploads(ctx, what.journalBefore); err != nil {
+		return err
+	}
 	err = server.Scan(ctx, master, keys.Job(""), func(ids []string) error { return l.scrubTasks(ctx, ids, what.tasksBefore) })
 	if err == nil {
 		err = server.Scan(ctx, master, keys.Blob(""), func(shas []string) error {

@@ -59,6 +59,9 @@ func (t *tx) add(spec Spec) (string, error) {
 // insert enters a job that the ledger does not have.
 func (t *tx) insert(r *Record, target Target, use keyUse) error {
 	c, err := t.target(r, target)
+	if err == nil && c != nil {
+		err = t.checkLatest(c)
+	}
 	if err == nil && r.Urgent && r.Kind == tasks.KindRecovery {
 		err = t.admitUrgent(r, c)
 	}

@@ -116,7 +116,7 @@ func (t *tx) again(job *Record) (spec Spec, err error) {
 		spec.Target, spec.Lane = Target{New: true, URL: job.Project}, job.Lane
 	}
 	spec.ID, spec.Kind, spec.Prompt, spec.Attachments, spec.TimeoutMS = NewID(), job.Kind, whole.Prompt, job.Attachments, job.TimeoutMS
-	spec.Tool = job.Tool
+	spec.Tool, spec.ModelIfOffered = job.Tool, job.ModelIfOffered
 	spec.ModelRequested, spec.StrictModel, spec.AllowDowngrade = job.ModelRequested, job.StrictModel, job.AllowDowngrade
 	spec.CollectArtifacts, spec.AutoRecover, spec.NewTab = job.CollectArtifacts, job.AutoRecover, job.NewTab
 	spec.Temporary, spec.Archive = job.Temporary, job.Archive

@@ -28,11 +28,11 @@ func (s *server) guard(next http.Handler) http.Handler {
 		public := !s.address.Addr().IsLoopback() && slices.Contains([]string{"/healthz", "/readyz", "/metrics"}, r.URL.Path)
 		switch {
 		case !public && !s.ownHost(r):
-			api.Fail(w, api.Problemf(http.StatusForbidden, "this listener is not called %q; if it should be, give the worker --allow-host", r.Host))
+			refusef(w, r, http.StatusForbidden, "this listener is not called %q; if it should be, give the worker --allow-host", r.Host)
 		case foreignOrigin(r):
-			api.Fail(w, api.Problemf(http.StatusForbidden, "requests from another origin are refused"))
+			refusef(w, r, http.StatusForbidden, "requests from another origin are refused")
 		case r.ContentLength > api.MaxBody:
-			api.Fail(w, &http.MaxBytesError{Limit: api.MaxBody})
+			refusef(w, r, http.StatusRequestEntityTooLarge, "the body is longer than the limit of %d MiB", api.MaxBody>>20)
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, api.MaxBody)
 			next.ServeHTTP(w, r)

@@ -1,4 +1,4 @@
-// Package server is a worker's one listener: health, metrics, asynqmon, the JSON API and the dashboard.
+// Package server is a worker's one listener: health, metrics, asynqmon, the JSON API, OpenAI's and the dashboard.
 package server
 
 import (
@@ -45,7 +45,7 @@ func Serve(ctx context.Context, socket net.Listener, cfg Config) (self Listener,
 
 	ctx, cancel := context.WithCancel(ctx)
 	httpServer := &http.Server{
-		Handler: s.handler(), BaseContext: func(net.Listener) context.Context { return ctx },
+		Handler: s.handler(ctx), BaseContext: func(net.Listener) context.Context { return ctx },
 		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute,
 	}
 	var running sync.WaitGroup

@@ -11,6 +11,7 @@ import (
 	"cbq/internal/ledger"
 	"cbq/internal/server/api"
 	"cbq/internal/server/dashboard"
+	"cbq/internal/server/openai"
 	"cbq/metrics"
 )
 
@@ -34,7 +35,7 @@ type server struct {
 	token   string
 }
 
-func (s *server) handler() http.Handler {
+func (s *server) handler(ctx context.Context) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { api.Reply(w, http.StatusOK, s.self) })
 	mux.HandleFunc("GET /readyz", s.ready)
@@ -45,6 +46,7 @@ func (s *server) handler() http.Handler {
 	mux.Handle("GET "+api.Root+"/openapi.json", routes)
 	mux.Handle(monitorRoot+"/", s.monitor())
 	mux.Handle(api.Root+"/", s.private(routes))
+	mux.Handle(openai.Root+"/", s.openAI(ctx))
 	return s.guard(mux)
 }
 

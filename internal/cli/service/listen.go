@@ -85,6 +85,15 @@ func listen(ctx context.Context, a *app.App, o *listenOptions, of worker.Config,
 	return self, stop, nil
 }
 
+// findListener finds the listener of the worker that has the data directory.
+func findListener(ctx context.Context, a *app.App) (listener server.Listener, token string, err error) {
+	if listener, err = server.Find(ctx, a.DataDir); err != nil {
+		return listener, "", errors.Join(err, errors.New("start one that has the data directory "+a.DataDir+": cbq worker"))
+	}
+	token, err = server.Token(a.DataDir)
+	return listener, token, err
+}
+
 func dashboardCommand(a *app.App) *cobra.Command {
 	var printOnly bool
 	cmd := &cobra.Command{
@@ -92,11 +101,7 @@ func dashboardCommand(a *app.App) *cobra.Command {
 		Short: "Open the running worker's dashboard, signed in",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			listener, err := server.Find(cmd.Context(), a.DataDir)
-			if err != nil {
-				return errors.Join(err, errors.New("start one that has the data directory "+a.DataDir+": cbq worker"))
-			}
-			token, err := server.Token(a.DataDir)
+			listener, token, err := findListener(cmd.Context(), a)
 			if err != nil {
 				return err
 			}

@@ -12,7 +12,7 @@ import (
 // Commands are those that run cbq.
 func Commands(a *app.App) []*cobra.Command {
 	return []*cobra.Command{
-		startCommand(a), stopCommand(a), statusCommand(a), doctorCommand(a), workerCommand(a), dashboardCommand(a),
+		startCommand(a), stopCommand(a), statusCommand(a), doctorCommand(a), workerCommand(a), dashboardCommand(a), envCommand(a),
 		browserCommand(a), forgetCommand(a), pruneCommand(a), demoCommand(a), versionCommand(a), daemonCommand(a),
 	}
 }

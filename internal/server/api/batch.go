@@ -121,7 +121,7 @@ func (s *server) results(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	var content bytes.Buffer // whole, so that a file that was cut short never passes for the results
-	if err := batch.Write(&content, format, s.client.Results(r.Context(), name)); err != nil {
+	if _, err := (batch.Output{Format: format}).Write(&content, s.client.Results(r.Context(), name)); err != nil {
 		Fail(w, err)
 		return
 	}

@@ -32,6 +32,7 @@ func malformed(err error) error { return fmt.Errorf("%v. %w", err, ErrMalformed)
 // Settings say how a file becomes a batch, as the flags of cbq enqueue --file do.
 type Settings[File any] struct {
 	Name     string        `json:"name,omitempty" jsonschema:"by default the file's, without its extension. The same name and rows again queue nothing"`
+	Sheet    string        `json:"sheet,omitempty" jsonschema:"of a workbook; by default the one that has the columns"`
 	Template string        `json:"template,omitempty" jsonschema:"builds each prompt; {{column}} stands for a cell"`
 	Columns  []string      `json:"columns,omitempty" jsonschema:"each FIELD=NAME: take a field, such as prompt or model, from a column"`
 	Then     string        `json:"then,omitempty" jsonschema:"a prompt to send once every row is done; {{answers}} stands for their answers"`
@@ -106,13 +107,13 @@ func (s Settings[File]) Start(ctx context.Context, client *enqueue.Client, in In
 		Replace: s.Replace, Limit: s.Limit, Order: s.Order, DryRun: s.DryRun, ServedOnly: true,
 	}
 	if in.OnDisk && !s.Append {
-		b.File = in.Path
+		b.File, b.Part = in.Path, file.Part
 	} else if !s.Append {
 		b.File = enqueue.Stream
 	}
 	byLine := func(err error) error {
 		if bad, is := errors.AsType[*enqueue.RowError](err); is {
-			return fmt.Errorf("line %d: %w", file.Lines[bad.Index], bad.Err)
+			return fmt.Errorf("%s: %w", file.Where(bad.Index), bad.Err)
 		}
 		return err
 	}
@@ -121,7 +122,7 @@ func (s Settings[File]) Start(ctx context.Context, client *enqueue.Client, in In
 	}
 	report, err := client.RunBatch(ctx, b)
 	if _, other := errors.AsType[*enqueue.OtherFileError](err); other {
-		return Started{}, fmt.Errorf("there is a batch %q with other rows; give another name, or replace its rows: %w", b.Name, enqueue.ErrRefused)
+		return Started{}, fmt.Errorf("%w: there is a batch %q with other rows; give another name, or replace its rows", enqueue.ErrRefused, b.Name)
 	} else if err != nil {
 		return Started{}, byLine(err)
 	}
@@ -136,7 +137,7 @@ func (s Settings[File]) read(in Input) (*batch.File, error) {
 	if s.Append && s.Replace {
 		return nil, errors.New("give append or replace, not both")
 	}
-	file, err := batch.Source{Path: in.Path, Template: s.Template, Columns: s.Columns, Defaults: defaults}.Read(bytes.NewReader(in.Content))
+	file, err := batch.Source{Path: in.Path, Sheet: s.Sheet, Template: s.Template, Columns: s.Columns, Defaults: defaults}.Read(bytes.NewReader(in.Content))
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +145,7 @@ func (s Settings[File]) read(in Input) (*batch.File, error) {
 		row := &file.Rows[i]
 		if len(row.Attachments) > 0 {
 			if row.Attachments, err = in.Allow(row.Attachments); err != nil {
-				return nil, fmt.Errorf("line %d: %w", file.Lines[i], err)
+				return nil, fmt.Errorf("%s: %w", file.Where(i), err)
 			}
 		}
 		row.Attachments = slices.Concat(in.Attached, row.Attachments)

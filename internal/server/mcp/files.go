@@ -16,6 +16,30 @@ import (
 // rootsRequest names the request for the client's roots.
 const rootsRequest = "roots"
 
+// allower returns the files that paths lead to, or refuses them.
+type allower = func(paths []string) ([]string, error)
+
+// withFiles lets use have the files under the allowed folders. If it wants others, it is run again with the
+// client's roots too, or the result asks for those.
+func (s *server) withFiles(call *mcp.CallToolRequest, use func(allower) error) (*mcp.CallToolResult, error) {
+	refused := false
+	under := func(dirs []string) allower {
+		return func(paths []string) ([]string, error) {
+			files, err := confine(paths, dirs)
+			refused = refused || err != nil
+			return files, err
+		}
+	}
+	if err := use(under(s.Dirs)); !refused {
+		return nil, err
+	}
+	roots, ask := clientRoots(call)
+	if ask != nil {
+		return ask, nil
+	}
+	return nil, use(under(append(roots, s.Dirs...)))
+}
+
 // clientRoots returns the folders that the client has opened to its servers, or else the result that asks for them.
 //
 //nolint:staticcheck // roots are deprecated, and still all that clients offer
@@ -50,7 +74,7 @@ func confine(paths, dirs []string) ([]string, error) {
 		start, glob := folder.Split(path)
 		file, err := resolve(start)
 		if err != nil || !slices.ContainsFunc(dirs, func(dir string) bool { return holds(dir, file) }) {
-			return nil, fmt.Errorf("cannot attach %q: it is no file under the client's roots or an allowed folder (now %q). "+
+			return nil, fmt.Errorf("cannot read %q: it is no file under the client's roots or an allowed folder (now %q). "+
 				"The user can allow one with: cbq mcp --allow-dir FOLDER", path, dirs)
 		}
 		if files[i] = file; start != filepath.Clean(path) {

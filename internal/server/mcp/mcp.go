@@ -4,11 +4,11 @@ package mcp
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cbq/enqueue"
@@ -19,12 +19,11 @@ import (
 const (
 	defaultWait = 45 * time.Second // many clients give a call 60
 	longestWait = time.Hour
-	defaultList = 20
-	longestList = 500
 )
 
 const instructions = `cbq queues prompts for a chat app in the user's browser. An answer can take many minutes and uses scarce quota.
 Call enqueue once, then call wait with the job's id until "finished" is true. A wait that ends early loses nothing.
+For many prompts, call enqueue_batch once, and then results.
 A job with "needs_person" will not go on until the user has acted: pass on its message and its next command.`
 
 // Config is what a server offers.
@@ -39,62 +38,51 @@ type server struct{ Config }
 
 // Serve answers on standard input and output, until the client leaves or ctx ends.
 func Serve(ctx context.Context, cfg Config) error {
-	request, err := jsonschema.ForType(enqueueInput{}.Type(), &jsonschema.ForOptions{TypeSchemas: fields.Schemas()})
-	if err != nil {
-		return err
-	}
+	request := schemaOf(enqueueInput{}.Type())
 	request.Properties["key"].Description += "; give a new one to send the same prompt again on purpose"
 	request.Properties["attachments"].Description = "files, folders and globs such as src/**/*.go, under the client's roots or the folders that the user has allowed"
 
 	s := &server{cfg}
 	m := mcp.NewServer(&mcp.Implementation{Name: "cbq", Version: cfg.Version}, &mcp.ServerOptions{Instructions: instructions})
-	reads := &mcp.ToolAnnotations{ReadOnlyHint: true}
-	mcp.AddTool(m, &mcp.Tool{
+	addRaw(m, &mcp.Tool{
 		Name: "enqueue", InputSchema: request, Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
 		Description: "Queue a prompt, and return its job at once. Until you have read how that job ended, the same call again returns it, and sends nothing.",
 	}, s.enqueue)
 	add(m, "wait", "Wait a while for a job, and return it, with its answer if it is done. Call it again if it is not finished.", reads, s.wait)
 	add(m, "result", "Return a job as it stands, with its answer if it is done.", reads, s.result)
-	add(m, "list", "List jobs, newest first, without their answers.", reads, s.list)
-	add(m, "status", "Say for each lane whether a worker serves it, how many jobs it has, and what holds it.", reads, s.status)
 	add(m, "cancel", "Withdraw a job, stopping its answer if that is being written.", &mcp.ToolAnnotations{IdempotentHint: true}, s.cancel)
+	s.addReadTools(m)
+	s.addBatchTools(m)
 	return m.Run(ctx, &mcp.StdioTransport{})
-}
-
-func add[In, Out any](m *mcp.Server, name, description string, hints *mcp.ToolAnnotations, run func(context.Context, In) (Out, error)) {
-	mcp.AddTool(m, &mcp.Tool{Name: name, Description: description, Annotations: hints},
-		func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, Out, error) {
-			out, err := run(ctx, in)
-			return nil, out, err
-		})
 }
 
 // job is what an agent needs of a tasks.Job.
 type job struct {
-	ID             string `json:"id"`
-	Status         string `json:"status"`
-	Finished       bool   `json:"finished" jsonschema:"the job has ended; only the status done has an answer"`
-	NeedsPerson    bool   `json:"needs_person,omitempty"`
-	Answer         string `json:"answer,omitempty" jsonschema:"the whole answer, as Markdown"`
-	Data           any    `json:"data,omitempty" jsonschema:"the JSON in the answer, which fits the job's schema or fields"`
-	Code           string `json:"code,omitempty"`
-	Message        string `json:"message,omitempty"`
-	Next           string `json:"next,omitempty" jsonschema:"the command that the user should run"`
-	ConversationID string `json:"conversation_id,omitempty"`
-	Alias          string `json:"alias,omitempty"`
-	Lane           string `json:"lane,omitempty"`
-	CreatedAt      string `json:"created_at,omitempty"`
-	Repeated       bool   `json:"repeated,omitempty" jsonschema:"this job was queued by an earlier call"`
-	Note           string `json:"note,omitempty"`
+	ID             string          `json:"id"`
+	Status         string          `json:"status"`
+	Finished       bool            `json:"finished" jsonschema:"the job has ended; only the status done has an answer"`
+	NeedsPerson    bool            `json:"needs_person,omitempty"`
+	Answer         string          `json:"answer,omitempty" jsonschema:"the whole answer, as Markdown"`
+	Data           json.RawMessage `json:"data,omitempty" jsonschema:"the JSON in the answer, which fits the job's schema or fields"`
+	Sources        []tasks.Source  `json:"sources,omitempty"`
+	Model          string          `json:"model,omitempty" jsonschema:"the one that answered"`
+	Prompt         string          `json:"prompt,omitempty" jsonschema:"in a list, its start"`
+	Batch          string          `json:"batch,omitempty"`
+	Code           string          `json:"code,omitempty"`
+	Message        string          `json:"message,omitempty"`
+	Next           string          `json:"next,omitempty" jsonschema:"the command that the user should run"`
+	ConversationID string          `json:"conversation_id,omitempty"`
+	Alias          string          `json:"alias,omitempty"`
+	Lane           string          `json:"lane,omitempty"`
+	CreatedAt      string          `json:"created_at,omitempty"`
+	Repeated       bool            `json:"repeated,omitempty" jsonschema:"this job was queued by an earlier call"`
+	Note           string          `json:"note,omitempty"`
 }
 
 func describe(j tasks.Job) job {
-	var data any
-	if j.Data != nil {
-		data = j.Data
-	}
 	return job{
-		Data: data, ID: j.ID, Status: string(j.Status), Finished: j.Status.Ended(), NeedsPerson: j.Status.NeedsPerson(), Answer: j.Answer,
+		Data: j.Data, Sources: j.Sources, Model: j.ModelObserved, Batch: j.Batch,
+		ID: j.ID, Status: string(j.Status), Finished: j.Status.Ended(), NeedsPerson: j.Status.NeedsPerson(), Answer: j.Answer,
 		Code: string(j.Code), Message: j.Message, Next: j.Next, ConversationID: j.ConversationID, Alias: j.Alias, Lane: j.Lane,
 		CreatedAt: j.CreatedAt.Format(time.RFC3339),
 	}
@@ -103,18 +91,14 @@ func describe(j tasks.Job) job {
 type enqueueInput = fields.JSON[string]
 
 func (s *server) enqueue(ctx context.Context, call *mcp.CallToolRequest, in enqueueInput) (*mcp.CallToolResult, job, error) {
-	files, err := confine(in.Files, s.Dirs)
-	if err != nil {
-		roots, ask := clientRoots(call)
-		if ask != nil {
-			return ask, job{}, nil
-		}
-		if files, err = confine(in.Files, append(roots, s.Dirs...)); err != nil {
-			return nil, job{}, err
-		}
+	ask, err := s.withFiles(call, func(allow allower) (err error) {
+		in.Request.Attachments, err = allow(in.Files)
+		return err
+	})
+	if ask != nil || err != nil {
+		return ask, job{}, err
 	}
 	called := time.Now().Truncate(time.Microsecond)
-	in.Request.Attachments = files
 	added, err := s.enqueueOnce(ctx, in.Request)
 	if err != nil {
 		return nil, job{}, err
@@ -145,10 +129,18 @@ type waitInput struct {
 }
 
 func (s *server) wait(ctx context.Context, in waitInput) (job, error) {
-	if in.Seconds < 0 || in.Seconds > longestWait.Seconds() {
-		return job{}, fmt.Errorf("timeout_seconds must be from 0 to %v", longestWait.Seconds())
+	limit, err := waitOf(in.Seconds)
+	if err != nil {
+		return job{}, err
 	}
-	return s.await(ctx, in.ID, cmp.Or(time.Duration(in.Seconds*float64(time.Second)), defaultWait))
+	return s.await(ctx, in.ID, cmp.Or(limit, defaultWait))
+}
+
+func waitOf(seconds float64) (time.Duration, error) {
+	if seconds < 0 || seconds > longestWait.Seconds() {
+		return 0, fmt.Errorf("timeout_seconds must be from 0 to %v", longestWait.Seconds())
+	}
+	return time.Duration(seconds * float64(time.Second)), nil
 }
 
 func (s *server) result(ctx context.Context, in jobInput) (job, error) { return s.await(ctx, in.ID, 0) }
@@ -165,41 +157,6 @@ func (s *server) await(ctx context.Context, id string, limit time.Duration) (job
 		out.NeedsPerson, out.Message, out.Next = true, notDone.Error(), notDone.Cause.Next
 	}
 	return out, nil
-}
-
-type listInput struct {
-	Status       string `json:"status,omitempty" jsonschema:"such as pending, running, needs_recovery, failed or done"`
-	Conversation string `json:"conversation,omitempty"`
-	Lane         string `json:"lane,omitempty"`
-	Limit        int    `json:"limit,omitempty" jsonschema:"at most 500; by default 20"`
-}
-
-type listOutput struct {
-	Jobs []job `json:"jobs"`
-	More bool  `json:"more" jsonschema:"older jobs were left out"`
-}
-
-func (s *server) list(ctx context.Context, in listInput) (listOutput, error) {
-	out := listOutput{Jobs: []job{}}
-	if in.Limit < 0 || in.Limit > longestList {
-		return out, fmt.Errorf("limit must be from 1 to %d", longestList)
-	}
-	filter := enqueue.Filter{Lane: in.Lane, Conversation: in.Conversation, NewestFirst: true}
-	if in.Status != "" {
-		filter.Statuses = []tasks.Status{tasks.Status(in.Status)}
-	}
-	for j, err := range s.Client.Jobs(ctx, filter) {
-		if out.More = len(out.Jobs) == cmp.Or(in.Limit, defaultList); err != nil || out.More {
-			return out, err
-		}
-		out.Jobs = append(out.Jobs, describe(j))
-	}
-	return out, nil
-}
-
-func (s *server) status(ctx context.Context, _ struct{}) (map[string]any, error) {
-	lanes, err := s.Client.Lanes(ctx)
-	return map[string]any{"lanes": append([]enqueue.Lane{}, lanes...)}, err
 }
 
 func (s *server) cancel(ctx context.Context, in jobInput) (job, error) {

@@ -80,6 +80,9 @@ func TestAPIRunsABatchAndReadsItsConversations(t *testing.T) {
 	wantEqual(t, "the row that was retried", waited.Answer, "A weak tide.")
 	table, header := l.want(200, "GET /api/v1/batches/tides/results?format=csv", "")
 	wantContains(t, table+header.Get("Content-Disposition"), "a,ebb,done,It **falls**.", "tides-results.csv")
+	workbook, _ := l.want(200, "GET /api/v1/batches/tides/results?format=xlsx", "")
+	l.api(&started, "POST /batches", `{"file": `+inlineFile("again.xlsx", workbook)+`, "template": "Is it so? {{answer}}", "dry_run": true}`)
+	wantEqual(t, "a workbook, there and back", started.Preview[1].Prompt, "Is it so? A weak tide.")
 
 	var found struct{ Matches []enqueue.Match }
 	l.api(&found, "GET /search?q=FALLS+ebb", "")

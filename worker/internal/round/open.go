@@ -108,7 +108,7 @@ func (r *Round) chooseModel(ctx context.Context, view *browser.Snapshot) (*brows
 	}
 	document := view.Document
 	choice, err := r.Tabs.Active.SelectModel(ctx, r.Job.ModelRequested, r.Job.StrictModel)
-	if err != nil {
+	if h := hold.Of(err); err != nil && (h == nil || h.Code != tasks.CodeModelUnavailable || !r.Job.ModelIfOffered) {
 		return nil, choice, err
 	}
 	q := r.openQuery()

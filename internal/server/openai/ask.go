@@ -1,0 +1,145 @@
+package openai
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"cbq/enqueue"
+	"cbq/internal/inspect"
+	"cbq/tasks"
+)
+
+// keptFor is how long an answer whose caller went away is given to the next who asks the same.
+const keptFor = 24 * time.Hour
+
+// asked is a request that has its job. It holds none of the request's text, since many may wait for hours.
+type asked struct {
+	*claim
+	job                tasks.Job
+	stream, background bool
+	live               bool // the text on the page is the one that the caller is to get
+}
+
+// ask gives a body its job: a new one, or that of the request which it repeats. The caller releases the claim.
+func (s *server) ask(r *http.Request, endpoint string, b *body) (*asked, error) {
+	ctx := context.WithoutCancel(r.Context()) // a caller that leaves now finds its job when it is back
+	files := s.fileReader(ctx)
+	q, err := b.question(endpoint, files)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.place(r, &q.settings); err != nil {
+		return nil, err
+	}
+	previous, history, err := s.previous(ctx, q.previous)
+	if err != nil {
+		return nil, err
+	}
+	history = chain(history, q.messages...)
+	set := q.settings
+	request := digest(endpoint, history, q.previous, q.instructions, set.Model, set.Tool, set.Schema, set.Lane, set.Pool)
+	claim, err := s.claims.take(r, request, keyStart(history, q.instructions), func(key string) (bool, error) { return s.worthJoining(ctx, key) })
+	if err != nil {
+		return nil, err
+	}
+	q.settings.Key = claim.key
+	job, err := s.jobOfKey(ctx, claim.key)
+	if job.ID == "" && err == nil {
+		if job, err = s.enqueue(ctx, q, previous); errors.Is(err, enqueue.ErrRefused) {
+			if rival, _ := s.jobOfKey(ctx, claim.key); rival.ID != "" { // a retry overtook its first attempt
+				job, err = rival, nil
+			}
+		}
+	}
+	if err == nil {
+		err = files.noteUse(inspect.UploadUse{Job: job.ID})
+	}
+	if err != nil {
+		claim.settled = problemOf(err).status < http.StatusInternalServerError
+		claim.release()
+		return nil, err
+	}
+	job.Prompt, job.SentPrompt = "", ""
+	return &asked{claim, job, b.Stream, b.Background, set.Schema == "" && set.Tool == ""}, nil
+}
+
+// place says where a request's new conversations start.
+func (s *server) place(r *http.Request, settings *enqueue.Request) error {
+	settings.Lane, settings.Pool = r.Header.Get("Cbq-Lane"), r.Header.Get("Cbq-Pool")
+	err := s.Client.CheckServed(r.Context(), *settings)
+	if settings.Pool == "" {
+		settings.Lane = cmp.Or(settings.Lane, s.Lane)
+	}
+	return err
+}
+
+// previous reads the job that a request follows, if it names one, with the digest of the history so far.
+func (s *server) previous(ctx context.Context, id string) (job *inspect.Record, history string, err error) {
+	if id == "" {
+		return nil, "", nil
+	}
+	switch job, err = s.view.Job(ctx, id); {
+	case isNotFound(err):
+		return nil, "", badf("previous_response_id", "%v", err).as(http.StatusBadRequest, "previous_response_not_found")
+	case err != nil:
+		return nil, "", err
+	case job.Status != tasks.StatusDone || job.Kind != tasks.KindPrompt:
+		return nil, "", badf("previous_response_id", "that response has no answer to follow: job %s is %s", id, job.Status)
+	}
+	return job, historyAfter(job.Job), nil
+}
+
+// jobOfKey reads the job that has a key, without its texts. If none has, its id is empty.
+func (s *server) jobOfKey(ctx context.Context, key string) (tasks.Job, error) {
+	id, err := s.view.JobOfKey(ctx, key)
+	if id == "" {
+		return tasks.Job{}, err
+	}
+	job, err := s.view.Peek(ctx, id)
+	if isNotFound(err) {
+		err = enqueue.ErrPruned
+	}
+	if err != nil {
+		return tasks.Job{}, err
+	}
+	return job.Job, nil
+}
+
+// worthJoining reports whether the job under a key has a fresh answer, or may yet get one.
+func (s *server) worthJoining(ctx context.Context, key string) (bool, error) {
+	job, err := s.jobOfKey(ctx, key)
+	if errors.Is(err, enqueue.ErrPruned) {
+		return false, nil
+	}
+	return !job.Status.Ended() || job.Status == tasks.StatusDone && time.Since(*job.FinishedAt) < keptFor, err
+}
+
+// answer waits for the job, and replies with what shape makes of it, or with a stream of events.
+func (s *server) answer(w http.ResponseWriter, r *http.Request, a *asked, shape func(tasks.Job) object, events events) error {
+	w.Header().Set("X-Request-Id", a.job.ID)
+	var out *stream
+	if a.stream {
+		out = &stream{w: w, events: events, job: a.job, live: a.live}
+	}
+	job, err := s.await(r.Context(), a.job.ID, out)
+	present := r.Context().Err() == nil
+	if err == nil {
+		s.noteAnswer(a.ctx, job)
+	}
+	switch {
+	case err != nil:
+		a.settled = present && job.Status.Ended()
+		if out == nil || !out.begun {
+			return err
+		}
+		out.fail(problemOf(err))
+	case out != nil:
+		a.settled = out.end(job) && present
+	default:
+		a.settled = reply(w, r, shape(job))
+	}
+	return nil
+}
