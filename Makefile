@@ -11,7 +11,7 @@ NPM_BIN := .ci/node_modules/.bin
 # Files in the tree that match a find(1) test, outside dot folders and node_modules.
 sources = $(shell find $(1) \( -name '.?*' -o -name node_modules \) -prune -o $(2) -print 2>/dev/null)
 PAGE_JS = $(call sources,browser,-name '*.js' -not -path '*/testdata/*')
-MODULE_JS = $(call sources,internal,-name '*.js' -not -path '*/testdata/*')
+MODULE_JS = $(call sources,internal,-name '*.js' -not -name '*.min.js' -not -path '*/testdata/*')
 LUA = $(call sources,.,-name '*.lua')
 
 .PHONY: build demo test test-all test-tools lint lint-go lint-js lint-lua bench bench-oracle chaos soak night fuzz release-test

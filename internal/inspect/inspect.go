@@ -41,7 +41,7 @@ type View interface {
 	Conversations(ctx context.Context) iter.Seq2[*Conversation, error]
 	Conversation(ctx context.Context, key string) (*Conversation, error)
 	NewestConversations(ctx context.Context, offset, limit int64) ([]*Conversation, int64, error)
-	Queued(ctx context.Context, key string) ([]*Record, error)
+	Queued(ctx context.Context, key string, most int64) ([]*Record, error)
 	NewestAliases(ctx context.Context, n int64) (aliases []string, err error)
 	Read(ctx context.Context, key string, from int) (*Reading, error)
 	Replaced(ctx context.Context, key string) (entries []Entry, err error)
@@ -51,6 +51,8 @@ type View interface {
 	WatchAll(ctx context.Context) <-chan struct{}
 	Listen(ctx context.Context, jobID string, receive func(Piece))
 	AwaitCancelledText(ctx context.Context, was *Record)
+
+	Dashboard
 
 	// The MCP server's memory of its calls.
 	CallKey(ctx context.Context, digest, fresh string) (key string, err error)

@@ -18,9 +18,9 @@ func (l *Ledger) NewestConversations(ctx context.Context, offset, limit int64) (
 	return conversations, total.Val(), err
 }
 
-// Queued reads a conversation's unfinished jobs, in order, with their texts.
-func (l *Ledger) Queued(ctx context.Context, key string) ([]*Record, error) {
-	ids, err := l.rdb.ZRange(ctx, keys.ConversationJobs(key), 0, -1).Result()
+// Queued reads a conversation's first unfinished jobs, in order, with their texts.
+func (l *Ledger) Queued(ctx context.Context, key string, most int64) ([]*Record, error) {
+	ids, err := l.rdb.ZRange(ctx, keys.ConversationJobs(key), 0, most-1).Result()
 	if err != nil {
 		return nil, fmt.Errorf("read a conversation: %w", err)
 	}

@@ -6,13 +6,15 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"cbq/internal/server/api"
 	"cbq/internal/server/dashboard"
 )
 
-const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
+const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // guard refuses what another site could make a browser send, and bounds the rest.
@@ -75,5 +77,20 @@ func askToSignIn(w http.ResponseWriter, r *http.Request) {
 		api.Fail(w, api.Problemf(http.StatusUnauthorized, `send the token from the data directory as "Authorization: Bearer TOKEN", or run: cbq dashboard`))
 		return
 	}
-	dashboard.SignIn(w, http.StatusUnauthorized, "")
+	dashboard.AskToSignIn(w, whySignedOut(r))
+}
+
+func whySignedOut(r *http.Request) string {
+	stamp, _, _ := strings.Cut(r.FormValue("pass"), ".")
+	switch expiry, err := strconv.ParseInt(stamp, 10, 64); {
+	case r.PostFormValue("token") != "":
+		return "That is not this worker's token. Another data directory has another token."
+	case err == nil && expiry <= time.Now().Unix():
+		return "That link has expired."
+	case stamp != "":
+		return "That link was cut short, or made with another token."
+	case r.URL.Query().Has("ended"):
+		return "This browser's session has expired, or the worker has a new token."
+	}
+	return "This browser is not signed in."
 }

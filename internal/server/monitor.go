@@ -19,7 +19,11 @@ import (
 	"cbq/enqueue"
 )
 
-const monitorRoot = "/asynqmon"
+const (
+	monitorRoot = "/asynqmon"
+	linkBack    = `<a href="/" style="position: fixed; top: 15px; right: 16px; z-index: 1300; padding: 8px 14px; border-radius: 8px; ` +
+		`background: #2f5fd0; color: #fff; font: 600 14px sans-serif; text-decoration: none">← cbq dashboard</a>`
+)
 
 // sharedRedis hands asynqmon the ledger's client, so that it reaches Redis in every way that cbq can.
 type sharedRedis struct{ client redis.UniversalClient }
@@ -36,7 +40,7 @@ func (s *server) monitor() http.Handler {
 		}
 		// One task that has lost its hash fails every view of its queue. If mending fails too, asynqmon says why.
 		if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, monitorRoot+"/api/queues") {
-			_ = s.Ledger.MendQueues(r.Context())
+			_, _ = s.Ledger.ShowServedQueues(r.Context()), s.Ledger.MendQueues(r.Context())
 		}
 		monitor.ServeHTTP(w, r)
 	}))
@@ -66,7 +70,7 @@ func (s *server) bareMonitor() http.Handler {
 	return asynqmon.New(options)
 }
 
-// monitorPage is asynqmon's page with the script that keeps the session, and its policy.
+// monitorPage is asynqmon's page with the script that keeps the session and a link back, and its policy.
 func (s *server) monitorPage() (page, policy string) {
 	index := httptest.NewRecorder()
 	s.bareMonitor().ServeHTTP(index, httptest.NewRequest(http.MethodGet, monitorRoot+"/", nil))
@@ -75,7 +79,7 @@ func (s *server) monitorPage() (page, policy string) {
 		sum := sha256.Sum256(script[1])
 		policy += " 'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	return strings.Replace(index.Body.String(), "</head>", `<script src="/assets/session.js"></script></head>`, 1), policy
+	return strings.NewReplacer("</head>", `<script src="/assets/session.js"></script></head>`, "</body>", linkBack+"</body>").Replace(index.Body.String()), policy
 }
 
 // pauseForMonitor makes asynqmon's Pause and Resume act on the lane, and reports whether the request was one

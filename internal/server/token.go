@@ -116,5 +116,5 @@ func (s *server) signIn(w http.ResponseWriter, r *http.Request) {
 		askToSignIn(w, r)
 		return
 	}
-	dashboard.SignIn(w, http.StatusOK, pass(s.token, "browser", time.Now().Add(sessionLife).Unix()))
+	dashboard.SignIn(w, pass(s.token, "browser", time.Now().Add(sessionLife).Unix()))
 }

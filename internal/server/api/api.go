@@ -139,7 +139,7 @@ func (r route) takes(query ...parameter) route {
 func Handler(client *enqueue.Client, filePass func(job string) string, grace time.Duration) http.Handler {
 	s := &server{client, client.View(), filePass, grace}
 	byPath := map[string]map[string]http.HandlerFunc{}
-	for _, route := range s.routes() {
+	for _, route := range append(s.routes(), s.dashboardRoutes()...) {
 		method, path, _ := strings.Cut(route.pattern, " ")
 		if byPath[path] == nil {
 			byPath[path] = map[string]http.HandlerFunc{}

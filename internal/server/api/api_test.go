@@ -110,10 +110,11 @@ func FuzzRenderRunsAndLoadsNothing(f *testing.F) {
 	for _, seed := range []string{
 		`<img src=x onerror=alert(1)>`, `![x](data:image/png;base64,AA)`, `[x](JaVa&#115;cript:alert(1))`, `<javascript:alert(1)>`,
 		`[x](http://a.test/"onclick="y)`, "```\"><script>\nx\n```", "[x]: vbscript:y\n\n[x]", "- [x] done", "<me@a.test>",
+		`\(<img src=x>\)`, "> $$\n> </span>", "www.a.test/$b$", "![\\(a\\)](b)", "$", "$$\n",
 	} {
 		f.Add(seed)
 	}
-	tags := strings.Fields("p a em strong del code pre blockquote ul ol li hr br h1 h2 h3 h4 h5 h6 table thead tbody tr th td input")
+	tags := strings.Fields("p a em strong del code pre blockquote ul ol li hr br h1 h2 h3 h4 h5 h6 table thead tbody tr th td input span")
 	attributes := strings.Fields("href target rel class align start type checked disabled")
 	web := regexp.MustCompile(`^(?i)(https?://|mailto:)`)
 	f.Fuzz(func(t *testing.T, source string) {

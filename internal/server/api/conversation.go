@@ -17,7 +17,7 @@ func (s *server) conversationRoutes() []route {
 	return []route{
 		jsonRoute("GET /conversations", "listConversations", "List conversations, newest first", s.conversations).takes(offsetParameter, limitParameter),
 		jsonRoute("GET /conversations/{name}", "getConversation", "Read a conversation, named by its alias, its id or one of its jobs", s.conversation).takes(
-			parameter{"offset", "how many turns to pass over"}),
+			parameter{"offset", "how many turns to pass over"}, limitParameter),
 		route{pattern: "GET /conversations/{name}/export", id: "export", summary: "Download a conversation's transcript", media: "*/*", serve: s.export}.takes(
 			parameter{"format", "markdown (the default), json or summary"}),
 		jsonRoute("GET /search", "search", "Find stored prompts and answers, with the turns that only transcripts have", s.search).takes(
@@ -68,7 +68,7 @@ func (s *server) conversationKey(r *http.Request) (string, error) {
 type turnView struct {
 	transcript.Turn
 	AnswerHTML string     `json:"answer_html"`
-	Job        *tasks.Job `json:"job,omitempty" jsonschema:"without its texts; left out if cbq did not send the turn, or has pruned the job"`
+	Job        *tasks.Job `json:"job,omitempty" jsonschema:"without its prompt and answer; left out if cbq did not send the turn, or has pruned the job"`
 	FilePass   string     `json:"file_pass,omitempty"`
 }
 
@@ -76,11 +76,11 @@ type conversationDetail struct {
 	conversationSummary
 	Whole      bool         `json:"whole" jsonschema:"no turn of the transcript, and no part of one, is missing"`
 	Transcript []turnView   `json:"transcript"`
-	Queued     []jobSummary `json:"queued" jsonschema:"its unfinished jobs, in order, each with its whole prompt as the excerpt"`
+	Queued     []jobSummary `json:"queued" jsonschema:"its unfinished jobs up to the limit, in order, each with its whole prompt as the excerpt"`
 }
 
 func (s *server) conversation(r *http.Request, _ noBody) (detail conversationDetail, err error) {
-	offset, _, err := span(r)
+	offset, most, err := span(r)
 	if err != nil {
 		return detail, err
 	}
@@ -89,7 +89,7 @@ func (s *server) conversation(r *http.Request, _ noBody) (detail conversationDet
 		return detail, err
 	}
 	// In this order, a job that ends meanwhile is read twice rather than not at all.
-	queued, err := s.view.Queued(r.Context(), key)
+	queued, err := s.view.Queued(r.Context(), key, most)
 	if err != nil {
 		return detail, err
 	}
@@ -101,7 +101,8 @@ func (s *server) conversation(r *http.Request, _ noBody) (detail conversationDet
 	detail = conversationDetail{conversationSummary{reading.Conversation.Conversation, key, reading.Title}, document.Whole, []turnView{}, nil}
 	for _, turn := range document.Turns {
 		view := turnView{Turn: turn, AnswerHTML: render(turn.Answer)}
-		if job, err := s.view.Peek(r.Context(), turn.JobID); err == nil {
+		if job, err := s.view.Job(r.Context(), turn.JobID); err == nil {
+			job.Prompt, job.Answer, job.SentPrompt, job.Schema = "", "", "", nil
 			view.Job, view.FilePass = &job.Job, s.filePass(job.ID)
 			queued = slices.DeleteFunc(queued, func(other *inspect.Record) bool { return other.ID == job.ID && job.Over() })
 		} else if !errors.Is(err, enqueue.ErrNotFound) {

@@ -162,9 +162,13 @@ func (s *server) lanes(r *http.Request, _ noBody) (laneList, error) {
 		if err != nil {
 			return laneList{}, err
 		}
-		views[i] = laneView{lane.Name, lane.Worker, lane.BrowserPresent(), lane.Paused, lane.Counts, lane.Uncertain, lane.Delayed, lane.Members, summarise(page.Records...)}
+		views[i] = viewOfLane(lane, page.Records)
 	}
 	return laneList{views}, err
+}
+
+func viewOfLane(lane *inspect.Survey, active []*inspect.Record) laneView {
+	return laneView{lane.Name, lane.Worker, lane.BrowserPresent(), lane.Paused, lane.Counts, lane.Uncertain, lane.Delayed, lane.Members, summarise(active...)}
 }
 
 type failureGroup struct {

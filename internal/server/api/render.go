@@ -27,20 +27,21 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 		goldmark.WithParser(parser.NewParser(
 			parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), isHTML)...),
 			parser.WithInlineParsers(slices.DeleteFunc(parser.DefaultInlineParsers(), isHTML)...),
+			parser.WithInlineParsers(util.Prioritized(formulas{}, 1)),
 			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 		)),
 		goldmark.WithExtensions(
 			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
-			extension.Strikethrough, extension.TaskList,
+			extension.Strikethrough, extension.TaskList, extension.Linkify,
 		),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(references{}, 1))),
 	)
 })
 
-// render turns an answer into HTML that runs nothing and loads nothing.
+// render turns an answer into HTML that runs nothing and loads nothing. A formula is text in it, for the page to typeset.
 func render(source string) string {
 	var page strings.Builder
-	if len(source) > renderLimit || markdown().Convert([]byte(source), &page) != nil {
+	if text := []byte(source); len(text) > renderLimit || markdown().Renderer().Render(&page, text, parseWithFormulas(markdown().Parser(), text)) != nil {
 		return "<pre>" + html.EscapeString(source) + "</pre>"
 	}
 	return page.String()
@@ -50,6 +51,7 @@ func render(source string) string {
 type references struct{}
 
 func (references) RegisterFuncs(registry renderer.NodeRendererFuncRegisterer) {
+	registry.Register(kindFormula, renderFormula)
 	registry.Register(ast.KindLink, func(w util.BufWriter, _ []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
 		return ast.WalkContinue, anchor(w, util.URLEscape(node.(*ast.Link).Destination, true), "", entering)
 	})

@@ -5,10 +5,13 @@ package dashboard
 import (
 	"embed"
 	"fmt"
+	"html"
 	"net/http"
 	"strings"
 )
 
+// Each folder of assets/lib has files of one npm package, unchanged, with its licence: temml, and @highlightjs/cdn-assets.
+//
 //go:embed assets
 var assets embed.FS
 
@@ -18,10 +21,15 @@ func Register(mux *http.ServeMux) {
 	mux.Handle("GET /assets/", http.FileServerFS(assets))
 }
 
-// SignIn writes the page that hands a browser its session or, if that is empty, asks for the token.
-func SignIn(w http.ResponseWriter, status int, session string) {
+// SignIn writes the page that hands a browser its session.
+func SignIn(w http.ResponseWriter, session string) { signInPage(w, http.StatusOK, session, "") }
+
+// AskToSignIn writes the page that asks for the token, and says why.
+func AskToSignIn(w http.ResponseWriter, why string) { signInPage(w, http.StatusUnauthorized, "", why) }
+
+func signInPage(w http.ResponseWriter, status int, session, why string) {
 	page, _ := assets.ReadFile("assets/signin.html") // it is embedded
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	w.WriteHeader(status)
-	fmt.Fprint(w, strings.Replace(string(page), `content=""`, `content="`+session+`"`, 1))
+	fmt.Fprint(w, strings.NewReplacer("{{session}}", session, "{{why}}", html.EscapeString(why)).Replace(string(page)))
 }

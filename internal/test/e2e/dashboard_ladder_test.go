@@ -18,7 +18,7 @@ func TestDashboardShowsPoolsIncidentsAndLimits(t *testing.T) {
 	worker.api(&later, "POST /jobs", `{"prompt": "some day", "pool": "team", "not_before": "2999-01-01T00:00:00Z"}`)
 	w.sees("[data-key='pool:team'] .served", "Shared by default")
 	w.sees("[data-key='pool:team'] .pill", "idle")
-	w.sees("td.prompt", "not before")
+	w.sees("td.prompt", "not sent before")
 	w.click("[data-key='pool:team'] button", "Pause")
 	w.sees("[data-key='pool:team'] button", "Resume")
 	worker.api(&pooled, "POST /jobs", `{"prompt": "pooled", "pool": "team", "alias": "a"}`)

@@ -61,7 +61,7 @@ func (w *webTour) anotherServer() {
 	w.click("input[name=token]", "")
 	w.write(w.worker.token)
 	w.press("Enter")
-	w.sees("#connection", "live")
+	w.sees("a", "cbq dashboard") // in asynqmon, which was asked for
 }
 
 // sent checks that the app has received these prompts since the last check, and no other.
@@ -204,10 +204,10 @@ func (w *webTour) browse() {
 		put(w.r, enqueue.Request{Lane: "spare", Prompt: fmt.Sprintf("filler %d %s", i, strings.Repeat("w", 200))})
 	}
 	w.call("Emulation.setDeviceMetricsOverride", map[string]any{"width": 360, "height": 740, "deviceScaleFactor": 1, "mobile": false})
-	w.click("a", "All jobs")
+	w.click("nav a", "Jobs")
 	w.sees("#extent", "Page 1: 50 of 64 jobs")
 	w.until("document.documentElement.scrollWidth <= 360")
-	w.click("footer a", "Older")
+	w.click(".pager a", "Older")
 	w.sees("#extent", "Page 2: 14 of 64 jobs")
 	w.press("/")
 	w.write("TWICE") // in an answer

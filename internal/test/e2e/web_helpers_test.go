@@ -146,10 +146,10 @@ func (v *visitor) doubleClick(selector, text string) {
 
 func (v *visitor) write(text string) { v.call("Input.insertText", map[string]any{"text": text}) }
 
-// press presses a character's key, Enter or Tab.
+// press presses a character's key, Enter, Tab or Escape.
 func (v *visitor) press(key string) {
 	event := map[string]any{"type": "keyDown", "key": key, "text": key}
-	if code := map[string]rune{"Enter": '\r', "Tab": '\t'}[key]; code != 0 {
+	if code := map[string]rune{"Enter": '\r', "Tab": '\t', "Escape": 27}[key]; code != 0 {
 		event["text"], event["windowsVirtualKeyCode"] = string(code), code
 	}
 	v.call("Input.dispatchKeyEvent", event)

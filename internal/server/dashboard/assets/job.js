@@ -1,50 +1,35 @@
-/** @import { Child, JobDetail, Lane, StoredFile } from "./types" */
-import { button, enqueue, verbButtons } from "./actions.js";
-import { jobPath, root } from "./api.js";
-import { toast } from "./dialog.js";
-import { byId, draw, h } from "./dom.js";
-import { explanation } from "./lanes.js";
-import { conversationName, dueAt, jobHref, listHref, localTime, poolOf, size, spaced, statusPill, tones } from "./words.js";
+/** @import { JobDetail, PageMaker, StoredFile } from "./types" */
+import { verbButtons } from "./actions.js";
+import { answer, answerSoFar, beingAnswered, copyButton, fileHref, isPicture } from "./answer.js";
+import { call, jobPath } from "./api.js";
+import { h } from "./dom.js";
+import { prepare } from "./typeset.js";
+import { explanation, mustActPill, readWaits, waitsFor } from "./why.js";
+import { conversationName, heading, href, jobHref, jobsHome, localTime, poolOf, quoted, section, size, spaced, statusPill, title, tones } from "./words.js";
 
-/** What has come of the answer that is being written. */
-let live = "";
-
-/** @param {{ keep: number, text: string }} piece */
-export function addPiece({ keep, text }) {
-  live = live.slice(0, keep) + text;
-  const element = document.getElementById("live");
-  if (element) element.textContent = live;
-}
-
-/** @param {string} name @param {Child[]} content */
-const section = (name, ...content) => h("section.card", { "data-key": name, "aria-label": name }, h("h2", {}, name), content);
+/** @param {string} summary @param {string} text */
+const folded = (summary, text) => h("details", { "data-key": summary }, h("summary", {}, summary), h("pre", {}, text));
 
 /** @param {JobDetail} job */
 function answerSection(job) {
-  const source = job.answer || job.partial_answer;
-  if (source) {
-    const rendered = h("div.markdown");
-    rendered.innerHTML = job.answer_html; // the server's renderer knows no raw HTML and no images
-    const copy = async () => {
-      await navigator.clipboard.writeText(source);
-      toast("Copied.");
-    };
-    return section(job.answer ? "Answer" : "Unfinished answer", rendered,
-      h("details", {}, h("summary", {}, "Markdown source"), h("pre", {}, source), isSecureContext && button("Copy", "clipboard", copy)));
-  }
   if (job.result) return section("Result", h("pre", {}, JSON.stringify(job.result, null, 2)));
-  const round = job.rounds.at(-1);
-  if (round?.state === "accepted" && !round.ended_at) return section("Answer so far", h("p.text.live", { id: "live" }, live));
-  return null;
+  const source = job.answer || job.partial_answer || "";
+  const whole = source || job.status === "done";
+  const name = job.status === "done" ? "Answer" : source ? "Unfinished answer" : "Answer so far";
+  return (whole || beingAnswered(job)) && h("section.card", { "data-key": "answer", "aria-label": name },
+    h("div.line.bar", {}, h("h2", {}, name), source && copyButton(source, "the answer")),
+    job.note && h("p.notice.grey", {}, job.note),
+    whole ? answer(source, job.answer_html, job, job.file_pass) : answerSoFar(job),
+    source && folded("Markdown source", source));
 }
 
 /** @param {JobDetail} job @param {string} name @param {StoredFile[]} [files] */
 function fileSection(job, name, files) {
   const item = (/** @type {StoredFile} */ file) => {
-    const href = `${root}${jobPath(job.id)}/files/${file.sha256}?pass=${job.file_pass}`;
+    const href = fileHref(job, job.file_pass, file);
     return h("li", {},
       h("a", { href, target: "_blank" }, file.name), h("span.muted", {}, ` ${size(file.size)}`),
-      /\.(png|jpe?g|gif|webp)$/i.test(file.name) && h("img", { src: href, alt: file.name }));
+      name !== "Artifacts" && isPicture(file) && h("span.picture", {}, h("img", { src: href, alt: `The picture in ${file.name}` })));
   };
   return files && section(name, h("ul.files", {}, files.map(item)));
 }
@@ -58,14 +43,17 @@ function facts(job) {
   const rows = {
     Lane: !poolOf(job.lane) && job.lane,
     Pool: job.pool,
-    Conversation: conversation && h("a", { href: listHref({ conversation }) }, conversation),
+    Conversation: conversation && h("a", { href: href("conversations", conversation) }, conversation),
     "Its id": job.alias && job.conversation_id,
+    Batch: job.batch && h("a", { href: href("batches", job.batch) }, job.batch),
+    Needs: job.needs?.slice(0, 20).map((id) => h("p", {}, h("a", { href: jobHref({ id }) }, id))),
     Task: job.action,
     Key: job.key,
     Model: job.model_observed || job.model_requested,
+    Tool: job.tool,
     Proof: job.proof,
     Rounds: job.rounds.length > 0 && job.rounds.map((round) =>
-      h("p", {}, `${stages[round.stage ?? 0]}${spaced(round.state)} `, round.code && h("span.code.muted", {}, round.code))),
+      h("p", {}, `${round.repair ? "repair: " : stages[round.stage ?? 0]}${spaced(round.state)} `, round.code && h("span.code.muted", {}, round.code))),
     Incident: job.incident?.id,
     Recovery: job.incident && spaced(job.incident.state),
     Branch: job.incident?.branch?.child_id,
@@ -85,39 +73,37 @@ function timeline(job) {
   return section("Timeline", h("ol.timeline", {}, entries));
 }
 
-/** Why a pending job does not start, if that is not just its turn. @param {JobDetail} job @param {Lane} [lane] @returns {Child} */
-function obstacle(job, lane) {
-  if (job.status !== "pending" || !lane) return null;
-  const due = dueAt(job);
-  if (due) return `It is not sent before ${due}.`;
-  const place = poolOf(lane.name) ? "pool" : "lane";
-  const hold = lane.active.find((other) => other.code && (!other.aside || conversationName(other) && conversationName(other) === conversationName(job)));
-  if (hold) return [`Its ${hold.aside ? "conversation" : "lane"} is held by `, h("a", { href: jobHref(hold) }, `job ${hold.id}`), ` (${hold.code}).`];
-  if (lane.paused) return `Its ${place} is paused.`;
-  return !lane.worker && `No worker serves its ${place}.`;
-}
-
-/** @param {JobDetail} job @param {Lane[]} lanes */
-export function drawJob(job, lanes) {
-  const conversation = conversationName(job);
-  const blocked = obstacle(job, lanes.find((lane) => lane.name === job.lane));
-  const earlier = job.amendments?.toReversed().map((amendment) =>
-    h("details", {}, h("summary", {}, `Before the amendment of ${localTime(amendment.at)}`), h("pre", {}, amendment.old_prompt)));
-  draw(byId("job"),
-    h("div.line.heading", { "data-key": job.id },
-      h("a", { href: "#/" }, "← All jobs"),
-      h("h1", {}, job.id),
-      statusPill(job.status),
-      h("div.buttons", {}, verbButtons(job), conversation && button("Follow up", conversation, () => enqueue(conversation)))),
+/** @param {JobDetail} job */
+function view(job) {
+  const earlier = job.amendments?.toReversed().map((amendment) => folded(`Before the amendment of ${new Date(amendment.at).toLocaleString()}`, amendment.old_prompt));
+  return [
+    heading(h("a.back", { href: jobsHome.href }, "← All jobs"), `Job ${job.id}`, [statusPill(job.status), mustActPill(job)],
+      job.kind === "prompt" && h("a.button", { href: href("conversations", conversationName(job) || job.id) }, "Conversation"), verbButtons(job)),
     job.code && h(`div.notice.why.${tones[job.status]}`, { "data-key": "why" }, explanation(job)),
-    blocked && h("p.notice.amber", {}, blocked),
-    h("div.columns", { "data-key": `columns ${job.id}` },
-      h("div", {},
-        job.prompt && section("Prompt", h("p.text", { tabindex: "0" }, job.prompt), earlier,
-          job.sent_prompt && h("details", {}, h("summary", {}, "As recovery sent it"), h("pre", {}, job.sent_prompt))),
+    job.wait && h("p.notice.grey", { "data-key": "wait" }, waitsFor(job)),
+    h("div.columns", {},
+      h("div.stack", {},
+        job.prompt && section("Prompt", h("p.text.long", { tabindex: "0" }, job.prompt), earlier, job.sent_prompt && folded("As it was sent", job.sent_prompt)),
         answerSection(job),
         fileSection(job, "Attachments", job.attachments),
         fileSection(job, "Artifacts", job.artifacts),
         fileSection(job, "Evidence", job.evidence)),
-      h("div", {}, facts(job), timeline(job))));
+      h("div.stack", {}, facts(job), timeline(job))),
+  ];
+}
+
+/** @type {PageMaker} */
+export function jobPage(id) {
+  /** @type {JobDetail} */
+  let job;
+  return {
+    async load() {
+      const read = await call(jobPath(id));
+      await Promise.all([readWaits([read]), prepare([read.answer_html])]);
+      job = read;
+    },
+    view: () => view(job),
+    title: () => quoted(title(job)),
+    streamed: () => (job.status === "done" ? "" : id),
+  };
 }
