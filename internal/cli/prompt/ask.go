@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"strings"
 	"time"
@@ -64,7 +65,7 @@ read loop, add < /dev/null.`,
 // showAnswer waits for a job and prints its answer, whole or as it comes.
 func showAnswer(ctx context.Context, a *app.App, o *outcome.WaitOptions, job tasks.Job, stream bool) (tasks.Job, error) {
 	opts, shown := outcome.Waiting(a, o), &streamer{App: a}
-	if stream {
+	if stream && job.Schema == nil { // only what has been found to fit is data
 		opts.OnText = shown.show
 	}
 	job, err := a.Client.Wait(ctx, job.ID, opts)
@@ -93,6 +94,7 @@ type jobEvent struct {
 	Code           tasks.Code              `json:"code,omitempty"`
 	Message        string                  `json:"message,omitempty"`
 	Answer         *string                 `json:"answer,omitempty"`
+	Data           *json.RawMessage        `json:"data,omitempty"`
 	Saved          *outcome.SavedArtifacts `json:"saved_artifacts,omitempty"`
 }
 
@@ -104,6 +106,9 @@ func printEvents(ctx context.Context, a *app.App, o *outcome.WaitOptions, job ta
 		event := jobEvent{Phase: string(job.Status), JobID: job.ID, ConversationID: job.ConversationID, Code: job.Code, Message: job.Message}
 		if job.Status == tasks.StatusDone {
 			event.Phase, event.Ready, event.Answer, event.Saved = "ready", true, &job.Answer, saved
+		}
+		if job.Data != nil {
+			event.Data = &job.Data
 		}
 		if event != last {
 			last, event.Time = event, time.Now()

@@ -97,6 +97,7 @@ type batchProgress struct {
 type openRow struct {
 	job    string
 	status tasks.Status
+	need   string // the job for which it waits
 }
 
 func surveyBatch(ctx context.Context, a *app.App, view batchView) (*batchProgress, error) {
@@ -114,7 +115,7 @@ func surveyBatch(ctx context.Context, a *app.App, view batchView) (*batchProgres
 			continue
 		}
 		if p.Counts[row.Record.Status]++; !row.Record.Status.Ended() {
-			p.open = append(p.open, openRow{row.Job, row.Record.Status})
+			p.open = append(p.open, openRow{row.Job, row.Record.Status, row.Record.WaitsFor})
 		}
 	}
 	return p, nil
@@ -191,7 +192,12 @@ func finishBatch(ctx context.Context, a *app.App, o *outcome.WaitOptions, view b
 func awaitRows(ctx context.Context, a *app.App, p *batchProgress, opts enqueue.WaitOptions) (stuck []*enqueue.NotDoneError, err error) {
 	a.Notef("%s", p)
 	began, said, done := time.Now(), time.Now(), 0
+	halted := map[string]bool{}
 	for i, row := range p.open {
+		if halted[row.need] { // asking would follow a chain back to its start, for each row of it
+			halted[row.job] = true
+			continue
+		}
 		job, err := a.Client.Wait(ctx, row.job, opts)
 		notDone, _ := errors.AsType[*enqueue.NotDoneError](err)
 		switch {
@@ -209,6 +215,7 @@ func awaitRows(ctx context.Context, a *app.App, p *batchProgress, opts enqueue.W
 		case !job.Status.Ended() && !slices.ContainsFunc(stuck, func(e *enqueue.NotDoneError) bool { return e.Cause.ID == notDone.Cause.ID }):
 			stuck = append(stuck, notDone)
 		}
+		halted[row.job] = notDone != nil && !job.Status.Ended()
 		p.Counts[row.status]--
 		p.Counts[job.Status]++
 		if left := len(p.open) - i - 1; err == nil && left > 0 && (done == 1 || time.Since(said) > progressRest) {

@@ -2,50 +2,73 @@ package bench
 
 import (
 	"fmt"
-	"net/http/httptest"
-	"sync/atomic"
 	"testing"
 
 	"cbq/enqueue"
+	"cbq/internal/ledger"
+	"cbq/internal/test/testkit/rig"
+	"cbq/tasks"
 )
 
-// The real worker runs dependent jobs on a scripted page. In a chain each needs the one before, in a fan all need the
-// first, and with then one needs them all.
+// In a chain each job needs the one before, in a fan all need the first, and with then one needs them all. The
+// benchmark takes a worker's steps in the ledger, with no browser, so all that it measures could grow with the needs.
 func BenchmarkDependentJobs(b *testing.B) {
 	for _, shape := range []string{"chain", "fan", "then"} {
 		for _, jobs := range []int{1000, 10_000} {
 			b.Run(fmt.Sprint(shape, "/", jobs), func(b *testing.B) {
-				r := bare(b)
-				r.Profile("[timing]\nsteady = '1us'\n[answers]\ndie_with_page = true") // so that no answer is checked in a second tab
-				var sends atomic.Int64
-				page := httptest.NewServer(&scriptedPage{site: r.Env["CHATBOT_WEB_URL"], sends: &sends})
-				b.Cleanup(page.Close)
-				batch := enqueue.Batch{Name: shape, Rows: []enqueue.Row{{ID: "0", Request: enqueue.Request{Alias: "chat", Prompt: "first"}}}}
-				for i := 1; i < jobs; i++ {
-					request := enqueue.Request{Conversation: "chat", Prompt: "alone"}
-					if need, needy := map[string]int{"chain": i - 1, "fan": 0}[shape]; needy {
-						request.Prompt, request.Needs = fmt.Sprintf("after {{%d.answer}}", need), []string{fmt.Sprint(need)}
-					}
-					if shape == "then" && i == jobs-1 {
-						request.Prompt, batch.Then = "{{answers}}", &request
-					} else {
-						batch.Rows = append(batch.Rows, enqueue.Row{ID: fmt.Sprint(i), Request: request})
-					}
-				}
+				r := rig.Bare(b)
+				r.Ctx = b.Context()
+				redis := int(redisInfo(r, "process_id"))
 				measure := func(name string, work func()) {
-					commands := redisInfo(r, "total_commands_processed")
+					commands, spent := redisInfo(r, "total_commands_processed"), processorTime(r, redis)
 					report(b, name+"-ms/job", milliseconds(timed(work))/float64(jobs))
+					report(b, name+"-redis-ms/job", milliseconds(processorTime(r, redis)-spent)/float64(jobs))
 					report(b, name+"-commands/job", (redisInfo(r, "total_commands_processed")-commands)/float64(jobs))
 				}
 				measure("enqueue", func() {
-					_, err := r.Client.RunBatch(r.Ctx, batch)
+					_, err := r.Client.RunBatch(r.Ctx, dependentBatch(shape, jobs))
 					r.Must(err)
 				})
-				measure("run", func() { r.OK("worker", "--drain", "--lane", "default="+page.URL) })
-				if sends.Load() != int64(jobs) {
-					b.Fatalf("%d sends for %d jobs", sends.Load(), jobs)
-				}
+				measure("run", func() {
+					if done := answerAll(r); done != jobs {
+						b.Fatalf("%d of %d jobs are done", done, jobs)
+					}
+				})
 			})
 		}
+	}
+}
+
+func dependentBatch(shape string, jobs int) enqueue.Batch {
+	batch := enqueue.Batch{Name: shape}
+	for i := range jobs {
+		request := enqueue.Request{Prompt: "alone"}
+		if need, needy := map[string]int{"chain": i - 1, "fan": 0}[shape]; needy && i > 0 {
+			request.Prompt, request.Needs = fmt.Sprintf("after {{%d.answer}}", need), []string{fmt.Sprint(need)}
+		}
+		if shape == "then" && i == jobs-1 {
+			batch.Then = &enqueue.Request{Prompt: "{{answers}}"}
+		} else {
+			batch.Rows = append(batch.Rows, enqueue.Row{ID: fmt.Sprint(i), Request: request})
+		}
+	}
+	return batch
+}
+
+func answerAll(r *rig.Rig) (done int) {
+	l, err := ledger.Open(r.Ctx, r.Redis.Client())
+	r.Must(err)
+	for ; ; done++ {
+		job, err := l.Head(r.Ctx, tasks.DefaultLane)
+		if r.Must(err); job == nil {
+			return done
+		}
+		_, err = l.Fill(r.Ctx, job)
+		r.Must(err)
+		job, err = l.Job(r.Ctx, job.ID)
+		r.Must(err)
+		r.Must(l.Prepare(r.Ctx, job, ledger.Attempt{NewChat: true}))
+		r.Must(l.Accept(r.Ctx, job, ledger.Sighting{ConversationID: job.ID}))
+		r.Must(l.Finish(r.Ctx, job, ledger.Answer{Text: "An answer."}))
 	}
 }

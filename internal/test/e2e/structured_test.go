@@ -131,3 +131,20 @@ func TestKillBetweenTheClickOfARepairAndItsRecord(t *testing.T) {
 	wantEqual(t, "data", string(r.Done(id).Data), `{"n":7}`)
 	wantEqual(t, "sends", sendsOf(r, r.Job(id)), "count, Correction 1")
 }
+
+func TestARepairClimbsTheLadderAndStaysInATemporaryChat(t *testing.T) {
+	r, _ := crashRig(t, standin.Options{})
+	good := standin.Reply{Text: fenced(`{"n": 7}`)}
+	replies := []standin.Reply{{Error: "Something went wrong"}, {Text: "No."}, {Error: "Something went wrong"}, good, {Text: "No."}, good}
+	r.App.Script(func(send standin.Send) standin.Reply { return replies[min(send.Index, len(replies)-1)] })
+	r.Worker("--auto-recover")
+	job := r.Done(put(r, enqueue.Request{Prompt: "count", Fields: "n int"}))
+	wantEqual(t, "data and sends", string(job.Data)+sendsOf(r, job), `{"n":7}count, count, Correction 1, Correction 1`)
+	wantEqual(t, "the repair's edit", r.App.Sends()[3].Kind, standin.KindEdit)
+
+	r.Renew()
+	wantEqual(t, "what ask prints", r.OK("ask", "--stream", "--temporary", "--fields", "n int", "again"), `{"n":7}`+"\n")
+	sends := r.App.Sends()
+	wantEqual(t, "sends", len(sends), len(replies))
+	wantEqual(t, "the repair's conversation", sends[5].ConversationID, sends[4].ConversationID)
+}
