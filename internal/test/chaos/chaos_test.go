@@ -39,13 +39,15 @@ type world struct {
 	replies int
 	twisted map[string]int // replies, by quirk
 
+	temporaryHolds map[string]tasks.Code // by job, the latest that needed a person
+
 	reportsDue atomic.Int32
 }
 
 type count struct{ fired, midRound, neededPerson int }
 
 func TestChaos(t *testing.T) {
-	w := &world{Rig: rig.Bare(t), tally: map[string]*count{}, twisted: map[string]int{}}
+	w := &world{Rig: rig.Bare(t), tally: map[string]*count{}, twisted: map[string]int{}, temporaryHolds: map[string]tasks.Code{}}
 	w.Ctx = t.Context()
 	w.Serve(standin.Options{})
 	w.Profile("[timing]\nsteady = '400ms'\naccept = '5s'\nstable_id = '5s'\nidle = '5s'\nlook_again = '500ms'")
@@ -84,8 +86,8 @@ func TestChaos(t *testing.T) {
 			mustHeal.fired, mustHeal.neededPerson = mustHeal.fired+c.fired, mustHeal.neededPerson+c.neededPerson
 		}
 	}
-	if len(w.twisted) < len(quirks)+len(hintOf) {
-		t.Errorf("of the quirks and tools, only these were played: %v", w.twisted)
+	if len(w.twisted) <= len(quirks)+len(hintOf) {
+		t.Errorf("of the quirks, the tools and temporary chats, only these were played: %v", w.twisted)
 	}
 	if 100*mustHeal.neededPerson > mustHeal.fired {
 		t.Errorf("%d of %d worker, socket and Redis faults needed a person", mustHeal.neededPerson, mustHeal.fired)
@@ -161,6 +163,7 @@ func (w *world) report(jobs map[string]tasks.Job, v verdict, took time.Duration)
 	for _, name := range slices.Sorted(maps.Keys(w.twisted)) {
 		fmt.Fprintf(&text, "%-28s %6d\n", name, w.twisted[name])
 	}
+	fmt.Fprintf(&text, "besides, jobs in temporary chats that needed a person: %v\n", slices.Sorted(maps.Values(w.temporaryHolds)))
 	for _, kind := range []string{duplicate, misdirected, disordered, wrongAnswer, wrongTool, lostJob} {
 		fmt.Fprintf(&text, "%s: %d\n", kind, len(v[kind]))
 	}

@@ -31,6 +31,8 @@ type ordered struct {
 	First                   bool // it starts its conversation
 	Fails                   int  // how many of the prompt, its edit and its resend the model fails
 	Tool                    string
+	Temporary               bool
+	MayBeLost               bool // its temporary chat's tab was struck
 }
 
 var hintOf = map[string]standin.Tool{tasks.ToolResearch: standin.ToolResearch, tasks.ToolSearch: standin.ToolSearch, tasks.ToolImage: standin.ToolImage}
@@ -62,6 +64,14 @@ func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jo
 	reported := map[string]time.Time{}   // alias -> when its latest report was stored
 	for _, order := range orders {
 		job, known := jobs[order.ID]
+		if order.MayBeLost && job.Status == tasks.StatusSkipped && job.Answer == "" { // it may have been sent, but only once
+			if i := slices.IndexFunc(sends, func(s standin.Send) bool { return s.Prompt == order.Prompt }); i >= 0 {
+				if owner[i] = order.ID; !sends[i].Temporary || sends[i].New != order.First {
+					v.add(misdirected, "%s went to %s", order.ID, sends[i].ConversationID)
+				}
+			}
+			continue
+		}
 		if !known || job.Status != tasks.StatusDone {
 			v.add(lostJob, "%s is %q %s", order.ID, job.Status, job.Code)
 			continue
@@ -87,7 +97,8 @@ func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jo
 		if order.First {
 			conversations[order.Alias] = send.ConversationID
 		}
-		if send.New != order.First || send.ConversationID != conversations[order.Alias] || send.ConversationID != job.ConversationID {
+		if send.New != order.First || send.ConversationID != conversations[order.Alias] ||
+			send.Temporary != order.Temporary || send.ConversationID != job.ConversationID && !order.Temporary {
 			v.add(misdirected, "%s of %s (%s) went to %s", order.ID, order.Alias, conversations[order.Alias], send.ConversationID)
 		}
 		if send.Tool != hintOf[order.Tool] || order.Tool != "" && order.Tool != tasks.ToolImage && !slices.Equal(job.Sources, []tasks.Source{tasks.Source(sourceFor(send))}) {

@@ -38,7 +38,7 @@ type lane struct {
 
 	aliases []string
 	ordered int
-	fault   string // the latest
+	fault   fault // the latest
 	ladders int
 	reports int32 // ordered, and not yet seen through
 }
@@ -69,12 +69,12 @@ func (l *lane) drive(t *testing.T, jobs int) {
 			l.dice.Shuffle(len(l.deck), func(i, j int) { l.deck[i], l.deck[j] = l.deck[j], l.deck[i] })
 		}
 		f := l.deck[0]
-		l.deck, l.fault = l.deck[1:], f.name
+		l.deck, l.fault = l.deck[1:], f
 		l.notef("next fault: %s", f.name)
 		l.staff()
 
-		b := &batch{lane: l}
-		if f.mustHeal && l.dice.IntN(2) == 0 { // where a person comes between, a ladder rightly stops
+		b := &batch{lane: l, temporary: l.ordered/jobsPerFault%3 == 0}
+		if !b.temporary && f.mustHeal && l.dice.IntN(2) == 0 { // where a person comes between, a ladder rightly stops
 			b.fails, l.ladders = 1+l.ladders%3, l.ladders+1
 		}
 		if f.play(b) {
@@ -89,12 +89,17 @@ func (l *lane) drive(t *testing.T, jobs int) {
 		}
 		l.staff()
 		b.queue()
-		for _, id := range b.ids {
-			if err := l.see(id); err != nil {
+		for i, id := range b.ids {
+			see := l.see
+			if b.temporary && i > 0 {
+				see = l.seeTemporary
+			}
+			if err := see(id); err != nil {
 				t.Errorf("%s, after %s: %v", l.name, f.name, err)
 				return
 			}
 		}
+		l.leaveTemporary()
 		l.reportsDue.Add(-l.reports)
 		l.reports = 0
 	}
@@ -200,9 +205,9 @@ func (l *lane) see(id string) error {
 			return err
 		}
 		if verdicts++; verdicts == 1 {
-			l.count(l.fault, func(c *count) { c.neededPerson++ })
+			l.count(l.fault.name, func(c *count) { c.neededPerson++ })
 		}
-		l.T.Logf("%s needs a person after %s: %v", l.name, l.fault, err)
+		l.T.Logf("%s needs a person after %s: %v", l.name, l.fault.name, err)
 		l.notef("a person's verdict: %+v", l.resolve(job))
 	}
 	job, _ := l.Client.Job(l.Ctx, id)
@@ -235,11 +240,18 @@ type batch struct {
 	ids      []string
 	midRound bool
 	fails    int // how often the model fails the last job
+
+	temporary bool   // all its jobs but the first are in a temporary chat
+	chat      string // that chat's alias
 }
 
 // queue fills the batch.
 func (b *batch) queue() {
 	for len(b.ids) < jobsPerFault {
+		if b.temporary && len(b.ids) > 0 {
+			b.ids = append(b.ids, b.produce(b.nextTemporary()))
+			continue
+		}
 		climbs := len(b.ids) == jobsPerFault-1 && b.fails > 0
 		order, args := b.next(climbs)
 		if climbs && !order.First {

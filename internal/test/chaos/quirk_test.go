@@ -73,6 +73,8 @@ func (w *world) twist(reply standin.Reply, send standin.Send) standin.Reply {
 		w.twisted[researchName]++
 		reply = standin.Research(reply.Text, nil, reply.Citations...)
 		reply.TaskTime = time.Duration(1+send.Index%8) * taskTime
+	} else if send.Temporary { // it cannot be loaded again, which is the cure for most quirks
+		w.twisted[temporaryName]++
 	} else if send.Tool == standin.ToolSearch {
 		w.twisted["tool: search"]++
 	} else if send.Tool == standin.ToolImage {
