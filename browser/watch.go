@@ -46,6 +46,12 @@ func (t *Tab) Frames(ctx context.Context) (frames []Frame, err error) {
 	return frames, err
 }
 
+// ExactFrames is Frames with the texts that are only white space.
+func (t *Tab) ExactFrames(ctx context.Context) (frames []Frame, err error) {
+	err = t.call(ctx, "watch", map[string]any{"blanks": true}, &frames)
+	return frames, err
+}
+
 // EndFrames has the page take no more copies.
 func (t *Tab) EndFrames(ctx context.Context) {
 	_ = t.call(ctx, "unwatch", nil, nil) // otherwise the page gives up by itself

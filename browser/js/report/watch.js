@@ -12,6 +12,7 @@ const LONGEST_VALUE = 300;
  * @property {WeakMap<Node, number>} ids
  * @property {number} nextId
  * @property {number} eager
+ * @property {boolean} [blanks] Whether texts that are only white space are copied too.
  * @property {boolean} changed Since the last frame.
  * @property {string} url Of the last frame.
  * @property {number} fetchedAt
@@ -24,9 +25,13 @@ let watch;
 
 const EVERY_CHANGE = { subtree: true, childList: true, attributes: true, characterData: true };
 
-/** Starts to watch, and returns the frames since the last call. */
-api.watch = () => {
+/**
+ * Starts to watch, and returns the frames since the last call.
+ * @param {{blanks?: boolean} | null} args
+ */
+api.watch = (args) => {
   watch ??= startWatch();
+  watch.blanks = args?.blanks;
   watch.fetchedAt = Date.now();
   if (watch.changed || watch.url !== location.href) takeFrame(watch);
   return watch.frames.splice(0);
@@ -102,7 +107,7 @@ function takeFrame(w, gesture, target) {
   const copy = (node, parent, above) => {
     if (!w.ids.has(node)) w.ids.set(node, w.nextId++);
     const id = w.ids.get(node);
-    if (node instanceof Text && node.data.trim()) nodes.push({ id, parent, text: node.data, ...above });
+    if (node instanceof Text && (w.blanks || node.data.trim())) nodes.push({ id, parent, text: node.data, ...above });
     if (!(node instanceof Element) || /^(script|style|template|noscript)$/.test(node.localName)) return;
     const style = getComputedStyle(node);
     const hidden = style.display === 'contents' ? above.hidden : !visible(node);

@@ -16,6 +16,7 @@ func Command(a *app.App) *cobra.Command {
 	return app.Parent("site", "Check that cbq still fits the chat app, and mend it",
 		testCommand(a),
 		learnCommand(a),
+		recordCommand(a),
 	)
 }
 
