@@ -34,11 +34,11 @@ func (o Output) writeWorkbook(w io.Writer, results iter.Seq2[enqueue.Result, err
 		}
 		all = append(all, answered{input: input, outcome: outcome(result), result: result})
 	}
+	p, rest := &printer{}, all
 	book, err := o.original()
 	if err != nil {
-		notes = append(notes, fmt.Sprintf("this is a new workbook, without the other sheets of the batch's own: %v", err))
+		p.notes = append(p.notes, fmt.Sprintf("this is a new workbook, without the other sheets of the batch's own: %v", err))
 	}
-	p, rest := &printer{}, all
 	if book == nil {
 		p.File, p.sheet = excelize.NewFile(), "Results"
 		p.check(p.SetSheetName(p.GetSheetName(0), p.sheet))
@@ -47,19 +47,19 @@ func (o Output) writeWorkbook(w io.Writer, results iter.Seq2[enqueue.Result, err
 		if rest = p.besideRows(book, o.Part, all); len(rest) > 0 {
 			_, err := p.NewSheet(p.sheet)
 			p.check(err)
-			notes = append(notes, fmt.Sprintf("results that fit no row of the workbook as it is now are on the sheet %q: %d", p.sheet, len(rest)))
+			p.notes = append(p.notes, fmt.Sprintf("results that fit no row of the workbook as it is now are on the sheet %q: %d", p.sheet, len(rest)))
 		}
 	}
 	if book == nil || len(rest) > 0 {
 		p.table(rest)
 	}
 	if p.continued > 0 {
-		notes = append(notes, fmt.Sprintf("texts that are longer than a cell's %d characters go on in the columns marked \"continued\": %d", excelize.TotalCellChars, p.continued))
+		p.notes = append(p.notes, fmt.Sprintf("texts that are longer than a cell's %d characters go on in the columns marked \"continued\": %d", excelize.TotalCellChars, p.continued))
 	}
 	if p.Path = "results.xlsx"; p.err != nil { // the extension gives the content type, also to what was a template
 		return nil, p.err
 	}
-	return notes, p.Write(w)
+	return p.notes, p.Write(w)
 }
 
 // original is nil, with no error, if the batch was not read from a workbook.
@@ -93,6 +93,7 @@ type printer struct {
 	*excelize.File
 	sheet     string // for a table of cbq's own
 	continued int    // texts that took several cells
+	notes     []string
 	err       error
 }
 
@@ -150,7 +151,10 @@ func (p *printer) besideRows(book *workbook, part string, all []answered) (rest 
 	}
 	style, err := p.GetCellStyle(s.name, spot{s.header, len(s.names) - 1}.String())
 	p.check(err)
-	p.columns(s.name, spot{s.header, s.width}, style, s.names, placed)
+	added := p.columns(s.name, spot{s.header, s.width}, style, s.names, placed)
+	if !p.widen(s, added) {
+		p.notes = append(p.notes, "before you sort the sheet, extend its table or filter over the new columns")
+	}
 	return rest
 }
 
@@ -161,12 +165,13 @@ func (p *printer) table(rows []answered) {
 	}
 	bold, err := p.NewStyle(&excelize.Style{Font: &excelize.Font{Bold: true}})
 	p.check(err)
-	p.columns(p.sheet, spot{}, bold, nil, rows)
+	titles := p.columns(p.sheet, spot{}, bold, nil, rows)
+	p.check(p.SetSheetDimension(p.sheet, fmt.Sprint("A1:", spot{len(rows), len(titles) - 1})))
 	p.check(p.SetPanes(p.sheet, &excelize.Panes{Freeze: true, YSplit: 1, TopLeftCell: "A2", ActivePane: "bottomLeft"}))
 }
 
 // columns writes names, from a spot rightwards, and below each what the rows have of that name.
-func (p *printer) columns(sheet string, at spot, style int, taken []string, rows []answered) {
+func (p *printer) columns(sheet string, at spot, style int, taken []string, rows []answered) (titles []string) {
 	var heads heading
 	values := map[string]map[int]cell{}
 	for _, a := range rows {
@@ -194,9 +199,10 @@ func (p *printer) columns(sheet string, at spot, style int, taken []string, rows
 			p.check(p.SetCellStyle(sheet, at.String(), at.String(), style))
 			p.check(p.SetColWidth(sheet, column, column, float64(min(max(longest, len(head)+2), 60))))
 			p.check(p.SetColVisible(sheet, column, true))
-			at.column++
+			at.column, titles = at.column+1, append(titles, head)
 		}
 	}
+	return titles
 }
 
 // exactNumber is one that Excel, which keeps 15 digits, does not round.

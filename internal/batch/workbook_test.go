@@ -200,6 +200,9 @@ func wantRows(t *testing.T, book *excelize.File, sheet, want string) {
 func kept(t *testing.T, rows string) string {
 	return made(t, rows, func(f *excelize.File) error {
 		fill(t, f, "Results", "mine")
+		if strings.Contains(rows, "\nprompt|") {
+			must(t, f.AddTable("Data", &excelize.Table{Range: "A2:B8"}))
+		}
 		return errors.Join(f.MergeCell("Data", "A1", "B1"), f.SetCellFormula("Results", "B1", "COUNTA(Data!A:A)"))
 	})
 }
@@ -221,6 +224,27 @@ func TestWorkbookComesBackWithColumnsAdded(t *testing.T) {
 	wantRows(t, book, "cbq Results", "prompt|input_Status|status|answer\nsame|open|done|c")
 	if !strings.Contains(notes, `"cbq Results": 1`) {
 		t.Error(notes)
+	}
+}
+
+func TestAddedColumnsAreSortedWithTheirRows(t *testing.T) {
+	for _, c := range []struct {
+		edit func(*excelize.File) error
+		want string
+	}{
+		{func(f *excelize.File) error { return f.AddTable("Data", &excelize.Table{Range: "A2:B4"}) }, `<autoFilter ref="A2:I4"></autoFilter><tableColumns count="9">`},
+		{func(f *excelize.File) error { return f.AddTable("Data", &excelize.Table{Range: "A2:A4"}) }, "before you sort"},
+		{func(f *excelize.File) error { return f.AutoFilter("Data", "A2:B4", nil) }, `!$A$2:$I$4</definedName>`},
+		{func(f *excelize.File) error {
+			return f.AutoFilter("Data", "A2:B4", []excelize.AutoFilterOptions{{Column: "B", Expression: "x == 1"}})
+		}, `<autoFilter ref="$A$2:$I$4"><filterColumn`},
+	} {
+		original := made(t, "Title\nprompt|n\na|1\nb|2", c.edit)
+		_, results := answering(t, original, "x", "y")
+		book, notes := written(t, Output{Original: strings.NewReader(original)}, results)
+		if p := (printer{File: book}); p.part(c.want) == "" && !strings.Contains(notes, c.want) || p.part(`<dimension ref="A1:I4"`) == "" {
+			t.Errorf("the workbook lacks %s, or its extent; the notes are %q", c.want, notes)
+		}
 	}
 }
 

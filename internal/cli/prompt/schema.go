@@ -6,11 +6,9 @@ import (
 	"strings"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"cbq/enqueue"
+	"cbq/internal/folder"
 )
 
 // schemaFile is the value of --schema: the name of a file, or the schema itself.
@@ -29,7 +27,7 @@ func (s schemaFile) Set(name string) error {
 		return err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(encoding.Nop.NewDecoder())), enqueue.MaxSchemaBytes+1))
+	text, err := io.ReadAll(io.LimitReader(folder.Decoded(file), enqueue.MaxSchemaBytes+1))
 	if err != nil {
 		return err
 	}
