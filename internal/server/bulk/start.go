@@ -67,6 +67,7 @@ func Schemas[File any]() (map[reflect.Type]*jsonschema.Schema, error) {
 type Input struct {
 	Path     string // gives the format
 	OnDisk   bool   // Path is absolute, and the batch is to remember it
+	Each     bool   // Path is a folder or a glob, and each of its files a row
 	Content  []byte
 	Attached []string // paths, for every row
 	// Allow returns the files for the paths that a row names, or refuses them.
@@ -129,7 +130,7 @@ func (s Settings[File]) Start(ctx context.Context, client *enqueue.Client, in In
 	return summarise(b, file, report), nil
 }
 
-func (s Settings[File]) read(in Input) (*batch.File, error) {
+func (s Settings[File]) read(in Input) (file *batch.File, err error) {
 	defaults := s.Options.Request
 	if defaults.Prompt+defaults.Key+defaults.Alias != "" {
 		return nil, errors.New("the options have a prompt, a key or an alias, which only a row can have")
@@ -137,7 +138,12 @@ func (s Settings[File]) read(in Input) (*batch.File, error) {
 	if s.Append && s.Replace {
 		return nil, errors.New("give append or replace, not both")
 	}
-	file, err := batch.Source{Path: in.Path, Sheet: s.Sheet, Template: s.Template, Columns: s.Columns, Defaults: defaults}.Read(bytes.NewReader(in.Content))
+	source := batch.Source{Path: in.Path, Sheet: s.Sheet, Template: s.Template, Columns: s.Columns, Defaults: defaults}
+	if in.Each {
+		file, err = source.Each()
+	} else {
+		file, err = source.Read(bytes.NewReader(in.Content))
+	}
 	if err != nil {
 		return nil, err
 	}

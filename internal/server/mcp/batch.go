@@ -31,17 +31,24 @@ type batchInput struct {
 	bulk.Settings[string]
 	File string `json:"file,omitempty" jsonschema:"the path of the rows, under the client's roots or a folder that the user has allowed"`
 	Rows string `json:"rows,omitempty" jsonschema:"in place of a file: CSV with a header, or JSON lines. Each row has a prompt, or the template's columns. It needs a name"`
+	Each string `json:"each,omitempty" jsonschema:"in place of a file: a folder or a glob, with a row for each file, whose {{path}} and {{content}} the template uses. It needs a name"`
 }
 
 func (s *server) enqueueBatch(ctx context.Context, call *mcp.CallToolRequest, in batchInput) (ask *mcp.CallToolResult, started bulk.Started, err error) {
-	if (in.File == "") == (in.Rows == "") || in.File+in.Name == "" {
-		return nil, started, errors.New("give a file, or rows and a name")
+	if given := slices.DeleteFunc([]string{in.File, in.Rows, in.Each}, func(s string) bool { return s == "" }); len(given) != 1 || in.File+in.Name == "" {
+		return nil, started, errors.New("give a file, or rows and a name, or each and a name")
 	}
 	ask, err = s.withFiles(call, func(allow allower) (err error) {
 		input := bulk.Input{Content: []byte(in.Rows), Allow: allow}
 		if input.Attached, err = allow(in.Options.Files); err == nil && in.File != "" {
 			input.OnDisk = true
 			input.Path, input.Content, err = readRows(in.File, allow)
+		} else if err == nil && in.Each != "" {
+			paths, err := allow([]string{in.Each})
+			if err != nil {
+				return err
+			}
+			input.Path, input.OnDisk, input.Each = paths[0], true, true
 		}
 		if err == nil {
 			started, err = in.Start(ctx, s.Client, input)

@@ -13,6 +13,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/fields"
+	"cbq/internal/folder"
 	"cbq/tasks"
 )
 
@@ -104,6 +105,9 @@ func (s *server) enqueue(ctx context.Context, call *mcp.CallToolRequest, in enqu
 		return nil, job{}, err
 	}
 	out := s.explain(ctx, added)
+	if preview, _ := in.Request.Preview(); len(preview.LeftOut) > 0 { // it has been queued, whatever has become of its files
+		out.Note = "Left out unless named: " + folder.Describe(preview.LeftOut) + ". " + out.Note
+	}
 	if out.Repeated = added.CreatedAt.Before(called) && !added.CreatedAt.IsZero(); out.Repeated {
 		out.Note = "Nothing new was sent: this is the job from " + out.CreatedAt + ". To send the prompt again, give a new key. " + out.Note
 	}

@@ -83,8 +83,15 @@ func TestFoldersFromTheCommandGoAndMCP(t *testing.T) {
 	r.WriteFile("src/lib/f03.go", "package edited")
 	wantEqual(t, "a new job after an edit", attach("src") != first, true)
 	wantEqual(t, "a glob's file", r.Job(attach("src/**/f0[12].go")).Attachments[1].Name, "src__lib__f02.go")
+	each := func(pattern string) *mcp.CallToolResult {
+		result, err := session.CallTool(r.Ctx, &mcp.CallToolParams{Name: "enqueue_batch", Arguments: map[string]any{"name": "of " + pattern, "each": pattern, "template": "{{content}}"}})
+		r.Must(err)
+		return result
+	}
+	wantContains(t, fmt.Sprint(each("src").StructuredContent), "queued:25", "package edited", "src/.env (may hold a secret)")
 	for _, outside := range []string{"", ".", "docs", "*.txt", "src/*/../../*.txt", "src/link.*", "{src,docs}/*"} {
 		wantEqual(t, "the job for "+outside, attach(outside), "")
+		wantEqual(t, "a batch for "+outside+" is refused", each(outside).IsError, true)
 	}
 }
 
