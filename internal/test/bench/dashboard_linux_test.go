@@ -58,8 +58,8 @@ func BenchmarkDashboard(b *testing.B) {
 	} {
 		b.Run(page[0], func(b *testing.B) {
 			path, _, _ := strings.Cut(page[1], "?")
-			sample(9, func(int) time.Duration { return time.Duration(open(page[1]) * 1e6) }).report(b, "cold")
-			sample(9, func(int) time.Duration {
+			sample(5, func(int) time.Duration { return time.Duration(open(page[1]) * 1e6) }).report(b, "cold")
+			sample(5, func(int) time.Duration {
 				open(map[bool]string{false: "/batches", true: "/conversations"}[path == "/batches"])
 				var took float64
 				r.Must(visitor.Eval(tab, fmt.Sprintf(`((began) => (location.hash = %q, ready(%q).then((now) => now - began)))(performance.now())`, page[1], path), &took))
