@@ -10,6 +10,5 @@ import (
 type Dashboard interface {
 	Head(ctx context.Context, lane string) (*Record, error)
 	Recheck(ctx context.Context, q Query, ids []string) ([]*Record, error)
-	JobWithKey(ctx context.Context, key string) (string, error)
 	SampleRows(ctx context.Context, batch string, status tasks.Status, most int64) ([]*Record, error)
 }

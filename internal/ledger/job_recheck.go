@@ -31,9 +31,3 @@ func (l *Ledger) Recheck(ctx context.Context, q Query, ids []string) ([]*Record,
 	}
 	return found, errors.Join(l.fillConversations(ctx, found), l.fillExcerpts(ctx, found))
 }
-
-// JobWithKey returns the id of the job that has an idempotency key, or "".
-func (l *Ledger) JobWithKey(ctx context.Context, key string) (string, error) {
-	use, err := l.begin(ctx).keyUse(key)
-	return cmp.Or(use, &keyUse{}).Job, err
-}

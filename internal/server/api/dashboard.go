@@ -2,6 +2,7 @@ package api
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"net/http"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"cbq/enqueue"
 	"cbq/internal/inspect"
 	"cbq/tasks"
 )
@@ -173,11 +175,14 @@ func (s *server) waits(r *http.Request, _ noBody) (map[string]waitView, error) {
 
 // jobWithKey tells a form whether a request whose reply was lost made a job. It gives null if none has the key.
 func (s *server) jobWithKey(r *http.Request, _ noBody) (*jobDetail, error) {
-	id, err := s.view.JobWithKey(r.Context(), r.URL.Query().Get("key"))
+	id, err := s.view.JobOfKey(r.Context(), r.URL.Query().Get("key"))
 	if id == "" {
 		return nil, err
 	}
 	r.SetPathValue("id", id)
 	job, err := s.job(r, noBody{})
+	if errors.Is(err, enqueue.ErrNotFound) {
+		err = Problemf(http.StatusConflict, "%v. Discard this draft to write another", enqueue.ErrPruned)
+	}
 	return &job, err
 }

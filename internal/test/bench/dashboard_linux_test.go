@@ -11,8 +11,8 @@ import (
 	"cbq/internal/test/testkit"
 )
 
-// Each page is timed by the browser, from the change of address until the frame after its content is drawn. "cold"
-// loads the whole dashboard anew, and "visit" goes there from another of its pages.
+// Each page is timed by the browser, from the change of address until the frame after its content is drawn. "load"
+// opens the dashboard at that page, and "visit" goes there from another of its pages.
 func BenchmarkDashboard(b *testing.B) {
 	r := withBrowser(b, standin.Options{})
 	r.Worker("--listen", "127.0.0.1:0")
@@ -58,7 +58,7 @@ func BenchmarkDashboard(b *testing.B) {
 	} {
 		b.Run(page[0], func(b *testing.B) {
 			path, _, _ := strings.Cut(page[1], "?")
-			sample(5, func(int) time.Duration { return time.Duration(open(page[1]) * 1e6) }).report(b, "cold")
+			sample(5, func(int) time.Duration { return time.Duration(open(page[1]) * 1e6) }).report(b, "load")
 			sample(5, func(int) time.Duration {
 				open(map[bool]string{false: "/batches", true: "/conversations"}[path == "/batches"])
 				var took float64

@@ -1,8 +1,8 @@
 // Typesets the formulas of a rendered answer, and colours its code. Each library is loaded when an answer first needs it.
 import { h } from "./dom.js";
 
-const temml = "/assets/lib/temml-0.14.0";
-const highlight = "/assets/lib/highlight.js-11.13.0";
+const temml = import.meta.resolve("./lib/temml-0.14.0");
+const highlight = import.meta.resolve("./lib/highlight.js-11.13.0");
 /** Longer code stays plain. */
 const longestColoured = 40_000;
 
