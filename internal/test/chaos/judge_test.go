@@ -45,6 +45,13 @@ func (o ordered) attempts(job tasks.Job) []string {
 	return []string{o.Prompt, o.Prompt + ".", fmt.Sprintf("[Recovery Stage 2: %s] %s", job.Incident.ID, o.Prompt), o.Prompt}[:o.Fails+1]
 }
 
+// placed is where a job's send came.
+type placed struct {
+	index  int
+	alias  string
+	freeAt time.Time // when the latest report before it in its conversation was stored
+}
+
 // verdict lists the violations of each kind.
 type verdict map[string][]string
 
@@ -60,7 +67,7 @@ func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jo
 	answers := answersOf(sends)
 	owner := map[int]string{}            // send -> job
 	conversations := map[string]string{} // alias -> id
-	latest := map[string]standin.Send{}  // lane or alias -> its latest send
+	earlier := map[string][]placed{}     // by lane
 	reported := map[string]time.Time{}   // alias -> when its latest report was stored
 	for _, order := range orders {
 		job, known := jobs[order.ID]
@@ -104,15 +111,14 @@ func judge(orders []ordered, sends []standin.Send, branches []standin.Branch, jo
 		if send.Tool != hintOf[order.Tool] || order.Tool != "" && order.Tool != tasks.ToolImage && !slices.Equal(job.Sources, []tasks.Source{tasks.Source(sourceFor(send))}) {
 			v.add(wrongTool, "%s asked for %q, was sent with %q, and has the sources %v", order.ID, order.Tool, send.Tool, job.Sources)
 		}
-		// Other conversations may go past one only while it waits for a report.
-		for _, among := range []string{"lane " + order.Lane, "alias " + order.Alias} {
-			if before := latest[among]; send.Index >= before.Index {
-				latest[among] = send
-			} else if before.ConversationID == send.ConversationID || !reported[order.Alias].After(before.Received) {
-				v.add(disordered, "%s is send %d, after send %d", order.ID, send.Index, before.Index)
+		// A job may go past an earlier one only while that one's conversation waits for a report.
+		for _, before := range earlier[order.Lane] {
+			if send.Index < before.index && (before.alias == order.Alias || !before.freeAt.After(send.Received)) {
+				v.add(disordered, "%s is send %d, after send %d", order.ID, send.Index, before.index)
 				break
 			}
 		}
+		earlier[order.Lane] = append(earlier[order.Lane], placed{send.Index, order.Alias, reported[order.Alias]})
 		if strings.HasSuffix(order.Prompt, researchMark) {
 			reported[order.Alias] = *job.FinishedAt
 		}

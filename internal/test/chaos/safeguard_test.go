@@ -2,8 +2,10 @@ package chaos
 
 import (
 	"context"
+	"strconv"
 	"syscall"
 	"testing"
+	"time"
 
 	"cbq/enqueue"
 	"cbq/internal/standin"
@@ -138,5 +140,23 @@ func TestJudgeSeesAStageThatRanTwice(t *testing.T) {
 	}
 	if v := judge(orders, sends, []standin.Branch{{ParentID: "c"}}, jobs); len(v[duplicate]) != 2 {
 		t.Errorf("a second edit and a stray branch: %v", v)
+	}
+}
+
+func TestJudgeLetsAJobPassOnlyAConversationThatWaitsForAReport(t *testing.T) {
+	orders := []ordered{{ID: "0", Alias: "a", Prompt: researchMark, First: true}, {ID: "2", Alias: "a"}, {ID: "1", Alias: "b", First: true}}
+	passedAt := time.Now()
+	for reportAfter, want := range map[time.Duration]int{time.Second: 0, -time.Second: 1} {
+		var sends []standin.Send
+		jobs := map[string]tasks.Job{}
+		for i, chat := range []string{"A", "B", "A"} {
+			send := standin.Send{Index: i, Prompt: []string{researchMark, "", ""}[i], New: i < 2, ConversationID: chat, Ending: standin.Finished, Received: passedAt}
+			send.Answer = answerTo(send)
+			sends = append(sends, send)
+			jobs[strconv.Itoa(i)] = tasks.Job{Status: tasks.StatusDone, Answer: send.Answer, ConversationID: chat, FinishedAt: new(passedAt.Add(reportAfter))}
+		}
+		if v := judge(orders, sends, nil, jobs); len(v) != want || len(v[disordered]) != want {
+			t.Errorf("with the report %s later, the judge found %v", reportAfter, v)
+		}
 	}
 }

@@ -82,7 +82,7 @@ func (l *lane) leaveTemporary() {
 	tabs, _ := l.browser.Tabs()
 	for _, tab := range tabs {
 		if strings.Contains(tab.URL, "temporary-chat") {
-			_ = l.browser.Eval(tab.ID, `location.replace("/")`, new(any)) // the page may go before it answers
+			l.notef("leaving a temporary chat: %v", l.browser.Call(tab.ID, "Page.navigate", map[string]any{"url": l.URL}, nil))
 		}
 	}
 }
