@@ -31,5 +31,8 @@ type (
 	UploadUse = ledger.UploadUse
 )
 
-// IfLatest makes Enqueue refuse a follow-up, with ErrMovedOn, unless its conversation is as it was read.
-var IfLatest, ErrMovedOn = ledger.IfLatest, ledger.ErrMovedOn
+// IfLatest makes Enqueue refuse a follow-up unless its conversation is as it was read.
+var IfLatest = ledger.IfLatest
+
+// ErrMovedOn is that refusal.
+var ErrMovedOn = ledger.ErrMovedOn

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"time"
 
@@ -15,16 +16,32 @@ import (
 // keptFor is how long an answer whose caller went away is given to the next who asks the same.
 const keptFor = 24 * time.Hour
 
-// asked is a request that has its job. It holds none of the request's text, since many may wait for hours.
+// asked is a request that has its job. It holds none of the request's messages, since many may wait for hours.
 type asked struct {
 	*claim
 	job                tasks.Job
+	echo               echo
 	stream, background bool
 	live               bool // the text on the page is the one that the caller is to get
 }
 
-// ask gives a body its job: a new one, or that of the request which it repeats. The caller releases the claim.
-func (s *server) ask(r *http.Request, endpoint string, b *body) (*asked, error) {
+// ask reads a request and gives it its job. The caller releases the claim.
+func (s *server) ask(r *http.Request, endpoint string) (a *asked, err error) {
+	content, err := io.ReadAll(r.Body)
+	if err != nil {
+		return nil, err
+	}
+	s.asking.use(func() {
+		var b body
+		if err = decode(content, &b); err == nil {
+			a, err = s.admit(r, endpoint, &b)
+		}
+	})
+	return a, err
+}
+
+// admit adds a body's job, or finds that of the request which it repeats.
+func (s *server) admit(r *http.Request, endpoint string, b *body) (*asked, error) {
 	ctx := context.WithoutCancel(r.Context()) // a caller that leaves now finds its job when it is back
 	files := s.fileReader(ctx)
 	q, err := b.question(endpoint, files)
@@ -57,13 +74,17 @@ func (s *server) ask(r *http.Request, endpoint string, b *body) (*asked, error) 
 	if err == nil {
 		err = files.noteUse(inspect.UploadUse{Job: job.ID})
 	}
+	var e echo
+	if err == nil && endpoint == responsesEndpoint {
+		e, err = s.keepEcho(ctx, job.ID, b)
+	}
 	if err != nil {
 		claim.settled = problemOf(err).status < http.StatusInternalServerError
 		claim.release()
 		return nil, err
 	}
 	job.Prompt, job.SentPrompt = "", ""
-	return &asked{claim, job, b.Stream, b.Background, set.Schema == "" && set.Tool == ""}, nil
+	return &asked{claim, job, e, b.Stream, b.Background, set.Schema == "" && set.Tool == ""}, nil
 }
 
 // place says where a request's new conversations start.
@@ -125,21 +146,20 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request, a *asked, shape 
 		out = &stream{w: w, events: events, job: a.job, live: a.live}
 	}
 	job, err := s.await(r.Context(), a.job.ID, out)
-	present := r.Context().Err() == nil
 	if err == nil {
 		s.noteAnswer(a.ctx, job)
 	}
 	switch {
 	case err != nil:
-		a.settled = present && job.Status.Ended()
+		a.settle(job.Status.Ended)
 		if out == nil || !out.begun {
 			return err
 		}
 		out.fail(problemOf(err))
 	case out != nil:
-		a.settled = out.end(job) && present
+		a.settle(func() bool { return out.end(job) })
 	default:
-		a.settled = reply(w, r, shape(job))
+		a.reply(w, shape(job))
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"time"
 
@@ -30,7 +31,8 @@ type batchAbout struct {
 
 func (s *server) createBatch(w http.ResponseWriter, r *http.Request) error {
 	var about batchAbout
-	if err := readBody(r, &about); err != nil {
+	content, err := io.ReadAll(r.Body)
+	if err := cmp.Or(err, decode(content, &about)); err != nil {
 		return err
 	}
 	if about.CancellingAt = 0; about.Endpoint != chatEndpoint && about.Endpoint != responsesEndpoint {
@@ -69,7 +71,9 @@ func (s *server) createBatch(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	created, err := s.describeBatch(claim.ctx, claim.key)
-	claim.settled = err == nil && reply(w, r, created)
+	if err == nil {
+		claim.reply(w, created)
+	}
 	return err
 }
 

@@ -8,11 +8,7 @@ import (
 )
 
 func (s *server) chat(w http.ResponseWriter, r *http.Request) error {
-	var b body
-	if err := readBody(r, &b); err != nil {
-		return err
-	}
-	a, err := s.ask(r, chatEndpoint, &b)
+	a, err := s.ask(r, chatEndpoint)
 	if err != nil {
 		return err
 	}

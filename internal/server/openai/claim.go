@@ -5,7 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"net/http"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"cbq/internal/inspect"
@@ -29,18 +31,24 @@ func answered(request string) inspect.Memo {
 
 // claims tells a retry from an equal request that is made on purpose, and gives both the keys that they should have.
 type claims struct {
-	view     inspect.View
-	mu       sync.Mutex
-	attended map[string]int // how many callers are waiting, by key
+	view  inspect.View
+	mu    sync.Mutex
+	byKey map[string][]*claim
 }
 
 // claim is a caller's hold on a key.
 type claim struct {
 	of           *claims
-	ctx          context.Context
+	caller, ctx  context.Context // the first ends when the caller leaves, and the second does not
 	request, key string
+	replying     atomic.Bool
 	// settled is set once the caller has had its last word, so that an equal request is a new one.
 	settled bool
+}
+
+// attended reports whether a caller is waiting under a key. One that leaves during its reply may have had it.
+func (c *claims) attended(key string) bool {
+	return slices.ContainsFunc(c.byKey[key], func(other *claim) bool { return other.caller.Err() == nil || other.replying.Load() })
 }
 
 // take finds the key for a request with this digest. A new one starts with prefix. worth, if set, says whether what a
@@ -48,7 +56,7 @@ type claim struct {
 func (c *claims) take(r *http.Request, request, prefix string, worth func(key string) (bool, error)) (*claim, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	taken := &claim{of: c, ctx: context.WithoutCancel(r.Context()), request: request}
+	taken := &claim{of: c, caller: r.Context(), ctx: context.WithoutCancel(r.Context()), request: request}
 	var err error
 	switch own := r.Header.Get("Idempotency-Key"); {
 	case own != "":
@@ -57,7 +65,7 @@ func (c *claims) take(r *http.Request, request, prefix string, worth func(key st
 	case cmp.Or(r.Header.Get("X-Stainless-Retry-Count"), "0") != "0":
 		taken.key, err = c.retried(taken.ctx, request)
 	default:
-		taken.key, err = c.abandoned(taken.ctx, request, worth)
+		taken.key, err = c.abandoned(taken, worth)
 	}
 	if taken.key == "" && err == nil {
 		taken.key = prefix + rand.Text()
@@ -66,7 +74,7 @@ func (c *claims) take(r *http.Request, request, prefix string, worth func(key st
 	if err != nil {
 		return nil, err
 	}
-	c.attended[taken.key]++
+	c.byKey[taken.key] = append(c.byKey[taken.key], taken)
 	return taken, nil
 }
 
@@ -91,7 +99,7 @@ func (c *claims) retried(ctx context.Context, request string) (string, error) {
 		keys, err = c.view.Noted(ctx, answered(request))
 	}
 	for _, key := range keys {
-		if c.attended[key] == 0 {
+		if !c.attended(key) {
 			return key, nil
 		}
 	}
@@ -102,10 +110,12 @@ func (c *claims) retried(ctx context.Context, request string) (string, error) {
 }
 
 // abandoned is the key of an equal request whose caller left without a reply, or "". Not every client says when it retries.
-func (c *claims) abandoned(ctx context.Context, request string, worth func(string) (bool, error)) (string, error) {
+// If this caller has left already, one that waits may be its own retry.
+func (c *claims) abandoned(by *claim, worth func(string) (bool, error)) (string, error) {
+	ctx, request := by.ctx, by.request
 	keys, err := c.view.Noted(ctx, owed(request))
 	for i := 0; i < len(keys) && err == nil; i++ {
-		if c.attended[keys[i]] > 0 {
+		if c.attended(keys[i]) && by.caller.Err() == nil {
 			continue
 		}
 		useful := true
@@ -120,6 +130,17 @@ func (c *claims) abandoned(ctx context.Context, request string, worth func(strin
 	return "", err
 }
 
+// settle gives the caller its last word. write reports whether all of that went out.
+func (c *claim) settle(write func() bool) {
+	c.replying.Store(true)
+	present := c.caller.Err() == nil // afterwards it may leave because it has all
+	c.settled = write() && present
+}
+
+func (c *claim) reply(w http.ResponseWriter, body any) {
+	c.settle(func() bool { return reply(w, body) })
+}
+
 // release ends the claim.
 func (c *claim) release() {
 	c.of.mu.Lock()
@@ -128,7 +149,7 @@ func (c *claim) release() {
 	if c.settled && c.of.view.Note(c.ctx, answered(c.request), c.key) == nil {
 		_ = c.of.view.Strike(c.ctx, owed(c.request), c.key)
 	}
-	if c.of.attended[c.key]--; c.of.attended[c.key] == 0 {
-		delete(c.of.attended, c.key)
+	if c.of.byKey[c.key] = slices.DeleteFunc(c.of.byKey[c.key], func(other *claim) bool { return other == c }); len(c.of.byKey[c.key]) == 0 {
+		delete(c.of.byKey, c.key)
 	}
 }

@@ -59,7 +59,7 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request) error {
 	if err := s.view.PutUpload(claim.ctx, inspect.Upload{ID: claim.key, About: string(text), Content: content}); err != nil {
 		return err
 	}
-	claim.settled = reply(w, r, about.describe(claim.key))
+	claim.reply(w, about.describe(claim.key))
 	return nil
 }
 
@@ -127,7 +127,7 @@ func (s *server) deleteFile(w http.ResponseWriter, r *http.Request) error {
 		err = s.view.DeleteUpload(r.Context(), filePrefix+strings.TrimPrefix(id, filePrefix))
 	}
 	if err == nil {
-		reply(w, r, object{"id": id, "object": "file", "deleted": name == ""})
+		reply(w, object{"id": id, "object": "file", "deleted": name == ""})
 	}
 	return err
 }

@@ -65,7 +65,7 @@ func (s *server) models(w http.ResponseWriter, r *http.Request) error {
 	for _, name := range s.modelNames(context.WithoutCancel(r.Context())) {
 		data = append(data, describeModel(name))
 	}
-	reply(w, r, object{"object": "list", "data": data})
+	reply(w, object{"object": "list", "data": data})
 	return nil
 }
 
@@ -74,6 +74,6 @@ func (s *server) model(w http.ResponseWriter, r *http.Request) error {
 	if name != autoModel && !slices.Contains(s.modelNames(context.WithoutCancel(r.Context())), name) {
 		return badf("model", "the picker has not shown a model %q", name).as(http.StatusNotFound, "model_not_found")
 	}
-	reply(w, r, describeModel(name))
+	reply(w, describeModel(name))
 	return nil
 }

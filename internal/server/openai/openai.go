@@ -33,6 +33,8 @@ type server struct {
 	claims claims
 	lobby  lobby
 	offer  offer
+
+	asking, looking desks // apart, so that a large request holds up no answer
 }
 
 type object = completion.Object
@@ -41,8 +43,8 @@ type object = completion.Object
 func Handler(ctx context.Context, cfg Config) http.Handler {
 	view := cfg.Client.View()
 	s := &server{
-		Config: cfg, view: view,
-		claims: claims{view: view, attended: map[string]int{}},
+		Config: cfg, view: view, asking: make(desks, deskCount), looking: make(desks, deskCount),
+		claims: claims{view: view, byKey: map[string][]*claim{}},
 		lobby:  lobby{ctx: ctx, client: cfg.Client, waiters: map[string][]chan struct{}{}},
 	}
 	mux := http.NewServeMux()
@@ -79,11 +81,10 @@ func unserved(_ http.ResponseWriter, r *http.Request) error {
 		as(http.StatusNotFound, "unsupported_endpoint")
 }
 
-// reply writes a body, and reports whether the caller was there to take it.
-func reply(w http.ResponseWriter, r *http.Request, body any) bool {
-	present := r.Context().Err() == nil // afterwards a caller may leave because it has all
+// reply writes a body, and reports whether it went out.
+func reply(w http.ResponseWriter, body any) bool {
 	w.Header().Set("Content-Type", "application/json")
-	return json.NewEncoder(w).Encode(body) == nil && http.NewResponseController(w).Flush() == nil && present
+	return json.NewEncoder(w).Encode(body) == nil && http.NewResponseController(w).Flush() == nil
 }
 
 // describer gives the object that has an id.
@@ -93,7 +94,7 @@ func one(describe describer) func(http.ResponseWriter, *http.Request) error {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		found, err := describe(r.Context(), r.PathValue("id"))
 		if err == nil {
-			reply(w, r, found)
+			reply(w, found)
 		}
 		return err
 	}
@@ -127,7 +128,7 @@ func (s *server) listOf(prefix string, describe describer) func(http.ResponseWri
 			}
 		}
 		page["data"], page["has_more"] = data, len(ids) > 0
-		reply(w, r, page)
+		reply(w, page)
 		return nil
 	}
 }

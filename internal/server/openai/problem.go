@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -84,14 +83,6 @@ func Refuse(w http.ResponseWriter, status int, message string) {
 		p = p.as(status, "invalid_api_key")
 	}
 	p.write(w)
-}
-
-func readBody(r *http.Request, into any) error {
-	body, err := io.ReadAll(r.Body)
-	if err != nil {
-		return err
-	}
-	return decode(body, into)
 }
 
 // decode passes over a field that it does not know, since tools send many that are meant for other servers.

@@ -25,29 +25,23 @@ func (e echo) response(job tasks.Job) object {
 }
 
 func (s *server) respond(w http.ResponseWriter, r *http.Request) error {
-	var b body
-	if err := readBody(r, &b); err != nil {
-		return err
-	}
-	a, err := s.ask(r, responsesEndpoint, &b)
+	a, err := s.ask(r, responsesEndpoint)
 	if err != nil {
 		return err
 	}
 	defer a.release()
-	e, err := s.keepEcho(a, &b)
-	if err != nil {
-		return err
-	}
 	if !a.background || a.stream {
-		return s.answer(w, r, a, e.response, &responseEvents{echo: e})
+		return s.answer(w, r, a, a.echo.response, &responseEvents{echo: a.echo})
 	}
-	response, err := s.standing(r.Context(), a.job.ID, e)
-	a.settled = err == nil && reply(w, r, response)
+	response, err := s.standing(r.Context(), a.job.ID, a.echo)
+	if err == nil {
+		a.reply(w, response)
+	}
 	return err
 }
 
 // keepEcho stores a request's echo, if it has one, for whoever retrieves the response.
-func (s *server) keepEcho(a *asked, b *body) (echo, error) {
+func (s *server) keepEcho(ctx context.Context, job string, b *body) (echo, error) {
 	e := echo{"background": b.Background, "metadata": b.Metadata, "instructions": b.Instructions, "previous_response_id": b.PreviousResponseID}
 	if maps.DeleteFunc(e, func(_ string, value any) bool { return value == false || value == "" }); len(b.Metadata) == 0 {
 		delete(e, "metadata")
@@ -55,7 +49,7 @@ func (s *server) keepEcho(a *asked, b *body) (echo, error) {
 	if len(e) == 0 {
 		return nil, nil
 	}
-	return e, s.keep(a.ctx, completion.ResponsePrefix+a.job.ID, e, inspect.UploadUse{Job: a.job.ID})
+	return e, s.keep(ctx, completion.ResponsePrefix+job, e, inspect.UploadUse{Job: job})
 }
 
 // keep stores what was said about a job or a batch, for as long as that is there.
@@ -112,7 +106,7 @@ func (s *server) response(w http.ResponseWriter, r *http.Request) error {
 	}
 	response, err := s.standing(r.Context(), id, e)
 	if err == nil {
-		reply(w, r, response)
+		reply(w, response)
 	}
 	return err
 }

@@ -20,7 +20,7 @@ const (
 
 // await returns a job once it is done. If it will not be done soon, or not without a person, the error says why.
 // Meanwhile it feeds the stream, if there is one.
-func (s *server) await(ctx context.Context, id string, out *stream) (tasks.Job, error) {
+func (s *server) await(ctx context.Context, id string, out *stream) (job tasks.Job, err error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	woken, leave := s.lobby.enter(id)
@@ -31,7 +31,8 @@ func (s *server) await(ctx context.Context, id string, out *stream) (tasks.Job, 
 		keepAlive = time.Tick(keepAliveGap)
 	}
 	for {
-		job, rest, err := s.look(ctx, id)
+		var rest time.Duration
+		s.looking.use(func() { job, rest, err = s.look(ctx, id) })
 		if _, told := errors.AsType[*problem](err); told || isNotFound(err) || job.Status == tasks.StatusDone {
 			return job, err
 		} else if err != nil {
