@@ -15,7 +15,7 @@ import (
 func TestC56SearchFollowsAndBackKeepsThePlace(t *testing.T) {
 	t.Parallel()
 	r := rig.Bare(t)
-	w := &webTour{t: t, worker: listeningWorker(r)}
+	w := &webTour{worker: listeningWorker(r)}
 	w.visitor = signedInVisitor(r)
 	w.sees("#connection", "live")
 	w.open(w.worker.url + "/asynqmon/")
@@ -68,7 +68,7 @@ func TestC56SearchFollowsAndBackKeepsThePlace(t *testing.T) {
 func TestC58StatusIsTrueWhenWorkerOrRedisIsSuspended(t *testing.T) {
 	t.Parallel()
 	r := rig.Bare(t)
-	w := &webTour{t: t, worker: listeningWorker(r)}
+	w := &webTour{worker: listeningWorker(r)}
 	w.visitor = signedInVisitor(r)
 	id := put(r, enqueue.Request{Prompt: "gated", NeedsApproval: true})
 	for _, frozen := range []struct {
