@@ -83,6 +83,9 @@ type Blocker struct {
 // Bars reports whether the blocker is a notice that is meant to stop us, which another tab would only sidestep.
 func (b *Blocker) Bars() bool { return b != nil && !b.Closable && b.Code != tasks.CodeUIBlocked }
 
+// Mute reports whether the blocker says nothing, like the veil that some apps draw over the composer while they take a prompt.
+func (b *Blocker) Mute() bool { return b.Code == tasks.CodeUIBlocked && b.Text == "" }
+
 // Trouble explains the blocker to a person.
 func (b *Blocker) Trouble() *Trouble {
 	says := ""

@@ -119,7 +119,7 @@ func (r *Round) awaitTurn(ctx context.Context) error {
 			index, tier = attest(v, r.attempt(), r.Prompt)
 		}
 		pending := v.Document == r.Job.Attempt.Document && !r.unclicked && r.Job.OpenRound().AcceptedAt == nil && r.shows(v) &&
-			v.Blocker == nil && r.Stream().Status < http.StatusBadRequest
+			(v.Blocker == nil || v.Blocker.Mute()) && r.Stream().Status < http.StatusBadRequest
 		return index >= 0 || v.Drawn() && !pending
 	})
 	if err != nil {
