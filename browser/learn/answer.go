@@ -40,9 +40,14 @@ func written(nodes []*node) string {
 
 func (s *study) learnAnswer() error {
 	bodies := s.chains(func(i int, ex *exchange) []*node {
-		return ex.body.climb(func(n *node) bool {
+		chain := ex.body.climb(func(n *node) bool {
 			return s.sides[i][1].holds(n) && s.turnOf(ex.body).holds(n) && written(n.all()) == written(ex.body.all())
 		})
+		if s.each(func(_ int, ex *exchange) bool { return len(ex.body.kids) == 1 }) { // the lowest may be drawn for each block
+			chain = filter(chain, func(n *node) bool { return n == ex.body || substance(n) == substance(ex.body) && n != s.turnOf(n) })
+			slices.Reverse(chain)
+		}
+		return chain
 	})
 	s.answer = s.part("page.thread.answer", "The body of an answer.", func(answer *selector) bool {
 		return s.each(func(i int, ex *exchange) bool {

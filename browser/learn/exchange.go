@@ -9,7 +9,7 @@ import (
 )
 
 var (
-	errNoAnswer = errors.New("no answer showed after each of the two prompts")
+	errNoAnswer = [2]error{errors.New("the page shows no answer to prompt 1"), errors.New("the page shows no answer to prompt 2")}
 	errNoThread = errors.New("the two prompts do not show one after the other in one chat. Send both in the same new chat")
 	errTwoChats = errors.New("the page matches two ways: it shows the chat twice, and cbq will not guess which is meant")
 
@@ -45,7 +45,7 @@ func (l *Lesson) findChat() (*chat, error) {
 		if c == nil || slices.ContainsFunc(chats, func(other *chat) bool { return other.list == c.list }) {
 			continue
 		}
-		if fault = errNoAnswer; c.findAnswers(l.rounds) {
+		if fault = c.findAnswers(l.rounds); fault == nil {
 			chats = append(chats, c)
 		}
 	}
@@ -93,10 +93,11 @@ func (f *frame) showing(text string) []*node {
 }
 
 // findAnswers tells each answer from what the page puts around every answer, such as a name and a time.
-func (c *chat) findAnswers(rounds []*round) bool {
+func (c *chat) findAnswers(rounds []*round) error {
 	var texts [2][]*node
 	var repeated [2]map[string]bool
-	for i, until := range []int{c.exchanges[1].prompt.at, c.list.end} {
+	second := c.exchanges[1].prompt.closest(func(n *node) bool { return n.parent == c.list }) // with its avatar and the like
+	for i, until := range []int{second.at, c.list.end} {
 		older := map[int64]bool{}
 		for _, n := range rounds[i].sent.nodes {
 			older[n.ID] = true
@@ -111,10 +112,10 @@ func (c *chat) findAnswers(rounds []*round) bool {
 	}
 	for i := range c.exchanges {
 		if !c.exchanges[i].findAnswer(texts[i], func(n *node) bool { return repeated[i][n.stamp()] }, c.list) {
-			return false
+			return errNoAnswer[i]
 		}
 	}
-	return true
+	return nil
 }
 
 // stamp is equal for two texts that differ at most in their numbers, and lie in the same kind of place.
@@ -146,6 +147,9 @@ func (ex *exchange) findAnswer(texts []*node, repeated func(*node) bool, list *n
 		weight := len(letters(n.Text))
 		if !repeated(n) {
 			weight *= 5
+		}
+		if n.block().isProse() {
+			weight *= 2
 		}
 		if block := n.block(); !aside(n) && !block.holds(ex.prompt) {
 			if weights[block] += weight; weights[block] > weights[main] {

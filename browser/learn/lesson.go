@@ -115,7 +115,7 @@ func (l *Lesson) Watch(ctx context.Context, patience time.Duration, sent func(nu
 				thread, moved = found.list.text(), time.Now()
 			}
 			switch still := time.Since(moved); {
-			case errors.Is(late, errNoAnswer):
+			case errors.Is(late, errNoAnswer[1]):
 				moved = time.Now()
 			case still > longStill, still > shortStill && !l.atWork():
 				return late

@@ -64,7 +64,7 @@ func (t *trial) checks() []check {
 		check{"picker", false, unless(len(p.Page.Picker.Opener) > 0, "model picker (page.picker)"), started, t.picker},
 		check{"tool menu", false, unless(slices.ContainsFunc(tasks.Tools(), p.HasTool), "tools (page.tools)"), started, t.toolMenu},
 		check{"web search", true, unless(p.HasTool(tasks.ToolSearch), "search tool (page.tools.kinds.search)"), started, t.search},
-		check{"stop", true, "", started, t.stop},
+		check{"stop", true, unless(len(p.Page.Controls["stop"]) > 0, "Stop control (page.controls.stop)"), started, t.stop},
 	)
 }
 

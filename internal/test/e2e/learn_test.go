@@ -40,6 +40,18 @@ func TestLearnTheStandIn(t *testing.T) {
 		}
 		visit(r, r.URL)
 		wantContains(t, standinTeacher.teach(r).Stdout, "nothing was written")
+
+		// The least to go by: Enter, no stream to read, and answers that come at once and repeat the prompt.
+		r.App.Configure(func(o *standin.Options) { o.OpaqueStream = true })
+		r.App.Script(func(send standin.Send) standin.Reply {
+			return standin.Reply{Text: strings.SplitN(send.Prompt, "\n", 2)[0] + "\n\n" + lastWords, AtOnce: true}
+		})
+		visit(r, r.URL)
+		hasty := teacher{composer: standinTeacher.composer, busy: "[aria-label^=Stop]"}
+		wantContains(t, wantLearned(r, hasty.teach(r, "--whole", "--out", out), out), "Not learned: stream", "whole = true")
+		older, err := os.ReadFile(out + ".bak")
+		r.Must(err)
+		wantEqual(t, "the older profile", string(older), profile)
 	})
 }
 
@@ -189,4 +201,23 @@ func TestLearnWritesNothingAfterBadInput(t *testing.T) {
 	r.App.Configure(func(o *standin.Options) { o.Duplicate, o.Remove = nil, []standin.Control{standin.ControlComposer} })
 	visit(r, home)
 	refused(r.Run("site", "learn", "--out", out), "has no chat")
+	if testing.Short() {
+		return
+	}
+
+	chat := serveSmallChat(t, "plain")
+	for why, redesign := range map[string]string{
+		"inside shadow roots":  `document.body.appendChild(document.createElement('div')).attachShadow({mode: 'open'}).append(log)`,
+		"shows the chat twice": `const first = log, twin = document.body.appendChild(document.createElement('div')); setInterval(() => twin.innerHTML === first.innerHTML || (twin.innerHTML = first.innerHTML), 20)`,
+		"no sign of whether":   `Object.defineProperty(document.querySelector('button:last-child'), 'disabled', {set(busy) { window.busy = busy }}); const post = fetch; window.fetch = (url, init) => post(url, {...init, body: init.body.replaceAll('"role"', '"part"')})`,
+	} {
+		visit(r, chat.URL)
+		r.Must(r.Browser.Eval(r.Tab(), redesign, nil))
+		lesson, prompts := beginLesson(r, "--out", out)
+		for _, prompt := range prompts {
+			teacher{composer: "textarea", send: "button:last-child"}.say(r, prompt)
+			awaitPage(r, "!window.busy")
+		}
+		refused(lesson.Wait(), why)
+	}
 }
