@@ -28,16 +28,21 @@ func answerAsAModel(app *standin.App) {
 	})
 }
 
+// lessonAtLength leaves a test out of a short run, in which other lessons stand for it.
+func lessonAtLength(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a lesson and its self-test take several seconds; run without -short")
+	}
+}
+
 func TestLearnTheStandIn(t *testing.T) {
+	lessonAtLength(t)
 	eachLayout(t, func(t *testing.T, layout standin.Layout) {
 		r := rig.New(t, standin.Options{Layout: layout})
 		answerAsAModel(r.App)
 		out := filepath.Join(r.Home, "learned.toml")
 		profile := wantLearned(r, standinTeacher.teach(r, "--whole", "--out", out), out)
 		wantContains(t, profile, "name = ", "decoder = 'chatgpt'", "record = ", "stop = ", "message_ids = ", "provisional = ")
-		if testing.Short() {
-			return
-		}
 		visit(r, r.URL)
 		wantContains(t, standinTeacher.teach(r).Stdout, "nothing was written")
 
@@ -90,6 +95,7 @@ func TestLearnMendsAScrambledStandIn(t *testing.T) {
 }
 
 func TestLearnLlamaCpp(t *testing.T) {
+	lessonAtLength(t)
 	t.Parallel()
 	app := llama.Start(t, func(prompt string) llama.Reply {
 		pause := make(chan struct{})
@@ -106,6 +112,7 @@ func TestLearnLlamaCpp(t *testing.T) {
 }
 
 func TestLearnStreamlit(t *testing.T) {
+	lessonAtLength(t)
 	t.Parallel()
 	app := streamlit.Start(t, nil)
 	r := rig.Bare(t)
@@ -138,8 +145,8 @@ func TestLearnOtherBuilds(t *testing.T) {
 	}
 	for _, page := range testkit.Variants(t,
 		build{"utility", teacher{composer: "textarea", send: `button:has([d^="M10 2"])`}, []string{"stop = ", "open = '/t/{id}'", "code_header = "}},
-		build{"modules", teacher{composer: "[contenteditable]", busy: "[class^=Dots]"}, []string{"writing = ", "presses Enter", `user = '[class*="Line_mine__"]'`}},
 		build{"plain", teacher{composer: "textarea", send: "button:last-child"}, []string{"writing = ", "decoder = 'openai'"}},
+		build{"modules", teacher{composer: "[contenteditable]", busy: "[class^=Dots]"}, []string{"writing = ", "presses Enter", `user = '[class*="Line_mine__"]'`}},
 	) {
 		t.Run(page.name, func(t *testing.T) {
 			defer func(whole testing.TB) { r.T = whole }(r.T)
