@@ -166,6 +166,18 @@ func TestNothingRunsOnAFailedOrMissingInput(t *testing.T) {
 	d.want(d.drain("default"), "amended", "third")
 }
 
+func TestHopelessRowsDoNotHoldTheLane(t *testing.T) {
+	d := newDesk(t)
+	b := enqueue.Batch{Name: "b"}
+	for _, prompt := range []string{"1", "2", "3", "4", "5"} {
+		b.Rows = append(b.Rows, enqueue.Row{Request: enqueue.Request{Prompt: prompt, Fields: "a", Repairs: new(0)}})
+	}
+	receipts, err := d.client.EnqueueBatch(d.ctx, b)
+	must(t, err)
+	d.want(d.drain("default"), "1", "2", "3", "4", "5")
+	d.wantCode(receipts[4].JobID, tasks.CodeAnswerInvalid)
+}
+
 func TestRowsThatNeedRowsAreSafeToEnqueueAgain(t *testing.T) {
 	d := newDesk(t)
 	b := enqueue.Batch{Name: "b", File: enqueue.Stream, Replace: true, Then: &enqueue.Request{Prompt: "{{answers}}"}, Rows: []enqueue.Row{

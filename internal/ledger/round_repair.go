@@ -32,6 +32,9 @@ func (t *tx) judge(job *Record, text []byte, answer Answer) (fits bool, err erro
 		job.Repair = 0 // a retry asks the question again
 		t.Write("HSET", keys.Job(job.ID), "partial", answer.Text)
 		message += fmt.Sprintf(" Repairs tried: %d. Its text is kept as the partial answer.", job.Repairs)
+		if err := t.clearFailures(job.Lane); err != nil { // the app has answered, so no number of these says that the lane is broken
+			return false, err
+		}
 		return false, t.fail(job, Hold{Code: tasks.CodeAnswerInvalid, Message: message, AutoSkip: answer.AutoSkip})
 	}
 	round := job.OpenRound()

@@ -43,7 +43,8 @@ func (s *Schema) Judge(answer string) (data json.RawMessage, misfits Misfits) {
 		}
 		switch err := s.whole.Validate(value); {
 		case string(compact) == string(s.Text): // the model has repeated the question
-		case err == nil && data != nil && quote(value) != fitting:
+		// An object that follows one that fits may take it back, though it does not fit itself.
+		case data != nil && quote(value) != fitting && (err == nil || compact[0] == '{'):
 			return nil, Misfits{{"it has several JSON values", "It has several JSON values, and must have one."}}
 		case err == nil:
 			data, fitting = compact, quote(value)

@@ -44,6 +44,7 @@ func TestOnlyWholeJSONThatFitsIsTaken(t *testing.T) {
 
 		{"I cannot say.", "it has no JSON"},
 		{good + " or " + other, "it has several JSON values"},
+		{good + ` No, rather {"label":"phishing","score":9}`, "it has several JSON values"},
 		{`{"label":"spam","score":3,}`, "its JSON is not well-formed"},
 		{`{'label': 'spam', 'score': 3}`, "its JSON is not well-formed"},
 		{`{"label":"spam","score":3`, "its JSON is not well-formed"},
