@@ -101,6 +101,9 @@ func (s Source) Read(r io.Reader) (*File, error) {
 	default:
 		records = tableRecords(text, needed)
 	}
+	if err := m.weigh(records); err != nil {
+		return nil, err
+	}
 	file := &File{place: func(line int) string { return fmt.Sprint("line ", line) }}
 	file.Rows = make([]enqueue.Row, 0, min(bytes.Count(text, []byte("\n"))+1, enqueue.MaxBatchRows)) // growing would double them
 	return m.collect(file, records)
@@ -113,6 +116,9 @@ func (m *rowMaker) readWorkbook(r io.Reader, needed []string) (*File, error) {
 	}
 	s, err := book.choose(m.Sheet, needed)
 	if err != nil {
+		return nil, err
+	}
+	if err := m.weigh(s.records(needed, func(string) bool { return false })); err != nil {
 		return nil, err
 	}
 	file := &File{Part: partOf(s.name), place: func(line int) string { return fmt.Sprint("row ", line) }}
@@ -167,10 +173,17 @@ func (m *rowMaker) noteUnused(file *File) {
 	if names := slices.Sorted(maps.Keys(m.unused)); len(names) > 0 {
 		file.Notes = append(file.Notes, fmt.Sprintf("kept for the results, and not sent: %q", names[:min(len(names), 20)]))
 		for _, name := range names {
-			if m.Template != "" && setters[fieldName(name)] != nil && m.columns[fieldName(name)] == "" {
-				file.FieldLike = append(file.FieldLike, fieldName(name)+"="+plainName(name))
+			switch field := fieldName(name); {
+			case setters[field] == nil || m.columns[field] != "":
+			case slices.Contains(everydayNames, field):
+				file.Notes = append(file.Notes, fmt.Sprintf("%q is taken as data; to act on it, give --column %s=%[2]s", name, field))
+			case m.Template != "":
+				file.FieldLike = append(file.FieldLike, field+"="+plainName(name))
 			}
 		}
+	}
+	if names := slices.Sorted(maps.Keys(m.acting)); len(names) > 0 {
+		file.Notes = append(file.Notes, fmt.Sprintf("these say how their rows are sent; rename any that is only data: %q", names))
 	}
 	if len(file.FieldLike) > 0 {
 		file.Notes = append(file.Notes, "with --template, columns are data; to act on one, give for instance --column "+file.FieldLike[0])

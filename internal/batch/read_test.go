@@ -93,6 +93,31 @@ func TestTemplateTakesCellsAsText(t *testing.T) {
 	}
 }
 
+func TestColumnsWithEverydayNamesAreDataUnlessMeant(t *testing.T) {
+	for _, c := range []struct{ column, text, want string }{
+		{"", "id,prompt,Schema,fields,repairs,needs,tool,temporary,archive\n1,a,{},\"law, art\",12,food,saw,no,yes\n2,b,,,,,search,,\n", `||<nil>|[]||false|false; "Schema" is taken as data`},
+		{"fields=fields", "prompt,fields\na,label\n", "|label|<nil>|[]||false|false"},
+		{"", "prompt,Tool\na,Search\nb,\n", `||<nil>|[]|Search|false|false; only data: ["Tool"]`},
+		{"", "id,prompt,needs\n1,a,\"key, 2\"\n2,b,\n", "||<nil>|[key, 2]||false|false"},
+		{"", "prompt,needs\n{{key.answer}},key\n", "||<nil>|[key]||false|false"},
+		{"", "prompt,temporary\na,no\nb,yes\n", "rename it, or give --column temporary=temporary"},
+		{"temporary=temporary", "prompt,temporary\na,yes\n", "||<nil>|[]||true|false"},
+		{"", `{"prompt":"a","archive":true}`, `||<nil>|[]||false|true; only data: ["archive"]`},
+	} {
+		file, err := Source{Columns: strings.Fields(c.column)}.Read(strings.NewReader(c.text))
+		got := fmt.Sprint(err)
+		if err == nil {
+			r := file.Rows[0]
+			got = fmt.Sprintf("%s|%s|%v|%s|%s|%t|%t %s", r.Schema, r.Fields, r.Repairs, r.Needs, r.Tool, r.Temporary, r.Archive, file.Notes)
+		}
+		for want := range strings.SplitSeq(c.want, "; ") {
+			if !strings.Contains(got, want) {
+				t.Errorf("%q gives %s, want %s", c.text, got, want)
+			}
+		}
+	}
+}
+
 func TestAnyTableThatIsWrittenIsReadBack(t *testing.T) {
 	dice := rand.New(rand.NewPCG(7, 7))
 	pieces := []string{",", ";", "\t", "|", `"`, "\n", " ", "é", "{", "word"}

@@ -22,6 +22,8 @@ type rowMaker struct {
 	columns  columns
 	seen     map[string]bool // the names in columns that some row has
 	unused   map[string]bool // the names of cells that only ride along
+	evident  map[string]bool // the everyday names that are fields in this table
+	acting   map[string]bool // the everyday names that have set a field without --column
 	apiModel bool            // a row was a request to the OpenAI API
 }
 
@@ -34,7 +36,10 @@ func (s Source) rowMaker() (*rowMaker, error) {
 	if s.Template != "" && template.columns == nil && columns["attach"]+columns["needs"] == "" {
 		return nil, errors.New("the template has no {{column}}, so every row would send the same text")
 	}
-	return &rowMaker{Source: s, template: template, columns: columns, seen: map[string]bool{}, unused: map[string]bool{}}, nil
+	return &rowMaker{
+		Source: s, template: template, columns: columns,
+		seen: map[string]bool{}, unused: map[string]bool{}, evident: map[string]bool{}, acting: map[string]bool{},
+	}, nil
 }
 
 // noPrompt is why a row asks nothing. Such a row is reported, and the others go on.
@@ -91,7 +96,9 @@ func (m *rowMaker) fields(rec record, api bool) (map[string]cell, error) {
 		if len(names) > 0 {
 			m.seen[plain] = true
 		} else if name := m.ownField(rec, plain, api); name != "" {
-			names = []string{name}
+			if names = []string{name}; slices.Contains(everydayNames, name) {
+				m.acting[c.name] = true
+			}
 		} else if !slices.Contains(m.template.columns, plain) && (!api || plain != "method" && plain != "url") {
 			m.unused[c.name] = true
 		}
@@ -115,7 +122,7 @@ func (m *rowMaker) ownField(rec record, plain string, api bool) string {
 		name = "id"
 	}
 	known := name == "id" || m.Template == "" && (name == "prompt" || name == "body" && api || setters[name] != nil)
-	if _, mapped := m.columns[name]; mapped || !known {
+	if _, mapped := m.columns[name]; mapped || !known || slices.Contains(everydayNames, name) && !rec.json && !m.evident[name] {
 		return ""
 	}
 	return name
