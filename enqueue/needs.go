@@ -2,7 +2,10 @@ package enqueue
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
+	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -120,7 +123,7 @@ func splitNeeds(cells []string, places map[string]int64) (names []string) {
 }
 
 func (l links) addThen(rows []Row, then Request, places map[string]int64) ([]Row, [][]int64) {
-	last, all := Row{Request: then, ID: ThenID, Input: []byte(`{"id":"` + ThenID + `"}`)}, make([]int64, len(rows))
+	last, all := Row{Request: then, ID: ThenID, Input: fmt.Appendf(nil, `{%q:%q}`, idColumn(rows[0]), ThenID)}, make([]int64, len(rows))
 	last.Needs = make([]string, len(rows))
 	for i, row := range rows {
 		name := cmp.Or(row.ID, "row "+strconv.Itoa(i+1))
@@ -130,6 +133,18 @@ func (l links) addThen(rows []Row, then Request, places map[string]int64) ([]Row
 		last.Needs[i], all[i] = name, int64(i)
 	}
 	return append(rows, last), append(l.needs, all)
+}
+
+// idColumn spells "id" as a row's input does, so that the results do not have that column twice.
+func idColumn(row Row) string {
+	var cells map[string]json.RawMessage
+	_ = json.Unmarshal(row.Input, &cells) // a row need not have any
+	for _, name := range slices.Sorted(maps.Keys(cells)) {
+		if strings.EqualFold(name, "id") {
+			return name
+		}
+	}
+	return "id"
 }
 
 // check refuses a row that asks of other rows what they cannot give, and notes those as needed.

@@ -47,7 +47,11 @@ func (o Output) writeWorkbook(w io.Writer, results iter.Seq2[enqueue.Result, err
 		if rest = p.besideRows(book, o.Part, all); len(rest) > 0 {
 			_, err := p.NewSheet(p.sheet)
 			p.check(err)
-			p.notes = append(p.notes, fmt.Sprintf("results that fit no row of the workbook as it is now are on the sheet %q: %d", p.sheet, len(rest)))
+			note := fmt.Sprintf("results that fit no row of the workbook as it is now are on the sheet %q: %d", p.sheet, len(rest))
+			if len(rest) == 1 && rest[0].result.ID == enqueue.ThenID {
+				note = fmt.Sprintf("the result of the prompt that follows the rows is on the sheet %q", p.sheet)
+			}
+			p.notes = append(p.notes, note)
 		}
 	}
 	if book == nil || len(rest) > 0 {

@@ -65,16 +65,17 @@ func TestMCPFromItsPrintedSettingRunsABatch(t *testing.T) {
 	closed := r.WriteFile("closed.csv", "prompt\nnot for agents\n")
 	wantContains(t, call("enqueue_batch", args{"file": closed}), "--allow-dir")
 	wantContains(t, call("enqueue_batch", args{"file": r.WriteFile("open/sly.csv", "prompt,attach\nread,../closed.csv\n")}), "line 2", "--allow-dir")
-	tides := args{"file": r.WriteFile("open/tides.csv", "id,word\na,ebb\nb,flood\n"), "template": "About {{word}}"}
-	wantContains(t, call("enqueue_batch", tides), `"queued":2`)
+	tides := args{"file": r.WriteFile("open/tides.csv", "ID,word\na,ebb\nb,flood\n"), "template": "About {{word}}", "then": "Compare {{a.answer}}"}
+	wantContains(t, call("enqueue_batch", tides), `"queued":2`, `"then_job_id":"`)
 	wantContains(t, call("enqueue_batch", tides), `"existing":2`)
 	wantContains(t, call("results", args{"batch": "tides", "timeout_seconds": 60, "limit": 1}), `"finished":true`, `"answer":"It falls."`, `"word":"ebb"`, `"more":true`)
+	wantContains(t, call("results", args{"batch": "tides", "offset": 2}), `"input":{"ID":"then"}`, `"status":"done"`)
 	wantContains(t, call("enqueue_batch", args{"name": "later", "rows": `{"prompt": "Never"}`, "options": args{"needs_approval": true}}), `"queued":1`)
 	wantContains(t, call("cancel_batch", args{"batch": "later"}), `"jobs":["`)
 	wantContains(t, call("batches", nil), `"name":"tides"`, `"name":"later"`)
-	wantContains(t, call("status", nil), `"done":2`, `"cancelled":1`)
+	wantContains(t, call("status", nil), `"done":3`, `"cancelled":1`)
 	wantContains(t, call("list", nil), `"prompt":"About flood"`)
-	found := regexp.MustCompile(`"conversation_id":"([^"]+)"`).FindStringSubmatch(call("search", args{"query": "falls"}))
+	found := regexp.MustCompile(`"conversation_id":"([^"]+)"`).FindStringSubmatch(call("search", args{"query": "ebb falls"}))
 	wantContains(t, call("export", args{"conversation": found[1]}), "About ebb", "It falls.")
-	r.WantSends("About ebb", "About flood")
+	r.WantSends("About ebb", "About flood", "Compare It falls.")
 }
