@@ -156,7 +156,7 @@ func TestEmptySidebarIsNoProofThatANewChatWasRefused(t *testing.T) {
 	script(r, map[string]standin.Reply{"q": {Refuse: "You've reached your message limit. Try again in 1 second."}})
 	seedOne(r)
 	r.Must(r.App.Person("").Reload(r.Ctx))
-	awaitPage(r, `document.body.innerText.includes('seeded')`)
+	awaitPage(r, `performance.getEntriesByType('navigation')[0].type === 'reload' && document.body.innerText.includes('seeded')`)
 	r.App.Configure(func(o *standin.Options) { o.Remove = []standin.Control{standin.ControlSidebar} })
 	r.Worker()
 	r.Held(start(r, "", "q"), tasks.CodeAttributionUnverified)

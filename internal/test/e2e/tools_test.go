@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -124,14 +125,15 @@ func TestBatchOfToolsOutlivesTwoKilledWorkers(t *testing.T) {
 func TestToolIsOnForItsJobAlone(t *testing.T) {
 	t.Parallel()
 	modules := testkit.NodeModules(t)
-	for name, options := range map[string]standin.Options{
+	variants := map[string]standin.Options{
 		"classic, by the page alone": {OpaqueStream: true},
 		"september in ProseMirror":   {Layout: standin.September, NodeModules: modules},
 		"chips":                      {Layout: standin.September, Tools: standin.ToolOptions{Chips: true}},
-	} {
+	}
+	for _, name := range testkit.Variants(t, slices.Sorted(maps.Keys(variants))...) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := rig.New(t, options)
+			r := rig.New(t, variants[name])
 			r.Profile(promptly)
 			r.Worker()
 			const marked = "# A *b*\n\n  c_d"
