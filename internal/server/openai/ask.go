@@ -16,6 +16,9 @@ import (
 // keptFor is how long an answer whose caller went away is given to the next who asks the same.
 const keptFor = 24 * time.Hour
 
+// These headers say where a request is to be answered.
+const laneHeader, poolHeader = "Cbq-Lane", "Cbq-Pool"
+
 // asked is a request that has its job. It holds none of the request's messages, since many may wait for hours.
 type asked struct {
 	*claim
@@ -51,6 +54,7 @@ func (s *server) admit(r *http.Request, endpoint string, b *body) (*asked, error
 	if err := s.place(r, &q.settings); err != nil {
 		return nil, err
 	}
+	q.lane = r.Header.Get(laneHeader)
 	previous, history, err := s.previous(ctx, q.previous)
 	if err != nil {
 		return nil, err
@@ -58,7 +62,7 @@ func (s *server) admit(r *http.Request, endpoint string, b *body) (*asked, error
 	history = chain(history, q.messages...)
 	set := q.settings
 	request := digest(endpoint, history, q.previous, q.instructions, set.Model, set.Tool, set.Schema, set.Lane, set.Pool)
-	claim, err := s.claims.take(r, request, keyStart(history, q.instructions), func(key string) (bool, error) { return s.worthJoining(ctx, key) })
+	claim, err := s.claims.take(r, request, keyStart(history, q.instructions), func(key string) (bool, error) { return s.worthJoining(ctx, key, isRetry(r)) })
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +93,7 @@ func (s *server) admit(r *http.Request, endpoint string, b *body) (*asked, error
 
 // place says where a request's new conversations start.
 func (s *server) place(r *http.Request, settings *enqueue.Request) error {
-	settings.Lane, settings.Pool = r.Header.Get("Cbq-Lane"), r.Header.Get("Cbq-Pool")
+	settings.Lane, settings.Pool = r.Header.Get(laneHeader), r.Header.Get(poolHeader)
 	err := s.Client.CheckServed(r.Context(), *settings)
 	if settings.Pool == "" {
 		settings.Lane = cmp.Or(settings.Lane, s.Lane)
@@ -129,13 +133,27 @@ func (s *server) jobOfKey(ctx context.Context, key string) (tasks.Job, error) {
 	return job.Job, nil
 }
 
-// worthJoining reports whether the job under a key has a fresh answer, or may yet get one.
-func (s *server) worthJoining(ctx context.Context, key string) (bool, error) {
-	job, err := s.jobOfKey(ctx, key)
-	if errors.Is(err, enqueue.ErrPruned) {
+// retrieved marks a job whose answer has been fetched by its id, and so is owed to nobody.
+func retrieved(job string) inspect.Memo {
+	return inspect.Memo{Name: "retrieved:" + job, Most: 1, Life: keptFor}
+}
+
+// worthJoining reports whether the job under a key may yet get an answer, or has a fresh one that nobody has had.
+// A retry joins one that was withdrawn too, or it would undo that.
+func (s *server) worthJoining(ctx context.Context, key string, retry bool) (bool, error) {
+	switch job, err := s.jobOfKey(ctx, key); {
+	case errors.Is(err, enqueue.ErrPruned):
+		return retry, nil
+	case !job.Status.Ended():
+		return true, err
+	case time.Since(*job.FinishedAt) >= keptFor:
 		return false, nil
+	case retry || job.Status != tasks.StatusDone:
+		return retry, nil
+	default:
+		marks, err := s.view.Noted(ctx, retrieved(job.ID))
+		return len(marks) == 0, err
 	}
-	return !job.Status.Ended() || job.Status == tasks.StatusDone && time.Since(*job.FinishedAt) < keptFor, err
 }
 
 // answer waits for the job, and replies with what shape makes of it, or with a stream of events.

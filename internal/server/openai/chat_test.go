@@ -17,6 +17,8 @@ import (
 	"github.com/openai/openai-go/v3/responses"
 
 	"cbq/internal/standin"
+	"cbq/internal/test/testkit/rig"
+	"cbq/tasks"
 )
 
 func input(text string) responses.ResponseNewParams {
@@ -90,9 +92,14 @@ func TestModelsFilesAndSources(t *testing.T) {
 	refusal := s.refused(params)
 	want(t, "an unknown model", list{refusal.StatusCode, refusal.Code, refusal.Param}, 404, "model_not_found", "model")
 
+	unwatched := input("unwatched")
+	unwatched.Model, unwatched.Background = "gpt-4o", openai.Bool(true)
+	_, err = s.Responses.New(s.Ctx, unwatched)
+	s.Must(err)
+
 	search := input("cite")
 	search.Tools = []responses.ToolUnionParam{responses.ToolParamOfWebSearch(responses.WebSearchToolTypeWebSearch)}
-	response, err := s.Responses.New(s.Ctx, search) // the lane is not held
+	response, err := s.Responses.New(s.Ctx, search) // neither holds the lane
 	s.Must(err)
 	want(t, "the tool", s.Job(strings.TrimPrefix(response.ID, "resp_")).Tool, "search")
 	annotations := response.Output[0].Content[0].Annotations
@@ -103,6 +110,13 @@ func TestModelsFilesAndSources(t *testing.T) {
 	s.OK("forget", strings.TrimPrefix(looked.ID, "chatcmpl-"))
 	status, _ := s.raw("GET /files/"+upload.ID+"/content", "")
 	want(t, "the upload of a forgotten job", status, 404)
+
+	s.Renew()
+	s.App.Allow(standin.ToolImage, 0, time.Now().Add(8*time.Hour))
+	drawn := s.Enqueue("--tool", "image", "draw")
+	s.Until(drawn, "waiting for the reset", func(job tasks.Job) bool { return strings.Contains(job.Message, "only its jobs wait") })
+	_, waiting := s.raw("GET /responses/resp_"+drawn, "")
+	wantContains(t, waiting, "rate_limit_exceeded")
 }
 
 func TestRetriesJoinAndQuestionsOnPurposeDoNot(t *testing.T) {
@@ -115,7 +129,8 @@ func TestRetriesJoinAndQuestionsOnPurposeDoNot(t *testing.T) {
 		twins.Go(func() { _, _ = s.Chat.Completions.New(s.Ctx, chat("same")) })
 	}
 	twins.Wait()
-	s.complete(chat("same"), option.WithHeader("X-Stainless-Retry-Count", "1")) // as if the reply had been lost
+	retry := option.WithHeader("X-Stainless-Retry-Count", "1")
+	s.complete(chat("same"), retry) // as if the reply had been lost
 	want(t, "on purpose", s.sends(), "same", "same", "same")
 
 	key := option.WithHeader("Idempotency-Key", "k")
@@ -138,7 +153,8 @@ func TestRetriesJoinAndQuestionsOnPurposeDoNot(t *testing.T) {
 	slow.Open()
 	want(t, "across a restart", <-answered, "At last")
 	want(t, "a key after a restart", s.complete(chat("keyed"), key).ID, keyed.ID)
-	want(t, "sends", s.sends(), "keyed", "3+ slow")
+	s.complete(chat("same"), retry)
+	want(t, "sends, with a retry whose first attempt met no listener", s.sends(), "keyed", "3+ slow", "same")
 
 	leaving, leave := context.WithCancel(s.Ctx)
 	go func() { <-left.Reached(); leave() }()
@@ -234,4 +250,45 @@ func TestHoldsAreErrorsAndBackgroundResponsesWait(t *testing.T) {
 	want(t, "a stream's limit", apiError(t, s.Chat.Completions.NewStreaming(s.Ctx, chat("later")).Err()).StatusCode, 429)
 	want(t, "jobs", strings.Count(s.OK("jobs", "--json"), "\n"), 6)
 	want(t, "sends", s.sends(), "long", "bad", "behind", "limited")
+}
+
+func TestAnAnswerThatWasRetrievedIsOwedToNobody(t *testing.T) {
+	writing := standin.NewGate()
+	s := withApp(t, map[string]standin.Reply{"long": {Text: "Done", BeforeFirstByte: writing}})
+	params := input("long")
+	params.Background = openai.Bool(true)
+	events := s.Responses.NewStreaming(s.Ctx, params)
+	want(t, "a first event", events.Next(), true)
+	id := events.Current().Response.ID
+	s.Must(events.Close())
+	writing.Open()
+	s.Done(strings.TrimPrefix(id, "resp_"))
+	_, err := s.Responses.Get(s.Ctx, id, responses.ResponseGetParams{})
+	s.Must(err)
+	s.respond("long", "")
+	want(t, "sends", s.sends(), "long", "long")
+}
+
+func TestHeadersSayWhereARequestIsAnswered(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{})
+	r.App.Script(func(standin.Send) standin.Reply { return standin.Reply{Text: "Yes"} })
+	r.Env["CBQ_CONFIG"] = r.WriteFile("config.toml", fmt.Sprintf("[lanes.default]\npool = 'p'\n[lanes.other]\ncdp = %q\npool = 'q'\n", rig.Nowhere(t)))
+	s := serve(r)
+	s.worker.Await(s.worker.Stderr, "pool p")
+	s.worker.Await(s.worker.Stderr, "pool q")
+	first := s.complete(chat("one"), option.WithHeader("Cbq-Pool", "p"))
+	s.complete(chat("one", "Yes", "two"), option.WithHeader("Cbq-Pool", "p"))
+	last := s.complete(chat("one", "Yes", "two", "Yes", "three"), option.WithHeader("Cbq-Lane", "default"))
+	want(t, "in their place", list{s.Job(strings.TrimPrefix(first.ID, "chatcmpl-")).Lane, s.sends()}, "default", list{"one", "0+ two", "0+ three"})
+
+	for header, name := range map[string]string{"Cbq-Lane": "other", "Cbq-Pool": "q"} {
+		params := input("elsewhere")
+		params.Background, params.PreviousResponseID = openai.Bool(true), openai.String(strings.Replace(last.ID, "chatcmpl-", "resp_", 1))
+		response, err := s.Responses.New(s.Ctx, params, option.WithHeader(header, name))
+		s.Must(err)
+		job := s.Job(strings.TrimPrefix(response.ID, "resp_"))
+		want(t, header, list{job.Lane == "default", strings.Contains(job.Prompt, "three")}, false, true)
+		wantContains(t, s.refused(chat("a"), option.WithHeader(header, "none")).Message, `"none"`)
+	}
 }

@@ -20,13 +20,14 @@ const (
 	owedLife = 30 * 24 * time.Hour
 )
 
-// owed lists the keys of equal requests whose callers have not had their replies, and answered that of the latest who has.
+// owed lists the keys of equal requests whose callers have not had their replies.
 func owed(request string) inspect.Memo {
 	return inspect.Memo{Name: "owed:" + request, Most: 10_000, Life: owedLife}
 }
 
-func answered(request string) inspect.Memo {
-	return inspect.Memo{Name: "answered:" + request, Most: 1, Life: retryLife}
+// isRetry reports whether a request says that it is one, as those of the official SDKs do.
+func isRetry(r *http.Request) bool {
+	return cmp.Or(r.Header.Get("X-Stainless-Retry-Count"), "0") != "0"
 }
 
 // claims tells a retry from an equal request that is made on purpose, and gives both the keys that they should have.
@@ -34,6 +35,23 @@ type claims struct {
 	view  inspect.View
 	mu    sync.Mutex
 	byKey map[string][]*claim
+	// replied has the key of the latest reply to each request, for a retry whose reply was lost on the way. A retry whose
+	// first attempt never arrived looks the same, and must not get it. So it counts only while this process can vouch that
+	// it has missed no attempt: it is not stored, and an attempt that is turned away unread ends it.
+	replied map[string]*string
+}
+
+func newClaims(view inspect.View) *claims {
+	return &claims{view: view, byKey: map[string][]*claim{}, replied: map[string]*string{}}
+}
+
+// turnedAway notes that a caller is being told to try again, perhaps with no trace of its attempt.
+func (c *claims) turnedAway(r *http.Request) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !isRetry(r) && r.Context().Err() == nil {
+		clear(c.replied)
+	}
 }
 
 // claim is a caller's hold on a key.
@@ -62,10 +80,14 @@ func (c *claims) take(r *http.Request, request, prefix string, worth func(key st
 	case own != "":
 		taken.key = prefix + digest(own, request)
 		err = c.bind(taken.ctx, own, taken.key)
-	case cmp.Or(r.Header.Get("X-Stainless-Retry-Count"), "0") != "0":
-		taken.key, err = c.retried(taken.ctx, request)
+	case isRetry(r):
+		taken.key, err = c.left(taken, true, worth)
+		if last := c.replied[request]; taken.key == "" && last != nil {
+			taken.key = *last
+		}
 	default:
-		taken.key, err = c.abandoned(taken, worth)
+		delete(c.replied, request)
+		taken.key, err = c.left(taken, r.Context().Err() != nil, worth) // if it has left already, one that waits may be its retry
 	}
 	if taken.key == "" && err == nil {
 		taken.key = prefix + rand.Text()
@@ -91,31 +113,15 @@ func (c *claims) bind(ctx context.Context, own, key string) error {
 	return c.view.Note(ctx, memo, key)
 }
 
-// retried is the key for a request that says it is a retry. Its first attempt may still seem to be waiting, or to
-// have been answered.
-func (c *claims) retried(ctx context.Context, request string) (string, error) {
-	keys, err := c.view.Noted(ctx, owed(request))
-	if len(keys) == 0 && err == nil {
-		keys, err = c.view.Noted(ctx, answered(request))
-	}
-	for _, key := range keys {
-		if !c.attended(key) {
-			return key, nil
-		}
-	}
-	if len(keys) == 0 {
-		return "", err
-	}
-	return keys[0], nil
-}
-
-// abandoned is the key of an equal request whose caller left without a reply, or "". Not every client says when it retries.
-// If this caller has left already, one that waits may be its own retry.
-func (c *claims) abandoned(by *claim, worth func(string) (bool, error)) (string, error) {
-	ctx, request := by.ctx, by.request
-	keys, err := c.view.Noted(ctx, owed(request))
+// left is the key of an equal request whose caller left without a reply, or "". Not every client says when it retries.
+// With orWaiting it may be that of one who still seems to wait.
+func (c *claims) left(by *claim, orWaiting bool, worth func(string) (bool, error)) (waiting string, err error) {
+	keys, err := c.view.Noted(by.ctx, owed(by.request))
 	for i := 0; i < len(keys) && err == nil; i++ {
-		if c.attended(keys[i]) && by.caller.Err() == nil {
+		if c.attended(keys[i]) {
+			if orWaiting {
+				waiting = cmp.Or(waiting, keys[i])
+			}
 			continue
 		}
 		useful := true
@@ -125,9 +131,9 @@ func (c *claims) abandoned(by *claim, worth func(string) (bool, error)) (string,
 		if useful || err != nil {
 			return keys[i], err
 		}
-		err = c.view.Strike(ctx, owed(request), keys[i])
+		err = c.view.Strike(by.ctx, owed(by.request), keys[i])
 	}
-	return "", err
+	return waiting, err
 }
 
 // settle gives the caller its last word. write reports whether all of that went out.
@@ -141,13 +147,24 @@ func (c *claim) reply(w http.ResponseWriter, body any) {
 	c.settle(func() bool { return reply(w, body) })
 }
 
+func (c *claims) noteReply(request, key string) {
+	c.replied[request] = &key
+	time.AfterFunc(retryLife, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.replied[request] == &key {
+			delete(c.replied, request)
+		}
+	})
+}
+
 // release ends the claim.
 func (c *claim) release() {
 	c.of.mu.Lock()
 	defer c.of.mu.Unlock()
-	// If either fails, the next equal request gets this reply too, and nothing is sent twice.
-	if c.settled && c.of.view.Note(c.ctx, answered(c.request), c.key) == nil {
-		_ = c.of.view.Strike(c.ctx, owed(c.request), c.key)
+	if c.settled {
+		c.of.noteReply(c.request, c.key)
+		_ = c.of.view.Strike(c.ctx, owed(c.request), c.key) // otherwise the next equal request gets this reply too
 	}
 	if c.of.byKey[c.key] = slices.DeleteFunc(c.of.byKey[c.key], func(other *claim) bool { return other == c }); len(c.of.byKey[c.key]) == 0 {
 		delete(c.of.byKey, c.key)

@@ -27,15 +27,18 @@ func keyStart(history, instructions string) string {
 // historyAfter is the digest of the history that a caller has once it holds a job's answer.
 func historyAfter(job tasks.Job) string {
 	history := job.ID
-	if rest, ours := strings.CutPrefix(job.Key, keyPrefix); ours {
+	if rest, has := strings.CutPrefix(job.Key, keyPrefix); has {
 		history, _, _ = strings.Cut(rest, "/")
 	}
 	return chain(history, message{role: roleAssistant, text: completion.Text(job)})
 }
 
+// ours reports whether a job was added for a request that this server answers singly.
+func ours(job *inspect.Record) bool { return strings.HasPrefix(job.Key, keyPrefix) }
+
 // hadInstructions reports whether a job was asked under these.
 func hadInstructions(job *inspect.Record, instructions string) bool {
-	return job != nil && strings.HasPrefix(job.Key, keyPrefix) && strings.Contains(job.Key, "/"+digest(instructions)[:8]+"/")
+	return job != nil && ours(job) && strings.Contains(job.Key, "/"+digest(instructions)[:8]+"/")
 }
 
 // answersAfter lists the jobs that have left a caller with one history. Equal chats have several.
@@ -110,7 +113,7 @@ func (s *server) tipsByText(ctx context.Context, earlier []message) (tips []tip,
 			continue
 		}
 		// This server's own are found by their histories, which have what a transcript lacks.
-		if job, _ := s.view.Peek(ctx, c.Entries[len(turns)-1].JobID); job == nil && c.Reached == 0 || job != nil && endsWith(c, job) && !strings.HasPrefix(job.Key, keyPrefix) {
+		if job, _ := s.view.Peek(ctx, c.Entries[len(turns)-1].JobID); job == nil && c.Reached == 0 || job != nil && endsWith(c, job) && !ours(job) {
 			tips = append(tips, tip{&c.Conversation, job})
 		}
 	}
@@ -160,6 +163,16 @@ func (s *server) attachmentsOf(ctx context.Context, id string) (files []*file, e
 	return files, err
 }
 
+// inPlace reports whether a conversation is in the lane or the pool that a question names. Another may be on
+// another site, or in another account.
+func (s *server) inPlace(ctx context.Context, q *question, c *inspect.Conversation) (bool, error) {
+	if q.settings.Pool == "" {
+		return q.lane == "" || q.lane == c.Lane, nil
+	}
+	lane, err := s.view.Lane(ctx, c.Lane)
+	return lane.Policy.Pool == q.settings.Pool, err
+}
+
 // enqueue adds a question's job: in a conversation that ends as its history does, or else in a new chat that
 // carries the history.
 func (s *server) enqueue(ctx context.Context, q *question, previous *inspect.Record) (tasks.Job, error) {
@@ -169,6 +182,11 @@ func (s *server) enqueue(ctx context.Context, q *question, previous *inspect.Rec
 		return tasks.Job{}, err
 	}
 	for _, tip := range tips {
+		if inPlace, err := s.inPlace(ctx, q, tip.conversation); err != nil {
+			return tasks.Job{}, err
+		} else if !inPlace {
+			continue
+		}
 		request, instructions := q.settings, q.instructions
 		if hadInstructions(tip.job, instructions) {
 			instructions = ""

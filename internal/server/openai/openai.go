@@ -30,7 +30,7 @@ type Config struct {
 type server struct {
 	Config
 	view   inspect.View
-	claims claims
+	claims *claims
 	lobby  lobby
 	offer  offer
 
@@ -44,7 +44,7 @@ func Handler(ctx context.Context, cfg Config) http.Handler {
 	view := cfg.Client.View()
 	s := &server{
 		Config: cfg, view: view, asking: make(desks, deskCount), looking: make(desks, deskCount),
-		claims: claims{view: view, byKey: map[string][]*claim{}},
+		claims: newClaims(view),
 		lobby:  lobby{ctx: ctx, client: cfg.Client, waiters: map[string][]chan struct{}{}},
 	}
 	mux := http.NewServeMux()
@@ -68,7 +68,11 @@ func Handler(ctx context.Context, cfg Config) http.Handler {
 	} {
 		mux.HandleFunc(strings.Replace(pattern, " ", " "+Root, 1), func(w http.ResponseWriter, r *http.Request) {
 			if err := serve(w, r); err != nil {
-				problemOf(err).write(w)
+				p := problemOf(err)
+				if p.status == http.StatusServiceUnavailable && r.Method == http.MethodPost {
+					s.claims.turnedAway(r)
+				}
+				p.write(w)
 			}
 		})
 	}

@@ -2,6 +2,7 @@ package openai_test
 
 import (
 	"encoding/json"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"github.com/openai/openai-go/v3/option"
 
 	"cbq/internal/keys"
+	"cbq/internal/server/api"
 	"cbq/internal/test/testkit/rig"
 )
 
@@ -73,6 +75,12 @@ func TestWhatAPageCannotHonourIsRefusedByName(t *testing.T) {
 		if json.Unmarshal([]byte(reply), &shape) != nil || status != bad.status || shape.Error.Param != bad.param || shape.Error.Message == "" || shape.Error.Type == "" {
 			t.Errorf("%s %.200s: %d %s", bad.route, bad.body, status, reply)
 		}
+	}
+	// A body of unknown length is refused as it is read.
+	for route, start := range map[string]string{"/chat/completions": "", "/batches": "", "/files": "--b\r\nContent-Disposition: form-data; name=file; filename=a\r\n\r\n"} {
+		body := io.MultiReader(strings.NewReader(start + strings.Repeat("a", api.MaxBody+1)))
+		err := s.Post(s.Ctx, route[1:], nil, nil, option.WithRequestBody("multipart/form-data; boundary=b", body))
+		want(t, "a long body for "+route, list{apiError(t, err).StatusCode, apiError(t, err).Type}, 413, "invalid_request_error")
 	}
 	want(t, "fetched", fetched.Load(), false)
 	want(t, "jobs", s.OK("jobs", "--json"), "")

@@ -67,6 +67,7 @@ type question struct {
 	messages     []message
 	instructions string
 	previous     string // the job whose response it follows
+	lane         string // the one that its caller has named, if any
 }
 
 // given reports whether a field has more than a value that stands for its absence.

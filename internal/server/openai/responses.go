@@ -105,6 +105,9 @@ func (s *server) response(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	response, err := s.standing(r.Context(), id, e)
+	if err == nil && response["status"] == "completed" {
+		err = s.view.Note(r.Context(), retrieved(id), id)
+	}
 	if err == nil {
 		reply(w, response)
 	}

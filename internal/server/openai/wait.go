@@ -80,8 +80,7 @@ func (s *server) look(ctx context.Context, id string) (job tasks.Job, rest time.
 		return job, 0, err
 	}
 	if p := misfit(own); p != nil {
-		// Its caller is told, and no later request should wait for a person to skip it.
-		if own.Status == tasks.StatusFailed && s.Client.Skip(ctx, id) == nil {
+		if s.dismiss(ctx, own) {
 			own.Status = tasks.StatusSkipped
 		}
 		return own.Job, 0, p
@@ -91,13 +90,16 @@ func (s *server) look(ctx context.Context, id string) (job tasks.Job, rest time.
 		if cause, err = s.view.Obstacle(ctx, own); err != nil {
 			return own.Job, 0, err
 		}
+		if cause != nil && s.dismiss(ctx, cause) {
+			return s.look(ctx, id)
+		}
 		cause = cmp.Or(cause, own)
 	}
 	switch {
 	case own.Status == tasks.StatusDone:
 	case own.Status.Ended():
 		return own.Job, 0, held(own, own, http.StatusFailedDependency, "job_ended")
-	case cause.Limit.Active && cause.ResumeAt != nil && time.Until(*cause.ResumeAt) > 0:
+	case (cause.Limit.Active || cause.Code == tasks.CodeToolLimited) && cause.ResumeAt != nil && time.Until(*cause.ResumeAt) > 0:
 		p := held(own, cause, http.StatusTooManyRequests, "rate_limit_error")
 		p.retryAfter = time.Until(*cause.ResumeAt)
 		return own.Job, 0, p
@@ -107,6 +109,17 @@ func (s *server) look(ctx context.Context, id string) (job tasks.Job, rest time.
 		}
 	}
 	return own.Job, cmp.Or(rest, quietLook), nil
+}
+
+// dismiss skips a misfit that this server added, and reports whether it is out of the way. To its caller it is a
+// refused request, so no other should wait for a person to skip it, or for that caller to come back.
+func (s *server) dismiss(ctx context.Context, job *inspect.Record) bool {
+	if !ours(job) || job.Status != tasks.StatusFailed || misfit(job) == nil {
+		return false
+	}
+	_ = s.Client.Skip(ctx, job.ID) // another caller may be first
+	now, err := s.view.Peek(ctx, job.ID)
+	return err == nil && now.Status == tasks.StatusSkipped
 }
 
 // misfit is the error for a job that has failed unsent because the page lacks what its request named, or else nil.
