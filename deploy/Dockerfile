@@ -1,5 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t cbq .
-# The image has neither a browser nor a Redis: give it CHATBOT_CDP_URL and CBQ_REDIS_URL.
+# The image has neither a browser nor a Redis: give it CBQ_CDP_URL and CBQ_REDIS_URL.
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY go.mod go.sum ./

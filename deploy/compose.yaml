@@ -43,8 +43,8 @@ services:
       CBQ_LISTEN: 127.0.0.1:9477
       CBQ_PROMETHEUS_URL: http://127.0.0.1:9090
       CBQ_SITE: ${CBQ_SITE:-}
-      CHATBOT_CDP_URL: ${CHATBOT_CDP_URL:-}
-      CHATBOT_WEB_URL: ${CHATBOT_WEB_URL:-}
+      CBQ_CDP_URL: ${CBQ_CDP_URL:-${CHATBOT_CDP_URL:-}}
+      CBQ_WEB_URL: ${CBQ_WEB_URL:-${CHATBOT_WEB_URL:-}}
     volumes:
       - worker:/data
 

@@ -6,95 +6,95 @@ import (
 	"strings"
 )
 
-// Code is the stable name of a hold, a failure or an early end.
+// Code is the stable name of a hold, a failure or an early end. docs/codes.md is made from this file.
 type Code string
 
 // Codes of holds that time cures.
 const (
-	CodeBrowserUnreachable Code = "BROWSER_UNREACHABLE"
-	CodeBrowserLaneBusy    Code = "BROWSER_LANE_BUSY"
-	CodeConversationBusy   Code = "CONVERSATION_BUSY"
-	CodeTabBusy            Code = "TAB_BUSY"
-	CodePageLoadFailed     Code = "PAGE_LOAD_FAILED"
-	CodeResponseTimeout    Code = "RESPONSE_TIMEOUT"
-	CodeAnswerStalled      Code = "ANSWER_STALLED"
-	CodeWorkerError        Code = "WORKER_ERROR"
-	CodeReplicaBehind      Code = "REPLICA_BEHIND"
-	CodeUsageLimit         Code = "USAGE_LIMIT"
-	CodeModelLimited       Code = "MODEL_LIMITED"
-	CodeToolLimited        Code = "TOOL_LIMITED"
-	CodeResearching        Code = "RESEARCHING"
-	CodePaced              Code = "PACED"
+	CodeBrowserUnreachable Code = "BROWSER_UNREACHABLE" // No browser answers at the lane's endpoint.
+	CodeBrowserLaneBusy    Code = "BROWSER_LANE_BUSY"   // Another lane, another Redis's worker or an open round has the browser.
+	CodeConversationBusy   Code = "CONVERSATION_BUSY"   // Another lane is working in this conversation.
+	CodeTabBusy            Code = "TAB_BUSY"            // The tab is writing somebody else's answer.
+	CodePageLoadFailed     Code = "PAGE_LOAD_FAILED"    // The app did not load, or has had too many loads.
+	CodeResponseTimeout    Code = "RESPONSE_TIMEOUT"    // The answer has outlasted the job's timeout, and will still be collected.
+	CodeAnswerStalled      Code = "ANSWER_STALLED"      // The answer has not ended, and nothing moves. It will still be collected.
+	CodeWorkerError        Code = "WORKER_ERROR"        // The job has met an error at each try for some seconds; the worker backs off.
+	CodeReplicaBehind      Code = "REPLICA_BEHIND"      // No replica of Redis confirmed the record of the send, so nothing was sent.
+	CodeUsageLimit         Code = "USAGE_LIMIT"         // The account is at a limit, until resume_at.
+	CodeModelLimited       Code = "MODEL_LIMITED"       // The model or its effort is at a limit, until resume_at.
+	CodeToolLimited        Code = "TOOL_LIMITED"        // The job's tool is used up, until resume_at. The lane goes on.
+	CodeResearching        Code = "RESEARCHING"         // Deep Research is at work. The lane goes on.
+	CodePaced              Code = "PACED"               // The lane's own least gap, or its budget, allows no send yet.
 )
 
 // Codes of holds that may need a person.
 const (
-	CodeUIBlocked             Code = "UI_BLOCKED"
-	CodeSignInRequired        Code = "SIGN_IN_REQUIRED"
-	CodeChallenge             Code = "CHALLENGE_PRESENT"
-	CodePageUnresponsive      Code = "PAGE_UNRESPONSIVE"
-	CodePageNotRecognised     Code = "PAGE_NOT_RECOGNISED"
-	CodeControlMissing        Code = "CONTROL_MISSING"
-	CodeControlAmbiguous      Code = "CONTROL_AMBIGUOUS"
-	CodeSendUncertain         Code = "SEND_UNCERTAIN"
-	CodeNewSessionIDUncertain Code = "NEW_SESSION_ID_UNCERTAIN"
-	CodeAttributionMismatch   Code = "NEW_SESSION_ATTRIBUTION_MISMATCH"
-	CodeAttributionUnverified Code = "NEW_SESSION_ATTRIBUTION_UNVERIFIED"
-	CodeTurnMissing           Code = "TURN_MISSING"
-	CodeConversationLost      Code = "CONVERSATION_LOST"
-	CodeAnswerMissing         Code = "ANSWER_MISSING"
-	CodeAnswerInterrupted     Code = "ANSWER_INTERRUPTED"
-	CodeAnswerUnreadable      Code = "ANSWER_UNREADABLE"
-	CodeAnswerTooLarge        Code = "ANSWER_TOO_LARGE"
-	CodePromptAltered         Code = "PROMPT_ALTERED"
-	CodeLedgerBehind          Code = "LEDGER_BEHIND"
-	CodeWrongMode             Code = "WRONG_MODE"
-	CodeWrongTool             Code = "WRONG_TOOL"
-	CodeResearchQuestion      Code = "RESEARCH_QUESTION"
-	CodeModelDowngraded       Code = "MODEL_DOWNGRADED"
-	CodeEditVersionUnverified Code = "EDIT_VERSION_UNVERIFIED"
-	CodeBranchUnverified      Code = "BRANCH_UNVERIFIED"
-	CodeBranched              Code = "BRANCHED"
+	CodeUIBlocked             Code = "UI_BLOCKED"                         // A dialog is in the way. Deal with it in the browser.
+	CodeSignInRequired        Code = "SIGN_IN_REQUIRED"                   // The browser is signed out. Sign in there.
+	CodeChallenge             Code = "CHALLENGE_PRESENT"                  // The site shows a challenge. Solve it in the browser.
+	CodePageUnresponsive      Code = "PAGE_UNRESPONSIVE"                  // The tab hangs, or shows a message box. Answer, reload or close it.
+	CodePageNotRecognised     Code = "PAGE_NOT_RECOGNISED"                // The page does not fit the site profile.
+	CodeControlMissing        Code = "CONTROL_MISSING"                    // The page lacks a control that the site profile names.
+	CodeControlAmbiguous      Code = "CONTROL_AMBIGUOUS"                  // Several controls fit the site profile.
+	CodeSendUncertain         Code = "SEND_UNCERTAIN"                     // Send may have been clicked, and no turn is provably the prompt's.
+	CodeNewSessionIDUncertain Code = "NEW_SESSION_ID_UNCERTAIN"           // The prompt shows in a new chat that has no id.
+	CodeAttributionMismatch   Code = "NEW_SESSION_ATTRIBUTION_MISMATCH"   // The prompt started a new chat, and the chat in view is another.
+	CodeAttributionUnverified Code = "NEW_SESSION_ATTRIBUTION_UNVERIFIED" // The prompt started a new chat, and none is provably that one.
+	CodeTurnMissing           Code = "TURN_MISSING"                       // The prompt showed as a turn, and is gone.
+	CodeConversationLost      Code = "CONVERSATION_LOST"                  // No tab shows a conversation that has no address.
+	CodeAnswerMissing         Code = "ANSWER_MISSING"                     // The prompt was sent, and the app is idle with no answer. Regenerating it in the page also helps.
+	CodeAnswerInterrupted     Code = "ANSWER_INTERRUPTED"                 // The answer was stopped, cut off or replaced; partial_answer has what there is. Continuing it in the page also helps.
+	CodeAnswerUnreadable      Code = "ANSWER_UNREADABLE"                  // The answer is finished, and neither the server's copy nor the page gives all of it.
+	CodeAnswerTooLarge        Code = "ANSWER_TOO_LARGE"                   // The answer's stream is past 32 MiB, or the saved conversation past 16 MiB.
+	CodePromptAltered         Code = "PROMPT_ALTERED"                     // The page sent other text than it was given; partial_answer has the answer to that.
+	CodeLedgerBehind          Code = "LEDGER_BEHIND"                      // An earlier release found that Redis had lost writes. A worker catches up by itself.
+	CodeWrongMode             Code = "WRONG_MODE"                         // The composer is in Work mode. Switch it to Chat.
+	CodeWrongTool             Code = "WRONG_TOOL"                         // The page's request lacked the job's tool, or had another.
+	CodeResearchQuestion      Code = "RESEARCH_QUESTION"                  // Deep Research asked a question, and did not start.
+	CodeModelDowngraded       Code = "MODEL_DOWNGRADED"                   // A lesser model answered.
+	CodeEditVersionUnverified Code = "EDIT_VERSION_UNVERIFIED"            // An edit shows, but not as the turn's next version.
+	CodeBranchUnverified      Code = "BRANCH_UNVERIFIED"                  // Branch was clicked, and the new conversation is not proved.
+	CodeBranched              Code = "BRANCHED"                           // The recovery ladder ended in a branch.
 )
 
 // Codes of failures.
 const (
-	CodeAppError               Code = "APP_ERROR"
-	CodeDraftMismatch          Code = "DRAFT_MISMATCH"
-	CodeSendDisabled           Code = "SEND_DISABLED"
-	CodeConversationNotFound   Code = "CONVERSATION_NOT_FOUND"
-	CodeTaskUnsupported        Code = "TASK_UNSUPPORTED"
-	CodeToolUnavailable        Code = "TOOL_UNAVAILABLE"
-	CodeToolFailed             Code = "TOOL_FAILED"
-	CodeModelUnavailable       Code = "MODEL_UNAVAILABLE"
-	CodeModelNotSelected       Code = "MODEL_NOT_SELECTED"
-	CodeAttachmentRefused      Code = "ATTACHMENT_REFUSED"
-	CodeUploadTimeout          Code = "UPLOAD_TIMEOUT"
-	CodeAnswerInvalid          Code = "ANSWER_INVALID"
-	CodeNeedMissing            Code = "NEED_MISSING"
-	CodePromptTooLong          Code = "PROMPT_TOO_LONG"
-	CodeProjectNotFound        Code = "PROJECT_NOT_FOUND"
-	CodeOptionUnavailable      Code = "OPTION_UNAVAILABLE"
-	CodeTooManyTabs            Code = "TOO_MANY_TABS"
-	CodeEditNotDistinct        Code = "EDIT_MUTATION_NOT_DISTINCT"
-	CodeEditEditorMismatch     Code = "EDIT_EDITOR_MISMATCH"
-	CodeRecoveryNotApplicable  Code = "RECOVERY_NOT_APPLICABLE"
-	CodeRecoveryControlMissing Code = "RECOVERY_CONTROL_MISSING"
-	CodeSearchNoMatch          Code = "SEARCH_NO_MATCH"
-	CodeSearchAmbiguous        Code = "SEARCH_AMBIGUOUS"
-	CodeTabNotFound            Code = "TAB_NOT_FOUND"
-	CodeTabAmbiguous           Code = "TAB_AMBIGUOUS"
+	CodeAppError               Code = "APP_ERROR"                  // The app answered with its own error. It has the prompt, so a retry sends it again.
+	CodeDraftMismatch          Code = "DRAFT_MISMATCH"             // The composer would not hold the exact prompt. Nothing was sent.
+	CodeSendDisabled           Code = "SEND_DISABLED"              // Send stayed disabled. Nothing was sent.
+	CodeConversationNotFound   Code = "CONVERSATION_NOT_FOUND"     // The app would not open it. It may be deleted, or another account's.
+	CodeTaskUnsupported        Code = "TASK_UNSUPPORTED"           // The worker is older than the command that queued the task. Upgrade it.
+	CodeToolUnavailable        Code = "TOOL_UNAVAILABLE"           // The account or the site profile lacks the tool. Nothing was sent.
+	CodeToolFailed             Code = "TOOL_FAILED"                // The tool gave an error, or no picture. A retry sends the prompt again.
+	CodeModelUnavailable       Code = "MODEL_UNAVAILABLE"          // The picker lacks the model. Nothing was sent.
+	CodeModelNotSelected       Code = "MODEL_NOT_SELECTED"         // The picker did not keep the choice. Nothing was sent.
+	CodeAttachmentRefused      Code = "ATTACHMENT_REFUSED"         // The app did not take a file. Nothing was sent.
+	CodeUploadTimeout          Code = "UPLOAD_TIMEOUT"             // An upload did not end. Nothing was sent.
+	CodeAnswerInvalid          Code = "ANSWER_INVALID"             // The answer does not fit its schema, even after repairs. A retry sends the prompt again.
+	CodeNeedMissing            Code = "NEED_MISSING"               // A needed answer or field is not there. Nothing was sent.
+	CodePromptTooLong          Code = "PROMPT_TOO_LONG"            // The filled-in prompt is past 2 MiB. Nothing was sent.
+	CodeProjectNotFound        Code = "PROJECT_NOT_FOUND"          // The app would not open the project. Nothing was sent.
+	CodeOptionUnavailable      Code = "OPTION_UNAVAILABLE"         // The app has no temporary chats, or no archive. Nothing was sent.
+	CodeTooManyTabs            Code = "TOO_MANY_TABS"              // 32 tabs are kept for follow-ups already. Nothing was sent.
+	CodeEditNotDistinct        Code = "EDIT_MUTATION_NOT_DISTINCT" // The suffix would not change what the page shows. Give cbq recover edit another.
+	CodeEditEditorMismatch     Code = "EDIT_EDITOR_MISMATCH"       // The turn's editor does not hold the prompt. A retry sends the prompt again.
+	CodeRecoveryNotApplicable  Code = "RECOVERY_NOT_APPLICABLE"    // The failed turn is not the last, has not failed, or the stage has run already.
+	CodeRecoveryControlMissing Code = "RECOVERY_CONTROL_MISSING"   // The page lacks the stage's control.
+	CodeSearchNoMatch          Code = "SEARCH_NO_MATCH"            // No result of the search fits the one to open.
+	CodeSearchAmbiguous        Code = "SEARCH_AMBIGUOUS"           // Several results fit the one to open.
+	CodeTabNotFound            Code = "TAB_NOT_FOUND"              // No tab fits.
+	CodeTabAmbiguous           Code = "TAB_AMBIGUOUS"              // Several tabs fit.
 )
 
 // Codes of jobs that ended without an answer.
 const (
-	CodeSkipped                  Code = "SKIPPED"
-	CodeConversationNeverCreated Code = "CONVERSATION_NEVER_CREATED"
-	CodeEarlierStepFailed        Code = "EARLIER_STEP_FAILED"
-	CodeNeedFailed               Code = "NEED_FAILED"
-	CodeWithdrawn                Code = "WITHDRAWN"
-	CodeAbandoned                Code = "ABANDONED"
-	CodeCancelled                Code = "CANCELLED"
+	CodeSkipped                  Code = "SKIPPED"                    // A person, or a worker that skips failures, passed over it.
+	CodeConversationNeverCreated Code = "CONVERSATION_NEVER_CREATED" // The job that would have started its conversation ended first. Retry that one, then this.
+	CodeEarlierStepFailed        Code = "EARLIER_STEP_FAILED"        // A batch's step before it in its conversation was skipped for a failure. Retry the batch.
+	CodeNeedFailed               Code = "NEED_FAILED"                // A job that it needs was skipped or cancelled. Retry that one first.
+	CodeWithdrawn                Code = "WITHDRAWN"                  // Its row was edited or removed. To bring it back, restore the row and run the file.
+	CodeAbandoned                Code = "ABANDONED"                  // A person gave it up, though its prompt may have been sent.
+	CodeCancelled                Code = "CANCELLED"                  // A person cancelled it.
 )
 
 const (
@@ -130,9 +130,9 @@ var codes = map[Code]codeInfo{
 	CodeSignInRequired:        {StatusNeedsRecovery, nextWait},
 	CodeChallenge:             {StatusNeedsRecovery, nextWait},
 	CodePageUnresponsive:      {StatusNeedsRecovery, nextWait},
-	CodePageNotRecognised:     {StatusNeedsRecovery, "cbq worker --site FILE"},
-	CodeControlMissing:        {StatusNeedsRecovery, "cbq worker --site FILE"},
-	CodeControlAmbiguous:      {StatusNeedsRecovery, "cbq worker --site FILE"},
+	CodePageNotRecognised:     {StatusNeedsRecovery, "cbq site learn  (or: cbq doctor)"},
+	CodeControlMissing:        {StatusNeedsRecovery, "cbq site learn  (or: cbq doctor)"},
+	CodeControlAmbiguous:      {StatusNeedsRecovery, "cbq site learn  (or: cbq doctor)"},
 	CodeSendUncertain:         {StatusNeedsRecovery, nextResolve},
 	CodeNewSessionIDUncertain: {StatusNeedsRecovery, nextBind},
 	CodeAttributionMismatch:   {StatusNeedsRecovery, nextBind},

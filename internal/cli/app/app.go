@@ -67,7 +67,7 @@ func (a *App) Register(flags *pflag.FlagSet) {
 	Setting(flags, "redis", "CBQ_REDIS_URL")
 	Setting(flags, "data-dir", "CBQ_DATA_DIR")
 	flags.StringVar(&a.outputDir, "transcript-dir", "", "`folder` for transcripts, summaries and artifacts (default \"outputs\" in the data folder)")
-	Setting(flags, "transcript-dir", "CHATBOT_TRANSCRIPT_DIR")
+	Setting(flags, "transcript-dir", "CBQ_TRANSCRIPT_DIR", "CHATBOT_TRANSCRIPT_DIR")
 }
 
 // TranscriptDir is where transcripts, summaries and artifacts go. It may not exist yet.

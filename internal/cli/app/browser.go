@@ -31,10 +31,10 @@ func (o *BrowserOptions) Register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.WebURL, "web-url", "", "the chat app's `URL` (default: the site profile's)")
 	flags.StringVar(&o.Profile, "site", "", "the site profile: chatgpt (the default), llamacpp, streamlit or a `file`")
 	flags.UintVar(&o.connectMS, "cdp-connect-timeout-ms", 60000, "`milliseconds` for each attempt to reach the browser")
-	Setting(flags, "cdp", "CHATBOT_CDP_URL")
-	Setting(flags, "web-url", "CHATBOT_WEB_URL")
+	Setting(flags, "cdp", "CBQ_CDP_URL", "CHATBOT_CDP_URL")
+	Setting(flags, "web-url", "CBQ_WEB_URL", "CHATBOT_WEB_URL")
 	Setting(flags, "site", "CBQ_SITE")
-	Setting(flags, "cdp-connect-timeout-ms", "CHATBOT_CDP_CONNECT_TIMEOUT_MS")
+	Setting(flags, "cdp-connect-timeout-ms", "CBQ_CDP_CONNECT_TIMEOUT_MS", "CHATBOT_CDP_CONNECT_TIMEOUT_MS")
 }
 
 // ConnectTimeout bounds one attempt to reach the browser.

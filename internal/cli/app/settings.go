@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/BurntSushi/toml"
@@ -19,12 +21,12 @@ import (
 
 const settingAnnotation = "cbq-setting"
 
-// Setting lets a flag that is not given come from an environment variable, and failing that from the
-// settings file, under the flag's own name.
-func Setting(flags *pflag.FlagSet, name, variable string) {
+// Setting lets a flag that is not given come from the first of some environment variables that is set, and failing
+// that from the settings file, under the flag's own name.
+func Setting(flags *pflag.FlagSet, name string, variables ...string) {
 	flag := flags.Lookup(name)
-	flag.Usage += " [$" + variable + "]"
-	flag.Annotations = map[string][]string{settingAnnotation: {variable}}
+	flag.Usage += " [$" + strings.Join(variables, ", $") + "]"
+	flag.Annotations = map[string][]string{settingAnnotation: variables}
 }
 
 // ApplySettings fills in the settings that the command line left out.
@@ -35,11 +37,12 @@ func (a *App) ApplySettings(cmd *cobra.Command) error {
 	}
 	a.Inherited = map[string]string{}
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		variable := flag.Annotations[settingAnnotation]
-		if variable == nil || flag.Changed {
+		variables := flag.Annotations[settingAnnotation]
+		if variables == nil || flag.Changed {
 			return
 		}
-		values, source := []any{os.Getenv(variable[0])}, variable[0]
+		source := variables[max(0, slices.IndexFunc(variables, func(name string) bool { return os.Getenv(name) != "" }))]
+		values := []any{os.Getenv(source)}
 		if stored, ok := file[flag.Name]; values[0] == "" && ok {
 			values, source = []any{stored}, path
 		}

@@ -3,12 +3,14 @@ package service
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +22,7 @@ import (
 	"cbq/internal/launch"
 	"cbq/internal/privateredis"
 	"cbq/internal/server"
+	"cbq/internal/shellword"
 	"cbq/internal/standin"
 	"cbq/tasks"
 	"cbq/worker"
@@ -52,6 +55,17 @@ var demoBacklog = []enqueue.Request{
 // demoProfile spares the visitor most of the wait for a turn that will not appear.
 const demoProfile = "[timing]\naccept = '2s'\n"
 
+// demoField is a field of the schema that ends a prompt. As JSON it is a canned value that fits.
+type demoField struct {
+	Type string
+	Enum []any
+}
+
+func (f demoField) MarshalJSON() ([]byte, error) {
+	canned := map[string]any{"string": "a canned answer", "integer": 1, "number": 1.5, "boolean": true, "array": []any{}}
+	return json.Marshal(append(f.Enum, canned[f.Type])[0])
+}
+
 func demoReply(send standin.Send) standin.Reply {
 	if send.Tool != "" {
 		return standin.DefaultReply(send)
@@ -60,6 +74,11 @@ func demoReply(send standin.Send) standin.Reply {
 		if job.Prompt == send.Prompt {
 			return standin.Reply{Text: job.answer, Delay: 20 * time.Millisecond}
 		}
+	}
+	var form struct{ Properties map[string]demoField }
+	if json.Unmarshal([]byte(send.Prompt[strings.LastIndex(send.Prompt, "\n")+1:]), &form) == nil && form.Properties != nil {
+		filled, _ := json.Marshal(form.Properties) // each field has a value
+		return standin.Reply{Text: "```json\n" + string(filled) + "\n```", Delay: 20 * time.Millisecond}
 	}
 	// Slow enough to be watched on the dashboard.
 	return standin.Reply{Text: standin.DefaultAnswer(send.Prompt), Delay: 80 * time.Millisecond, ChunkSize: 6}
@@ -133,7 +152,8 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 		return err
 	}
 	a.Notef("\n%d jobs are done, and the app's server received %d prompts.", len(demoJobs), len(chat.Sends()))
-	if err := stageDemoHold(ctx, a, chat); err != nil {
+	held, err := stageDemoHold(ctx, a, chat)
+	if err != nil {
 		return err
 	}
 	if !a.OutTTY {
@@ -145,9 +165,9 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 		return err
 	}
 	link := listener.SignInURL(token)
-	a.Notef("\nClear the hold on the dashboard (Resolve, then \"The prompt is not there\"):\n  %s", link)
-	a.Notef("\nThe demo stays up until Ctrl-C. In another terminal, try:\n  export CBQ_DATA_DIR=%s\n  %s jobs\n  %[2]s dashboard\n"+
-		"  %[2]s ask --conversation tides \"And on a lake?\"    # once the hold is cleared", a.DataDir, os.Args[0])
+	a.Notef("\nThe demo stays up until Ctrl-C. Its dashboard:\n  %s", link)
+	a.Notef("\nTo use it from another terminal, and clear the hold, paste these there:\n  export CBQ_DATA_DIR=%s\n  %s resolve %s --not-sent",
+		shellword.Quote(a.DataDir), shellword.Quote(os.Args[0]), held)
 	if !options.Headless {
 		openLink(a, link)
 	}
@@ -155,25 +175,24 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 	return nil
 }
 
-// stageDemoHold makes a round uncertain, and queues jobs behind it.
-func stageDemoHold(ctx context.Context, a *app.App, chat *standin.App) error {
+// stageDemoHold makes a round uncertain, queues jobs behind it, and returns its job.
+func stageDemoHold(ctx context.Context, a *app.App, chat *standin.App) (first string, err error) {
 	a.Notef("\nNow the page ignores a click on Send. cbq cannot know that, so it does not click again.")
 	chat.ConfigureLive(func(o *standin.Options) { o.IgnoreSend = true })
 	defer chat.ConfigureLive(func(o *standin.Options) { o.IgnoreSend = false })
-	var first string
 	for _, request := range demoBacklog {
 		job, err := a.Client.Enqueue(ctx, request)
 		if err != nil {
-			return err
+			return "", err
 		}
 		first = cmp.Or(first, job.ID)
 	}
 	job, err := a.Client.Wait(ctx, first, enqueue.WaitOptions{Deadline: time.Now().Add(2 * time.Minute)})
 	if !job.Status.NeedsPerson() {
-		return errors.Join(errors.New("demo: the job was not held"), err)
+		return "", errors.Join(errors.New("demo: the job was not held"), err)
 	}
 	outcome.NoteHold(a, job)
-	return nil
+	return first, nil
 }
 
 func runDemoJobs(ctx context.Context, a *app.App) error {

@@ -167,13 +167,13 @@ func TestBatchGrowsFailsIsRetriedAndPruned(t *testing.T) {
 	r.WantSends(append(sends, "keyed")...)
 }
 
-// The blocks of shell in the page are run as one script, and its Go program is built in a module of its own.
+// The blocks of shell in the page are run as one script, and the manual's Go program is built in a module of its own.
 func TestRecipesOfThePipelinesPage(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
-	page, err := os.ReadFile(filepath.Join(testkit.Root(t), "docs", "pipelines.md"))
-	r.Must(err)
-	blocks := func(language string) (text string) {
+	blocks := func(name, language string) (text string) {
+		page, err := os.ReadFile(filepath.Join(testkit.Root(t), "docs", name))
+		r.Must(err)
 		for _, block := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
 			text += string(block[1])
 		}
@@ -191,7 +191,7 @@ func TestRecipesOfThePipelinesPage(t *testing.T) {
 	plantProject(r)
 	r.Worker()
 	cbq := r.Command()
-	shell := exec.CommandContext(r.Ctx, "sh", "-ec", `cbq() { "$0" "$@"; }`+"\n"+blocks("sh"), cbq.Path)
+	shell := exec.CommandContext(r.Ctx, "sh", "-ec", `cbq() { "$0" "$@"; }`+"\n"+blocks("pipelines.md", "sh"), cbq.Path)
 	shell.Env = cbq.Env
 	run(shell)
 	r.WantSends("What causes tides?", "Why is the sea salty, in one line?", "Translate into French: Good morning", "Translate into German: Thank you",
@@ -210,7 +210,7 @@ func TestRecipesOfThePipelinesPage(t *testing.T) {
 		wantContains(t, string(content), prompt)
 	}
 
-	r.WriteFile("main.go", blocks("go"))
+	r.WriteFile("main.go", blocks("api.md", "go"))
 	r.WriteFile("go.work", fmt.Sprintf("go %s\nuse .\nuse %q\n", strings.TrimSpace(run(exec.Command("go", "list", "-C", testkit.Root(t), "-m", "-f", "{{.GoVersion}}"))), testkit.Root(t)))
 	r.WriteFile("go.mod", "module example.org/tides\ngo 1.26\n")
 	run(exec.Command("go", "build", "-buildvcs=false", "-o", "tides"))

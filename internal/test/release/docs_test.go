@@ -7,35 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spf13/pflag"
-
 	"cbq/browser/site"
-	"cbq/internal/cli"
 	"cbq/internal/test/testkit"
-	"cbq/tasks"
 )
-
-func TestManualHasEveryCommandSettingAndCode(t *testing.T) {
-	want := func(page, text string) {
-		t.Helper()
-		if !strings.Contains(source(t, "docs/"+page), "`"+text+"`") {
-			t.Errorf("%s lacks %s", page, text)
-		}
-	}
-	for _, cmd := range commands(cli.Commands()) {
-		if !cmd.HasSubCommands() && cmd.Parent().Name() != "completion" {
-			want("commands.md", cmd.CommandPath())
-		}
-		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
-			if variable := variableOf(f); variable != "" {
-				want("commands.md", variable[1:])
-			}
-		})
-	}
-	for _, code := range tasks.Codes() {
-		want("recovery.md", string(code))
-	}
-}
 
 func TestProfileInTheManualLoads(t *testing.T) {
 	_, example, _ := strings.Cut(source(t, "docs/sites.md"), "```toml\n")

@@ -71,7 +71,7 @@ func TestInstalledFromTheDebianPackage(t *testing.T) {
 		"usr/share/man/man1/cbq-enqueue.1":          "--conversation",
 		"usr/share/man/man1/cbq.1":                  "~/.local/share/cbq",
 		"usr/share/bash-completion/completions/cbq": "__start_cbq",
-		"usr/share/doc/cbq/docs/recovery.md":        "SEND_UNCERTAIN",
+		"usr/share/doc/cbq/docs/codes.md":           "SEND_UNCERTAIN",
 		"usr/lib/systemd/user/cbq-worker.service":   "ExecStart=cbq ",
 	} {
 		if content, err := os.ReadFile(filepath.Join(root, file)); !strings.Contains(string(content), want) {

@@ -24,7 +24,7 @@ import (
 	"cbq/internal/test/testkit"
 )
 
-var update = flag.Bool("update", false, "add what is new to the listings in testdata/surface")
+var update = flag.Bool("update", false, "add what is new to the listings in testdata/surface, and write the manual's generated pages")
 
 // pin holds lines against a listing, which may grow and never shrink.
 func pin(t *testing.T, name string, lines []string) {
@@ -148,8 +148,6 @@ func commands(parent *cobra.Command) []*cobra.Command {
 	return all
 }
 
-func variableOf(f *pflag.Flag) string { return regexp.MustCompile(`\$[A-Z_]+`).FindString(f.Usage) }
-
 func TestCommandsFlagsAndExitCodes(t *testing.T) {
 	var lines []string
 	for _, cmd := range commands(cli.Commands()) {
@@ -160,7 +158,7 @@ func TestCommandsFlagsAndExitCodes(t *testing.T) {
 			if f.Shorthand != "" {
 				lines = append(lines, line+" is -"+f.Shorthand)
 			}
-			if variable := variableOf(f); variable != "" {
+			for _, variable := range regexp.MustCompile(`\$[A-Z_]+`).FindAllString(f.Usage, -1) {
 				lines = append(lines, "setting "+f.Name+" is "+variable)
 			}
 		})
