@@ -51,6 +51,7 @@ func TestUncertainRoundPagesAndClears(t *testing.T) {
 		"Unfinished jobs": one, "Held jobs": one, "New holds a minute": some, "Rounds a minute": some, "Answers a minute": some,
 		"Recovery stages a minute": none, "Queue wait": some, "Answer time": some, "Overhead": some,
 		"Lease takeovers in the last hour": none, "Tasks in asynq": some,
+		"CbqSiteDrift": none, "Answers in a row with a fallback": none,
 	}
 	wantEqual(t, "titles with an expectation", len(whileHeld), len(queries))
 	expect(whileHeld)

@@ -156,8 +156,9 @@ func TestC30TaskMissingFromAsynq(t *testing.T) {
 	worker := r.Worker("--lease-ttl", "2s")
 	first, second := start(r, "a", "first"), follow(r, "a", "second")
 	r.Accepted(first)
-	worker.Kill()
 	rdb := r.Redis.Client()
+	testkit.Eventually(t, "the task to join its job", func() bool { return rdb.Exists(r.Ctx, "asynq:{default}:lease").Val() == 1 })
+	worker.Kill()
 	wantEqual(t, "deleted", rdb.Del(r.Ctx, "asynq:{default}:lease", "asynq:{default}:pending").Val(), 2)
 	r.Must(rdb.Del(r.Ctx, "asynq:{default}:t:"+second).Err())
 

@@ -91,6 +91,7 @@ func TestCoreOnSentinelThroughAFailover(t *testing.T) {
 	r.UseRedis("redis-sentinel://" + sentinel.Addr + "?master=main")
 	playCore(r, add)
 
+	r.Done(start(r, "a", "after the prune"))
 	job := midAnswer(r, add, "a", "failover", func(string) {
 		primary.Kill()
 		testkit.Eventually(t, "the replica to be promoted", func() bool {

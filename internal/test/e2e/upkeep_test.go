@@ -15,10 +15,12 @@ import (
 func TestErrorThatLastsHoldsItsJobUntilItEnds(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
+	r.Worker()
+	r.OK("pause")
 	id, rdb := start(r, "", "prompt"), r.Redis.Client()
 	whole := rdb.HGet(r.Ctx, keys.Conversation(id), "doc").Val()
 	r.Must(rdb.HSet(r.Ctx, keys.Conversation(id), "doc", "{").Err())
-	r.Worker()
+	r.OK("resume")
 	wantContains(t, r.Held(id, tasks.CodeWorkerError).Message, "decode a record")
 	r.WantSends()
 
