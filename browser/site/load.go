@@ -31,8 +31,12 @@ const Default = "chatgpt"
 
 var decoders = map[string]stream.Format{"chatgpt": chatgpt.Format{}, "openai": openai.Format{}}
 
+// spellings are the fields that say how models, efforts and formulas are written, which other apps copy from the
+// default one. They find nothing on a page, so they cannot mislead a profile that has no use for them.
+var spellings = []string{"models.family", "models.letters", "page.picker.flyout_mode", "page.picker.step_noise", "markdown.math_source"}
+
 // readProfile reads a built-in profile, or lays a file over the one that it extends. A file with a name of
-// its own and no "extends" stands alone.
+// its own and no "extends" stands alone, over only the default profile's spellings.
 func readProfile(name string) (map[string]any, error) {
 	tables, err := readBuiltIn(name)
 	if tables != nil || err != nil {
@@ -42,15 +46,28 @@ func readProfile(name string) (map[string]any, error) {
 		return nil, fmt.Errorf("neither built in (chatgpt, llamacpp, streamlit) nor a readable TOML file: %w", err)
 	}
 	parent, extends := tables["extends"].(string)
-	if !extends && tables["name"] != nil {
-		return tables, nil
-	}
 	delete(tables, "extends")
 	base, err := readBuiltIn(cmp.Or(parent, Default))
 	if base == nil && err == nil {
 		err = fmt.Errorf("extends %q, which is not built in; use chatgpt, llamacpp or streamlit", parent)
 	}
+	if !extends && tables["name"] != nil {
+		var spelled map[string]any
+		for _, field := range spellings {
+			spelled = overlay(spelled, only(base, field))
+		}
+		base = spelled
+	}
 	return overlay(base, tables), err
+}
+
+// only returns tables that hold nothing but the field with this dotted name.
+func only(tables map[string]any, field string) map[string]any {
+	key, rest, _ := strings.Cut(field, ".")
+	if inner, isTable := tables[key].(map[string]any); isTable {
+		return map[string]any{key: only(inner, rest)}
+	}
+	return map[string]any{key: tables[key]}
 }
 
 // readBuiltIn returns nil if no built-in profile has the name.

@@ -55,3 +55,28 @@ func TestRequestNamesAModel(t *testing.T) {
 		}
 	}
 }
+
+func TestStandAloneProfileSpellsAsTheDefaultDoes(t *testing.T) {
+	const alone = `name = "mine"
+url = "https://chat.example/"
+routes = { new = "^/$" }
+page.composers.one = { css = "textarea", insert = "value" }
+page.controls.send = [{ css = "button" }]
+page.thread = { turn = "li", user = ".u", assistant = ".a", answer = "p", finished = ".done" }
+page.picker.opener = [{ css = "#models" }]
+`
+	profile, err := loadText(t, alone)
+	if err != nil {
+		t.Fatal(err)
+	}
+	model, _ := profile.SplitRequest("5.5", []tasks.Option{{Label: "GPT-5.5"}})
+	if model.Label == "" || !profile.Lesser("gpt-4o", "gpt-5") || profile.Markdown.MathSource == "" {
+		t.Errorf("%+v, %+v", profile.Models, profile.Markdown)
+	}
+	if picker := profile.Page.Picker; picker.FlyoutMode != "Pro" || picker.StepNoise == "" || picker.Slider != "" || len(picker.Opener) != 1 {
+		t.Errorf("%+v", picker)
+	}
+	if profile, err = loadText(t, alone+"models.family = ''"); err != nil || profile.Models.Family != "" {
+		t.Errorf("a spelling of its own: %+v, %v", profile, err)
+	}
+}
