@@ -160,6 +160,9 @@ func (b *Browser) OpenTab(ctx context.Context, beside *Tab) (*Tab, error) {
 		if err != nil {
 			return nil, err
 		}
+		if info.TargetInfo == nil {
+			return nil, fmt.Errorf("%w: the browser does not describe the tab", ErrChanged)
+		}
 		params.BrowserContextID = info.TargetInfo.BrowserContextID
 	}
 	created, err := command(ctx, b, target.CreateTarget, params)

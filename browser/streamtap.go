@@ -160,6 +160,7 @@ func (w *streamTap) requested(e *network.EventRequestWillBeSent) {
 
 // tap asks the browser to copy a response's bytes to cbq.
 func (w *streamTap) tap(id network.RequestID, r *response) {
+	defer w.tab.detachOnPanic()
 	ctx, session := w.tab.ctx, w.tab.session
 	streamed, err := cdp.Call(ctx, session, network.StreamResourceContent, network.StreamResourceContentParams{RequestID: id})
 	first := streamed.BufferedData

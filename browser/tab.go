@@ -127,6 +127,7 @@ func (t *Tab) detach() {
 
 // hear runs on the connection's reading goroutine, so it must neither block nor send a command.
 func (t *Tab) hear(event any) {
+	defer t.detachOnPanic()
 	switch e := event.(type) {
 	case *runtime.EventExecutionContextsCleared:
 		t.documents.Add(1)
@@ -155,6 +156,14 @@ func (t *Tab) hear(event any) {
 		}
 	}
 	t.signal()
+}
+
+// detachOnPanic is deferred wherever the tab's traffic is read outside its caller's goroutine. What was heard can no
+// longer be trusted, so the caller finds the attachment gone, and starts again from the page.
+func (t *Tab) detachOnPanic() {
+	if recover() != nil {
+		t.cancel()
+	}
 }
 
 func (t *Tab) signal() { notify(t.changed) }

@@ -109,7 +109,11 @@ func (s *laneSession) leave() {
 
 func (s *laneSession) loop(ctx context.Context) error {
 	for upkeep, last := true, time.Now(); ; {
-		held, err := s.processReady(ctx, upkeep)
+		var held bool
+		err := s.Survive(func() (err error) {
+			held, err = s.processReady(ctx, upkeep)
+			return err
+		})
 		switch {
 		case ctx.Err() != nil:
 			return context.Cause(ctx)

@@ -124,7 +124,7 @@ func (r *Round) Start(ctx context.Context, attempt ledger.Attempt, dispatch func
 	r.LimitExpired = false
 
 	// From here on, only settling may say what became of the round, whatever went wrong.
-	refusal := dispatch(r.Job.OpenRound().ID)
+	refusal := r.Survive(func() error { return dispatch(r.Job.OpenRound().ID) })
 	if errors.Is(refusal, ledger.ErrRefused) {
 		return r.Refresh(ctx)
 	}

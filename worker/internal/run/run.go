@@ -6,6 +6,8 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"runtime/debug"
 	"strings"
 
 	"cbq/browser"
@@ -58,6 +60,17 @@ type Run struct {
 	TextSoFar func(context.Context) string
 
 	live live
+}
+
+// Survive makes an error of a panic in do, so that one odd reply of a page or a browser does not end every lane's night.
+func (s *Session) Survive(do func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Log.Error("met something unforeseen", "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("cbq met something unforeseen (%v)", cause)
+		}
+	}()
+	return do()
 }
 
 // Begin reads a job, and readies a run of it.
