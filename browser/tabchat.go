@@ -37,6 +37,10 @@ func (t *Tab) checkShows(ctx context.Context, id string) error {
 	return err
 }
 
+// OutliveLimits makes later looks pass over the banners of limits that the page now shows. It is for a page that
+// cannot be loaded again, once a fresh one has shown that they are over.
+func (t *Tab) OutliveLimits(ctx context.Context) error { return t.effect(ctx, "outliveLimits", nil) }
+
 // Lost says that a tab chat is out of reach.
 func Lost(id string) *Trouble {
 	return troublef(tasks.CodeConversationLost, "Conversation %s has no address, so it lasts only while its tab shows it, and cannot be loaded again.", id)

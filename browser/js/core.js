@@ -22,6 +22,7 @@
  * @property {AbortController | null} listeners
  * @property {{turn: TurnRef, stuck: boolean}} [stale] The turn that the page shows otherwise than its server ended it.
  *   stuck means that it has claimed ever since to be writing it.
+ * @property {Map<Element | undefined, string>} [outlived] The banners of limits that are over, and what they said.
  * @property {{channel: BroadcastChannel, heardAt: number, toldAt: number}} [looks]
  */
 

@@ -7,8 +7,23 @@ function findBlocker() {
 }
 
 function namedBlockers() {
-  return once(namedBlockers, () => Object.values(site.blockers ?? {}).flatMap(sightingsOf));
+  return once(namedBlockers, () => Object.values(site.blockers ?? {}).flatMap(sightingsOf)
+    .filter(({ element, text }) => shared.outlived?.get(element) !== text));
 }
+
+/**
+ * A dialog covers the composer, and so must still be dealt with when its limit is over.
+ * @param {Blocker} blocker
+ */
+function isLimitBanner({ code, element }) {
+  return code === 'USAGE_LIMIT' && !(site.dialog && element?.closest(site.dialog));
+}
+
+/** From now on the present banners of limits do not count, unless their words change. */
+fenced.outliveLimits = () => {
+  const outlived = shared.outlived ??= new Map();
+  for (const { element, text } of atOneInstant(namedBlockers).filter(isLimitBanner)) outlived.set(element, text);
+};
 
 /** @returns {Blocker | undefined} One that must not be closed comes before one that may. */
 function findNamedBlocker() {

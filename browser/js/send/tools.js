@@ -40,9 +40,8 @@ function toolsOn() {
  * The tool of which a notice says that it is used up, unless the notice is a dialog, which stops every job.
  * @param {Blocker} blocker
  */
-function toolOfNotice({ code, text, element }) {
-  if (code !== 'USAGE_LIMIT' || (site.dialog && element?.closest(site.dialog))) return undefined;
-  return toolKinds().find(([, { limit }]) => says(limit, text))?.[0];
+function toolOfNotice(blocker) {
+  return isLimitBanner(blocker) ? toolKinds().find(([, { limit }]) => says(limit, blocker.text))?.[0] : undefined;
 }
 
 /** Such notices, by tool. */

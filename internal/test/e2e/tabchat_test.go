@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"cbq/enqueue"
 	"cbq/internal/standin"
@@ -155,6 +157,36 @@ func TestLostTemporaryChatIsHeldAndNeverSentAgain(t *testing.T) {
 		r.OK("skip", job.ID)
 		r.Done(start(r, "", "next"))
 		wantEqual(t, "the server's conversations", threads(r), "closed*, limited*, next, outlives*, reloaded*, reloaded*, unproved*")
+	})
+}
+
+func TestTemporaryChatGoesOnAfterALimit(t *testing.T) {
+	eachLayout(t, func(t *testing.T, layout standin.Layout) {
+		r := rig.New(t, standin.Options{Layout: layout})
+		r.Profile(quick + "limit_backoff = '300ms'")
+		var refused atomic.Bool
+		r.App.Script(func(send standin.Send) standin.Reply {
+			if send.Prompt == "refused" && !refused.Swap(true) {
+				return standin.Reply{Refuse: "You've hit your limit."}
+			}
+			return standin.DefaultReply(send)
+		})
+		r.Worker()
+		r.Done(startTemporary(r, "a", "first"))
+		r.Done(follow(r, "a", "refused"))
+
+		r.Renew()
+		r.App.Allow(standin.ToolImage, 0, time.Now().Add(3*time.Second))
+		r.Done(use(r, tasks.ToolImage, "a", "draw"))
+
+		// While a fresh page has the banner too, the limit stands.
+		r.Renew()
+		r.App.ShowDialog(standin.DialogModelLimit)
+		awaitPage(r, `document.querySelector('aside.notice')`)
+		r.Must(r.Browser.Eval(r.Tab(), `document.querySelector('aside.notice').innerText = "You've hit your limit."`, nil))
+		r.Until(follow(r, "a", "barred"), "told the fresh page's reset", func(job tasks.Job) bool { return strings.Contains(job.Message, "6:41 PM") })
+		chats := r.App.Conversations()
+		wantEqual(t, "the server's conversations, and turns", fmt.Sprint(len(chats), len(chats[0].Turns)), "1 3")
 	})
 }
 

@@ -161,7 +161,7 @@ func TestToolThatIsLackingOrFailsIsNamed(t *testing.T) {
 		"broken": standin.ImageFails(), "refused": {Text: "I cannot draw that."}, "dies": standin.ResearchFails(), "vague": {Text: question},
 	})
 	wantContains(t, r.Exits(2, "enqueue", "--tool", "reserch", "x").Stderr, `"reserch"`, "research, search, image")
-	//TMP	wantContains(t, r.Exits(2, "enqueue", "--tool", "research", "--temporary", "x").Stderr, "research", "temporary chat")
+	wantContains(t, r.Exits(2, "enqueue", "--tool", "research", "--temporary", "x").Stderr, "research", "temporary chat")
 	r.Worker("--auto-recover")
 	chat := seedOne(r)
 	ends := func(id string, code tasks.Code, words ...string) tasks.Job {

@@ -33,8 +33,11 @@ func resetTime(notice string, now time.Time) time.Time {
 	sentence, _, _ := strings.Cut(when, ". ")
 	var wait time.Duration
 	for _, part := range regexp.MustCompile(`(?:^|[\s,])(\d{1,4}|an?) (day|hour|minute|second)`).FindAllStringSubmatch(sentence, -1) {
-		n, _ := strconv.Atoi(part[1]) // "an" is 1
-		wait = min(wait+time.Duration(max(n, 1))*units[part[2][0]], 366*units['d'])
+		n, err := strconv.Atoi(part[1])
+		if err != nil { // "a" or "an"
+			n = 1
+		}
+		wait = min(wait+time.Duration(n)*units[part[2][0]], 366*units['d'])
 	}
 	if wait == 0 {
 		return time.Time{}

@@ -16,6 +16,7 @@ func TestResetTime(t *testing.T) {
 		"It resets tomorrow after 7:00 PM.":                                       25 * time.Hour,
 		"The limit resets after 5:59 PM.":                                         -time.Minute, // a stale notice is not tomorrow's
 		"The limit resets in 8 hours and 22 minutes. You had 3 days.":             8*time.Hour + 22*time.Minute,
+		"It resets in 0 days, 0 hours and 5 minutes.":                             5 * time.Minute,
 		"Try again in an hour.":                                                   time.Hour,
 	} {
 		if got := resetTime(notice, now).Sub(now); got != want {

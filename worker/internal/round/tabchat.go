@@ -67,7 +67,40 @@ func (r *Round) showTabChat(ctx context.Context) (*browser.Snapshot, error) {
 		}
 		return nil, h
 	}
+	if r.Reload && r.LimitExpired && showsLimit(view) || view.Blocker == nil && r.toolNotice(view) != nil {
+		if view, err = r.outliveLimit(ctx, q); err != nil {
+			return nil, err
+		}
+	}
 	return r.Tabs.Clear(ctx, q, view)
+}
+
+func showsLimit(view *browser.Snapshot) bool {
+	return view.Blocker != nil && view.Blocker.Code == tasks.CodeUsageLimit
+}
+
+// outliveLimit takes the place of the reload that would rid another conversation of an old limit's banner. The banner
+// stops counting if a new chat, in a tab of cbq's own, has none.
+func (r *Round) outliveLimit(ctx context.Context, q browser.Query) (*browser.Snapshot, error) {
+	if !r.MayLoad() {
+		return nil, hold.ErrUnchanged
+	}
+	if err := r.Tabs.UseScratch(ctx); err != nil {
+		return nil, err
+	}
+	fresh, err := r.Tabs.Load(ctx, browser.Query{Tail: 1}, "", r.whereSeen())
+	switch err = cmp.Or(err, r.Tabs.CloseScratch(ctx)); {
+	case err != nil:
+		return nil, err
+	case fresh.Blocker.Bars():
+		return nil, fresh.Blocker.Trouble()
+	case r.toolNotice(fresh) != nil:
+		return nil, r.checkToolOffered(fresh)
+	}
+	if err := r.Tabs.Active.OutliveLimits(ctx); err != nil {
+		return nil, err
+	}
+	return r.Tabs.Look(ctx, q)
 }
 
 // knownTurn is the latest turn that the job's conversation is known to have.
@@ -102,6 +135,11 @@ func (r *Round) settleTabChatAfterLimit(ctx context.Context, view *browser.Snaps
 	if index, _ := attest(view, r.attempt(), r.Prompt); index >= 0 || attempt.Kept || view.Document != attempt.Document ||
 		view.Touched || !r.shows(view) || !absent(view, attempt, r.Prompt) {
 		return r.answeredAfterLimit(r.Settle(ctx))
+	}
+	if !attempt.NewChat && showsLimit(view) {
+		if _, err := r.outliveLimit(ctx, browser.Query{Tail: 1}); err != nil {
+			return err
+		}
 	}
 	if err := r.reject(ctx); err != nil || !attempt.NewChat {
 		return err
