@@ -15,11 +15,30 @@ import (
 	"cbq/tasks"
 )
 
+// FullEndpoint spells the folder of "auto:FOLDER" so that it means the same to every process. No shell expands a ~ there.
+func FullEndpoint(endpoint string) string {
+	folder, named := strings.CutPrefix(endpoint, "auto:")
+	if !named {
+		return endpoint
+	}
+	if folder == "" {
+		return "auto"
+	}
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(filepath.ToSlash(folder), "~/") {
+		folder = filepath.Join(home, folder[2:])
+	}
+	if full, err := filepath.Abs(folder); err == nil {
+		folder = full
+	}
+	return "auto:" + folder
+}
+
 // findEveryday finds the one browser that has remote debugging switched on. That asks the person nothing.
 func findEveryday(ctx context.Context, endpoint string) (activePort, error) {
 	folders, where := everydayProfiles(), "of yours"
-	if folder := strings.TrimPrefix(endpoint[len("auto"):], ":"); folder != "" {
-		folders, where = []string{folder}, "with its profile in "+folder
+	if folder, named := strings.CutPrefix(FullEndpoint(endpoint), "auto:"); named {
+		// The profile's path, as chrome://version shows it, is one below the folder that has the port.
+		folders, where = []string{folder, filepath.Dir(folder)}, "with its profile in "+folder
 	}
 	var live []activePort
 	for _, folder := range folders {

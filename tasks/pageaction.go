@@ -9,9 +9,12 @@ type TabArgs struct {
 type PageReadArgs struct {
 	Answer     bool `json:"answer"`
 	Screenshot bool `json:"screenshot"`
+	// AsShown reads the tab that shows the page, if one does, and not a fresh one. Tab is the start of its id.
+	AsShown bool   `json:"as_shown,omitempty"`
+	Tab     string `json:"tab,omitempty"`
 }
 
-// PageReading is what a tab of cbq's own showed of a conversation.
+// PageReading is what the lane's browser showed of a conversation.
 type PageReading struct {
 	Status     PageStatus `json:"status"`
 	Answer     string     `json:"answer"`

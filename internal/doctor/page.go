@@ -17,7 +17,11 @@ const connectLimit = 10 * time.Second
 
 // Browser checks a browser, its tab on the site, the sign-in and the site profile.
 func (r *Report) Browser(ctx context.Context, endpoint string, profile *site.Profile) {
-	limited, cancel := context.WithTimeout(ctx, connectLimit)
+	limit := connectLimit
+	if browser.IsEveryday(endpoint) {
+		limit = time.Minute // a person must find its window, and allow it
+	}
+	limited, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	b, err := browser.Connect(limited, endpoint, profile)
 	if err != nil && browser.IsEveryday(endpoint) {

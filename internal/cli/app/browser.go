@@ -57,7 +57,7 @@ func (o *BrowserOptions) Site() (*site.Profile, error) {
 // Setup is the options as a worker records them for its lane.
 func (o *BrowserOptions) Setup() ledger.Setup {
 	host, _ := os.Hostname()
-	setup := ledger.Setup{Host: host, CDP: cmp.Or(o.CDP, defaultCDP), WebURL: o.WebURL, Site: o.Profile}
+	setup := ledger.Setup{Host: host, CDP: browser.FullEndpoint(cmp.Or(o.CDP, defaultCDP)), WebURL: o.WebURL, Site: o.Profile}
 	if info, err := os.Stat(o.Profile); err == nil && !info.IsDir() {
 		setup.Site, _ = filepath.Abs(o.Profile)
 	}
@@ -83,7 +83,7 @@ func (a *App) SetupFor(ctx context.Context, o *BrowserOptions, lane string) (led
 	switch setup = o.Setup(); {
 	case own != nil:
 	case last.Host == setup.Host:
-		setup.CDP, setup.WebURL, setup.Site = cmp.Or(o.CDP, last.CDP), cmp.Or(setup.WebURL, last.WebURL), cmp.Or(setup.Site, last.Site)
+		setup.CDP, setup.WebURL, setup.Site = browser.FullEndpoint(cmp.Or(o.CDP, last.CDP)), cmp.Or(setup.WebURL, last.WebURL), cmp.Or(setup.Site, last.Site)
 	case o.CDP == "" && (last.Host != "" || lane != tasks.DefaultLane):
 		return setup, nil, Usagef("this machine does not know the browser of lane %q: name it with --cdp", lane)
 	}
@@ -113,7 +113,7 @@ func (a *App) ConnectLane(ctx context.Context, o *BrowserOptions, lane string) e
 	}
 	lanes, err := a.Client.Lanes(ctx)
 	for _, other := range lanes {
-		if state, err := a.View.Lane(ctx, other.Name); err != nil || state.Setup.CDP == o.CDP {
+		if state, err := a.View.Lane(ctx, other.Name); err != nil || state.Setup.CDP == o.Setup().CDP {
 			return cmp.Or(err, refusal)
 		}
 	}
@@ -128,7 +128,17 @@ func (a *App) WatchBrowser(ctx context.Context, o *BrowserOptions, lane string) 
 	}
 	ctx, cancel := context.WithTimeout(ctx, o.ConnectTimeout())
 	defer cancel()
+	defer a.NoteIfAsked(setup.CDP)()
 	return browser.Connect(ctx, setup.CDP, profile)
+}
+
+// NoteIfAsked says why a command is waiting for an everyday browser, unless it is stopped within a second.
+func (a *App) NoteIfAsked(endpoint string) (stop func() bool) {
+	return time.AfterFunc(time.Second, func() {
+		if browser.IsEveryday(endpoint) {
+			a.Notef("This command needs a connection of its own. If the browser asks, click Allow in its window.")
+		}
+	}).Stop
 }
 
 // ErrNoneOpen means that there is no "current" conversation.

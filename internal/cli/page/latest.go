@@ -87,7 +87,7 @@ func (p *pageReader) latest(ctx context.Context, tab *browser.Tab) (read tasks.P
 	case err != nil:
 		return read, err
 	case reading.Unsure:
-		return p.readInScratchTab(ctx, reading.Status.URL, tasks.PageReadArgs{Answer: true})
+		return p.readThroughLane(ctx, reading.Status.URL, tasks.PageReadArgs{Answer: true})
 	case reading.OnPage():
 		reading.Answer, err = reading.Status.Snapshot.Last().Markdown(p.site)
 	}
@@ -95,7 +95,7 @@ func (p *pageReader) latest(ctx context.Context, tab *browser.Tab) (read tasks.P
 	case err == nil || reading.Proof == "":
 		return tasks.PageReading{Status: reading.Status.PageStatus, Answer: reading.Answer, Proof: reading.Proof}, nil
 	case reading.Status.ConversationID != "":
-		return p.readInScratchTab(ctx, reading.Status.URL, tasks.PageReadArgs{Answer: true}) // it has code that must be scrolled through, and this tab is not to be touched
+		return p.readThroughLane(ctx, reading.Status.URL, tasks.PageReadArgs{Answer: true}) // it has code that must be scrolled through, and this tab is not to be touched
 	}
 	return read, err
 }

@@ -21,12 +21,21 @@ type pageReader struct {
 	*app.App
 	options Options // with the lane filled in
 	site    *site.Profile
+	cdp     string
 	reader  worker.Reader
 	browser *browser.Browser // the caller closes it
 }
 
 // readPage connects to the browser. It needs no ledger, and creates none.
 func readPage(ctx context.Context, a *app.App, o *Options) (*pageReader, error) {
+	p, err := newPageReader(ctx, a, o)
+	if err != nil {
+		return nil, err
+	}
+	return p, p.connect(ctx)
+}
+
+func newPageReader(ctx context.Context, a *app.App, o *Options) (*pageReader, error) {
 	if _, err := o.Browser.Site(); err != nil {
 		return nil, err
 	}
@@ -45,12 +54,27 @@ func readPage(ctx context.Context, a *app.App, o *Options) (*pageReader, error) 
 	if o.Lane, err = laneOf(ctx, a, &o.TaskOptions); err != nil {
 		return nil, err
 	}
-	if _, p.site, err = a.SetupFor(ctx, &o.Browser, o.Lane); err != nil {
+	setup, profile, err := a.SetupFor(ctx, &o.Browser, o.Lane)
+	if err != nil {
 		return nil, err
 	}
-	p.reader = a.LaneReader(p.site, o.Lane)
-	p.browser, err = a.WatchBrowser(ctx, &o.Browser, o.Lane)
-	return p, app.ExitForTrouble(err)
+	p.site, p.cdp, p.reader = profile, setup.CDP, a.LaneReader(profile, o.Lane)
+	return p, nil
+}
+
+func (p *pageReader) connect(ctx context.Context) (err error) {
+	p.browser, err = p.WatchBrowser(ctx, &p.options.Browser, p.options.Lane)
+	return app.ExitForTrouble(err)
+}
+
+// leavesToWorker reports whether the browser would ask its person about another connection, while a worker has one.
+func (p *pageReader) leavesToWorker(ctx context.Context) bool {
+	if p.Client == nil || !browser.IsEveryday(p.cdp) {
+		return false
+	}
+	lane, errLane := p.View.Lane(ctx, p.options.Lane)
+	serving, errWorker := p.View.Worker(ctx, p.options.Lane)
+	return errLane == nil && errWorker == nil && serving != "" && lane.Setup.CDP == p.cdp
 }
 
 // knownConversation looks up an alias, an id or a URL. One that the ledger does not know has only an ID,
@@ -139,8 +163,8 @@ func (p *pageReader) choose(ctx context.Context) (*browser.Tab, error) {
 	return tab, app.ExitForTrouble(err)
 }
 
-// readInScratchTab has the lane open a conversation in a tab of cbq's own, and read it there.
-func (p *pageReader) readInScratchTab(ctx context.Context, conversation string, args tasks.PageReadArgs) (tasks.PageReading, error) {
+// readThroughLane has the lane read a conversation: in a tab of cbq's own, unless the arguments say otherwise.
+func (p *pageReader) readThroughLane(ctx context.Context, conversation string, args tasks.PageReadArgs) (tasks.PageReading, error) {
 	o := p.options.TaskOptions
 	o.Conversation = conversation
 	read, err := pageTask(ctx, p.App, &o, tasks.PageRead, args)
@@ -149,14 +173,21 @@ func (p *pageReader) readInScratchTab(ctx context.Context, conversation string, 
 
 // readOnce reads the page that the options mean: here if a tab shows it, and otherwise through the lane.
 func readOnce(ctx context.Context, a *app.App, o *Options, args tasks.PageReadArgs, here func(*pageReader, *browser.Tab) (tasks.PageReading, error)) (read tasks.PageReading, err error) {
-	p, err := readPage(ctx, a, o)
+	p, err := newPageReader(ctx, a, o)
 	if err != nil {
+		return read, err
+	}
+	if p.leavesToWorker(ctx) {
+		args.AsShown, args.Tab = true, o.tab
+		return p.readThroughLane(ctx, p.options.Conversation, args)
+	}
+	if err := p.connect(ctx); err != nil {
 		return read, err
 	}
 	defer p.browser.Close()
 	tab, err := p.choose(ctx)
 	if errors.Is(err, errNotShown) {
-		return p.readInScratchTab(ctx, p.options.Conversation, args)
+		return p.readThroughLane(ctx, p.options.Conversation, args)
 	}
 	if err == nil {
 		read, err = here(p, tab)

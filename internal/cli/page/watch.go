@@ -170,7 +170,7 @@ func (w *watcher) check(ctx context.Context, status *browser.Status) (over bool)
 		w.checked, w.phase, w.checkGap, w.nextCheck = ex.Turn.Digest+ex.Signature, tasks.PhaseGenerating, w.site.Timing.LookAgain, time.Now()
 	}
 	if w.phase == tasks.PhaseGenerating && !time.Now().Before(w.nextCheck) {
-		if reading, err := w.readInScratchTab(ctx, status.URL, tasks.PageReadArgs{Answer: true}); err != nil {
+		if reading, err := w.readThroughLane(ctx, status.URL, tasks.PageReadArgs{Answer: true}); err != nil {
 			w.Notef("warning: the answer looks finished, but that could not be checked yet: %v", err)
 		} else if latest := reading.Status.Latest; latest != nil {
 			w.phase = latest.Phase

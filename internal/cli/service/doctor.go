@@ -79,7 +79,9 @@ func runDoctor(ctx context.Context, a *app.App, o *doctorOptions) error {
 		if setup, site, err := a.SetupFor(ctx, &o.browser, lane); err != nil {
 			report.Add("browser", doctor.Fail, "Run the doctor on the lane's machine, or give it --cdp and --site.", "%v.", err)
 		} else {
+			stop := a.NoteIfAsked(setup.CDP)
 			report.Browser(ctx, setup.CDP, site)
+			stop()
 		}
 		if i := slices.IndexFunc(surveyed, func(s *ledger.Survey) bool { return s.Name == lane && s.Dispatches > 0 }); i >= 0 {
 			report.Drift(surveyed[i].Drift)
@@ -134,7 +136,7 @@ func lanesToCheck(a *app.App, report *doctor.Report, all []*ledger.Survey, o *do
 		case o.lane != "" || lane.Setup.Host == "" || slices.Contains(lanes, lane.Name):
 		case lane.Setup.Host != o.browser.Setup().Host:
 			report.Add("lanes", doctor.Unseen, "", "The browser of lane %s is on %s. Run the doctor there.", lane.Name, lane.Setup.Host)
-		case o.browser.CDP == "" || o.browser.CDP == lane.Setup.CDP:
+		case o.browser.CDP == "" || o.browser.Setup().CDP == lane.Setup.CDP:
 			lanes = append(lanes, lane.Name)
 		}
 	}

@@ -45,7 +45,7 @@ func (o *workerOptions) parseLane(a *app.App, spec string) (lane worker.Lane, er
 	options := a.ForLane(&o.browser, name)
 	lane = worker.Lane{Name: name, Setup: options.Setup()}
 	if err = tasks.CheckLane(name); err == nil && named {
-		lane.CDP = cdp
+		lane.CDP = browser.FullEndpoint(cdp)
 		err = browser.CheckEndpoint(cdp)
 	}
 	if err != nil {

@@ -51,22 +51,25 @@ func TestEverydayChrome(t *testing.T) {
 	wantContains(t, r.Held(id, tasks.CodeBrowserUnreachable).Message, "chrome://inspect/#remote-debugging")
 
 	chrome := testkit.EverydayChromium(t, filepath.Join(config, "chromium"), other.URL+"/theirs", r.URL)
-	chrome.Answer(false)
 	r.Renew()
-	r.Until(id, "refused", func(job tasks.Job) bool { return strings.Contains(job.Message, "answered with no") })
+	chrome.Answer(false, func() bool { return strings.Contains(r.Job(id).Message, "answered with no") })
+	r.Renew()
 	wantContains(t, r.Run("recover", "queue", "--catch-up").Stderr, "answered with no") // another try
 	wantEqual(t, "asking again after a refusal", chrome.Asking(), false)
 	r.WantSends()
 
 	worker.Signal(sigterm)
 	worker.Wait()
+	r.Env["CHATBOT_CDP_URL"] = "auto:~/.config/chromium/Default/"
 	r.Worker()
-	chrome.Answer(true)
+	chrome.Answer(true, func() bool { return r.Job(id).Code != tasks.CodeBrowserUnreachable })
 	r.Renew()
 	r.Done(id)
 	r.ExpireLeases() // a new session has the old connection
 	r.Renew()
 	r.Done(follow(r, "a", "second"))
+	wantContains(t, r.OK("page", "status"), "second")
+	wantEqual(t, "page latest", strings.TrimSpace(r.OK("page", "latest", "-c", "a")), standin.DefaultAnswer("second"))
 	wantEqual(t, "asking again after an allowance", chrome.Asking(), false)
 	says("/theirs", "visible undefined")
 

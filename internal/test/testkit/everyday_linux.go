@@ -89,18 +89,17 @@ func (e *Everyday) Asking() bool {
 	return asking
 }
 
-// Answer waits for the question, and clicks Allow or Cancel.
-func (e *Everyday) Answer(allow bool) {
+// Answer clicks Allow or Cancel whenever the question shows, until the answer has been heard.
+func (e *Everyday) Answer(allow bool, heard func() bool) {
 	e.t.Helper()
-	Eventually(e.t, "the browser's question", e.Asking)
 	fromEdge := map[bool]int{true: 60, false: 150}[allow]
 	var clicked time.Time
-	Eventually(e.t, "the question to go", func() bool {
+	Eventually(e.t, "the browser's question to be answered", func() bool {
 		x, y, asking := e.question()
 		if asking && time.Since(clicked) > time.Second { // it ignores a click that comes quickly
 			e.Input("mousemove", fmt.Sprint(x-fromEdge), fmt.Sprint(y-38), "click", "1")
 			clicked = time.Now()
 		}
-		return !asking
+		return !asking && heard()
 	})
 }

@@ -14,11 +14,9 @@ import (
 
 // Read reads a conversation for a passive command that cannot do so by itself.
 func Read(ctx context.Context, r *run.Run, args tasks.PageReadArgs) (*tasks.PageReading, error) {
-	if _, err := choiceFor(ctx, r, ""); err != nil {
-		return nil, err
-	}
 	var read tasks.PageReading
-	return &read, inScratchTab(ctx, r, func() (err error) {
+	var look func() error
+	look = func() (err error) {
 		var reading witness.Reading
 		if args.Answer {
 			reading, err = latestAnswer(ctx, r)
@@ -28,6 +26,10 @@ func Read(ctx context.Context, r *run.Run, args tasks.PageReadArgs) (*tasks.Page
 		if err != nil {
 			return err
 		}
+		if args.Answer && reading.Unsure && r.Tabs.Loaded == "" {
+			r.Conversation = &ledger.Conversation{Conversation: tasks.Conversation{ID: reading.Status.ConversationID, URL: reading.Status.URL}}
+			return inScratchTab(ctx, r, look)
+		}
 		if read = (tasks.PageReading{Status: reading.Status.PageStatus, Answer: reading.Answer, Proof: reading.Proof}); !args.Screenshot {
 			return nil
 		}
@@ -36,7 +38,14 @@ func Read(ctx context.Context, r *run.Run, args tasks.PageReadArgs) (*tasks.Page
 			read.Screenshot, err = r.Ledger.Put(ctx, "screenshot.png", bytes.NewReader(shot))
 		}
 		return err
-	})
+	}
+	if args.AsShown {
+		return &read, onPage(ctx, r, args.Tab, look)
+	}
+	if _, err := choiceFor(ctx, r, ""); err != nil {
+		return nil, err
+	}
+	return &read, inScratchTab(ctx, r, look)
 }
 
 // Artifacts stores the artifacts of a page's latest answer.
