@@ -46,6 +46,7 @@ type streamTap struct {
 	gap       bool              // some bytes of a response went unseen
 	movedAt   time.Time         // when the latest event came
 	responses map[network.RequestID]*response
+	carriers  *carriers // nil if the answer can be loaded again, and judged then
 }
 
 // response is one HTTP response. Its first bytes come as the reply to a command, and may arrive after later ones.
@@ -67,6 +68,9 @@ func (w *streamTap) expect(round, text string) {
 	defer w.mu.Unlock()
 	w.round, w.prompt, w.send, w.reply, w.status, w.gap = round, prompt, stream.Send{}, nil, 0, false
 	w.responses, w.orphaned = map[network.RequestID]*response{}, false
+	if w.tab.browser.profile.AnswersDieWithPage() {
+		w.carriers = newCarriers(text)
+	}
 }
 
 // pageWent ends the responses of a document that is gone. After a crash nothing else does.
@@ -82,10 +86,13 @@ func (w *streamTap) pageWent() {
 func (w *streamTap) hear(event any) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.round == "" || w.tab.browser.profile.Format == nil {
+	if w.round == "" {
 		return
 	}
 	before := w.state()
+	if w.carriers != nil {
+		w.carriers.hear(event)
+	}
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
 		w.requested(e)
@@ -130,7 +137,7 @@ func (w *streamTap) announce(before Stream) {
 func (w *streamTap) requested(e *network.EventRequestWillBeSent) {
 	profile := w.tab.browser.profile
 	address, err := url.Parse(e.Request.URL)
-	if err != nil || e.RedirectResponse != nil {
+	if err != nil || e.RedirectResponse != nil || profile.Format == nil {
 		return
 	}
 	sends := e.Request.Method == http.MethodPost && profile.Stream.Send.Matches(address.Path)
@@ -139,11 +146,7 @@ func (w *streamTap) requested(e *network.EventRequestWillBeSent) {
 		return
 	}
 	if sends {
-		var body []byte
-		for _, entry := range e.Request.PostDataEntries {
-			body = append(body, entry.Bytes...)
-		}
-		send, ok := profile.Format.ParseSend(body)
+		send, ok := profile.Format.ParseSend(bodyOf(e.Request))
 		repeated := send.MessageID != "" && send.MessageID == w.send.MessageID
 		if !ok || !repeated && (w.reply != nil || !w.prompt.sentAs(send.Text, len(send.Attachments) > 0)) {
 			return
@@ -221,7 +224,7 @@ func (r *response) close() {
 
 func (w *streamTap) state() Stream {
 	if w.reply == nil {
-		return Stream{Typed: true}
+		return Stream{Typed: true, Reply: w.carriers.reply()}
 	}
 	s := Stream{Typed: true, Seen: true, MessageID: w.send.MessageID, SentTo: w.tab.browser.profile.TagID(w.send.ConversationID), Asked: w.send.Model, Status: w.status}
 	alive := w.tab.ctx.Err() == nil
@@ -231,6 +234,9 @@ func (w *streamTap) state() Stream {
 	state := w.reply.State()
 	if s.Reply = replyOf(state); w.gap {
 		s.Reply = Reply{}
+	}
+	if !s.Heard && !s.Flowing {
+		s.Reply = w.carriers.reply()
 	}
 	s.Open = !s.Over() && (s.Flowing || state.HandedOff && alive && !w.orphaned)
 	return s

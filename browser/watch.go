@@ -99,10 +99,7 @@ func (o *Overheard) requested(e *network.EventRequestWillBeSent, words []string)
 	if err != nil || e.RedirectResponse != nil {
 		return
 	}
-	r := &Request{Path: address.Path, id: e.RequestID, Open: true}
-	for _, entry := range e.Request.PostDataEntries {
-		r.Body = append(r.Body, entry.Bytes...)
-	}
+	r := &Request{Path: address.Path, Body: bodyOf(e.Request), id: e.RequestID, Open: true}
 	switch {
 	case e.Request.Method == http.MethodGet && (e.Type == network.ResourceTypeFetch || e.Type == network.ResourceTypeXHR):
 		o.gets = append(o.gets[max(0, len(o.gets)+1-recordsKept):], r)

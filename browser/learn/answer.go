@@ -183,7 +183,10 @@ func (s *study) learnDrop(codeBlocks []*node) {
 	}, func() *selector {
 		var found []*selector
 		for _, extra := range extras {
-			one := s.plainly(extra)
+			one := s.plainly(filter(extras, func(n *node) bool { return n.lineage() == extra.lineage() })...) // each answer has its own
+			if one == nil {
+				one = s.plainly(extra)
+			}
 			if extra.isInline() && !extra.has("class") { // the answer's own emphasis must not go with it
 				if one = s.plainly(extra.parent); one == nil || extra != extra.parent.kids[0] {
 					return nil

@@ -134,6 +134,33 @@ func (n *node) isMusing() bool {
 	return n.is("details") || musing.MatchString(n.shape()+" "+n.Attrs["data-testid"]+" "+n.Attrs["data-slot"])
 }
 
+// mainBlock is the block with the most to say. The blocks of Markdown count together, for each may be shorter than a
+// line of the page's own, such as a suggested question.
+func mainBlock(texts []*node, repeated func(*node) bool) *node {
+	weights := map[*node]int{}
+	var prose, other *node
+	var allProse int
+	for _, n := range texts {
+		block, weight, best := n.block(), len(letters(n.Text)), &other
+		if !repeated(n) {
+			weight *= 5
+		}
+		if block.isProse() {
+			if weight, best = 2*weight, &prose; block.is("pre", "td", "th") { // which the second prompt asks for
+				allProse += 3 * weight
+			}
+			allProse += weight
+		}
+		if weights[block] += weight; weights[block] > weights[*best] {
+			*best = block
+		}
+	}
+	if allProse > weights[other] {
+		return prose
+	}
+	return other
+}
+
 func (ex *exchange) findAnswer(texts []*node, repeated func(*node) bool, list *node) bool {
 	aside := func(n *node) bool {
 		return n.Unseen || slices.ContainsFunc(n.climb(func(above *node) bool { return !above.holds(ex.prompt) }), (*node).isMusing)
@@ -141,22 +168,7 @@ func (ex *exchange) findAnswer(texts []*node, repeated func(*node) bool, list *n
 	if !slices.ContainsFunc(texts, func(n *node) bool { return !aside(n) && !repeated(n) }) { // the whole turn may be named for its model
 		aside = func(n *node) bool { return n.Unseen }
 	}
-	weights := map[*node]int{}
-	var main *node // the block with the most to say
-	for _, n := range texts {
-		weight := len(letters(n.Text))
-		if !repeated(n) {
-			weight *= 5
-		}
-		if n.block().isProse() {
-			weight *= 2
-		}
-		if block := n.block(); !aside(n) && !block.holds(ex.prompt) {
-			if weights[block] += weight; weights[block] > weights[main] {
-				main = block
-			}
-		}
-	}
+	main := mainBlock(filter(texts, func(n *node) bool { return !aside(n) && !n.block().holds(ex.prompt) }), repeated)
 	if main == nil {
 		return false
 	}

@@ -29,7 +29,7 @@ func (r Result) File(address, base string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	fields := []Field{{Name: "name", Value: app.Hostname()}}
+	fields := []Field{{Name: "name", Value: app.Host}}
 	if _, err := os.Stat(base); r.Mends && err == nil {
 		var tables map[string]any
 		if _, err := toml.DecodeFile(base, &tables); err != nil {

@@ -110,7 +110,12 @@ func (s *study) assumeTheWorst() {
 		s.write("answers.hides_cuts", true, "Assumed: only the stream says that an answer was cut for length.")
 	}
 	s.write("timing.warm_up", "1s", "Assumed: the page may drop a prompt in its first moments. If it never does, remove this.")
-	s.miss("page.thread.error", "no answer failed, so an error in place of an answer may be taken for one")
+	if !slices.ContainsFunc(s.nodes, func(n *node) bool {
+		return (n.Attrs["role"] == "alert" || slices.Contains(strings.Fields(n.Attrs["class"]), "error")) && n.closest(s.turn.has) != nil
+	}) {
+		s.write("page.thread.error", ":is([role=alert], div.error):not(:empty, pre *)", "Assumed: how most apps mark an error in a turn.")
+	}
+	s.miss("page.thread.error", "no answer failed, so an error that is not marked as one, and no failed request behind it, may be taken for an answer")
 	s.miss("page.picker, page.attachments", "models and files are not learned")
 }
 

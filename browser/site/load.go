@@ -141,6 +141,7 @@ func load(name, webURL string) (*Profile, error) {
 	if p.Format = decoders[p.Stream.Decoder]; p.Format == nil && p.Stream.Decoder != "" {
 		return nil, fmt.Errorf("stream.decoder is %q; use chatgpt or openai, or leave it empty", p.Stream.Decoder)
 	}
+	p.Markdown.MathSource = cmp.Or(p.Markdown.MathSource, "data-math-source")
 	p.Converter, err = markdown.New(p.Markdown)
 	return p, err
 }

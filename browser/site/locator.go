@@ -11,13 +11,14 @@ import (
 // Locator tells the addresses of a site's conversations, for those who do not have its profile. A site is its origin.
 type Locator struct {
 	Origin string `json:"origin"`
+	App    string `json:"app,omitempty"`   // the profile's name, which copies of one app at several origins share
 	Route  string `json:"route,omitempty"` // routes.conversation
 	Tagged bool   `json:"tagged,omitempty"`
 }
 
 // Locator returns the profile's.
 func (p *Profile) Locator() Locator {
-	l := Locator{Origin: p.Page.Origin, Tagged: p.tagged}
+	l := Locator{Origin: p.Page.Origin, App: p.Name, Tagged: p.tagged}
 	if re := p.Routes.Conversation.re; re != nil {
 		l.Route = re.String()
 	}

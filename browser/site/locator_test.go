@@ -28,3 +28,9 @@ func TestAddressIsSpeltAsInABrowser(t *testing.T) {
 		t.Errorf("a web URL without a path is not given one: %v", err)
 	}
 }
+
+func TestAProfileNeedNotNameTheSourceOfFormulas(t *testing.T) {
+	if p, err := Load("llamacpp", "http://127.0.0.1:1"); err != nil || p.Markdown.MathSource != "data-math-source" {
+		t.Errorf("it has no default: %v", err)
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"cbq/browser/site"
 	"cbq/internal/keys"
@@ -69,11 +70,11 @@ func (l *Ledger) Tags(ctx context.Context, origin string) (bool, error) {
 
 // Joining is a lane that a worker is about to serve.
 type Joining struct {
-	Origin string
+	site.Locator
 	Policy []func(*Policy)
 }
 
-// CheckPools refuses lanes that would put two sites in one pool, whose prompts would then go to either by chance.
+// CheckPools refuses lanes that would put two apps in one pool, whose prompts would then go to either by chance.
 func (l *Ledger) CheckPools(ctx context.Context, joining map[string]Joining) error {
 	known, err := l.begin(ctx).sites()
 	if err != nil {
@@ -81,7 +82,7 @@ func (l *Ledger) CheckPools(ctx context.Context, joining map[string]Joining) err
 	}
 	lanes := map[string]Joining{}
 	for name, at := range known.Lanes {
-		lanes[name] = Joining{Origin: at.Origin}
+		lanes[name] = Joining{Locator: at}
 	}
 	maps.Copy(lanes, joining)
 	pools := map[string]string{}
@@ -97,7 +98,7 @@ func (l *Ledger) CheckPools(ctx context.Context, joining map[string]Joining) err
 	}
 	for _, name := range slices.Sorted(maps.Keys(joining)) {
 		for _, other := range slices.Sorted(maps.Keys(lanes)) {
-			if pool := pools[name]; pool != "" && pool == pools[other] && lanes[name].Origin != lanes[other].Origin {
+			if pool := pools[name]; pool != "" && pool == pools[other] && lanes[name].Origin != lanes[other].Origin && lanes[name].App != lanes[other].App {
 				return refuse("pool %q would mix two sites: lane %q has %s, and lane %q has %s. Give each site a pool of its own, or serve one of the lanes with --pool off",
 					pool, name, lanes[name].Origin, other, lanes[other].Origin)
 			}
@@ -137,15 +138,33 @@ func (t *tx) locate(target Target) (_ Target, lanes []string, err error) {
 	return target, lanes, err
 }
 
-func (s sites) lanesOf(address string) (lanes []string) {
+// loopback spells this machine's names alike.
+var loopback = strings.NewReplacer("://localhost", "://127.0.0.1", "://[::1]", "://127.0.0.1")
+
+// lanesOf lists the lanes at an address's origin or, failing those, at another name for it.
+func (s sites) lanesOf(address string) []string {
+	var exact, alike []string
 	origin := site.OriginOf(address)
-	for name, at := range s.Lanes {
-		if at.Origin == origin {
-			lanes = append(lanes, name)
+	for _, name := range slices.Sorted(maps.Keys(s.Lanes)) {
+		if at := s.Lanes[name].Origin; at == origin {
+			exact = append(exact, name)
+		} else if loopback.Replace(at) == loopback.Replace(origin) {
+			alike = append(alike, name)
 		}
 	}
-	slices.Sort(lanes)
-	return lanes
+	if exact == nil {
+		return alike
+	}
+	return exact
+}
+
+// severalApps reports whether the lanes have more than copies of one app.
+func (s sites) severalApps() bool {
+	apps := map[string]bool{}
+	for _, at := range s.Lanes {
+		apps[at.App] = true
+	}
+	return len(apps) > 1 && len(s.origins()) > 1
 }
 
 func (s sites) origins() (origins []string) {
@@ -173,7 +192,7 @@ func (t *tx) laneFor(asked, address string) (string, error) {
 		return "", err
 	case asked != "" && !served:
 		return asked, nil
-	case lanes == nil && len(known.origins()) > 1:
+	case lanes == nil && asked == "" && known.severalApps():
 		return "", known.nobodyServes(address)
 	case lanes == nil, slices.Contains(lanes, cmp.Or(asked, tasks.DefaultLane)):
 		return cmp.Or(asked, tasks.DefaultLane), nil
@@ -191,7 +210,8 @@ func (t *tx) checkSite(c *Conversation, address string) error {
 		return nil
 	}
 	known, err := t.sites()
-	if at, served := known.Lanes[c.Lane]; served && known.lanesOf(address) != nil && at.Origin != site.OriginOf(address) {
+	lanes := known.lanesOf(address)
+	if at, served := known.Lanes[c.Lane]; served && lanes != nil && !slices.Contains(lanes, c.Lane) {
 		return refuse("conversation %s belongs to lane %q, whose site is %s, and not to the site of %s", c.ID, c.Lane, at.Origin, address)
 	}
 	return err

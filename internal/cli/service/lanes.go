@@ -61,7 +61,7 @@ func (o *workerOptions) parseLane(a *app.App, spec string) (lane worker.Lane, er
 func checkPools(ctx context.Context, a *app.App, lanes []worker.Lane) error {
 	joining := map[string]ledger.Joining{}
 	for _, lane := range lanes {
-		joining[lane.Name] = ledger.Joining{Origin: lane.Profile.Page.Origin, Policy: lane.Policy}
+		joining[lane.Name] = ledger.Joining{Locator: lane.Profile.Locator(), Policy: lane.Policy}
 	}
 	return a.Ledger.CheckPools(ctx, joining)
 }

@@ -82,7 +82,11 @@ func learnSite(ctx context.Context, a *app.App, o learnOptions) error {
 		err = selfTest(ctx, a, o.testOptions)
 	}
 	if errors.Is(err, errDeclined) {
-		a.Notef("To test it later: cbq site test --site %s", cmp.Or(o.browser.Profile, profiles.Default))
+		later := "cbq site test --site " + cmp.Or(o.browser.Profile, profiles.Default)
+		if o.lane != "" {
+			later += " --lane " + o.lane
+		}
+		a.Notef("To test it later: %s", later)
 		return nil
 	}
 	return err

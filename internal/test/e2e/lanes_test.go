@@ -23,7 +23,7 @@ func TestEachLaneHasItsOwnSite(t *testing.T) {
 	t.Cleanup(func() { other.Close(); server.CloseClientConnections(); server.Close() })
 	second := testkit.LightChromium(t, server.URL)
 	r.Env["CBQ_CONFIG"] = r.WriteFile("config.toml", fmt.Sprintf("[lanes.default]\npool = 'p'\n[lanes.other]\ncdp = %q\nsite = %q\nweb-url = %q\nbudget = '50/1h'\n",
-		second.Endpoint, r.WriteFile("short.toml", shortIDs), server.URL))
+		second.Endpoint, r.WriteFile("short.toml", "extends = 'chatgpt'\nname = 'other'\n"+shortIDs), server.URL))
 
 	// With no worker, a command finds the lane's browser in its table.
 	r.OK("ask", "at home")
@@ -65,7 +65,7 @@ func TestLanesInTheSettingsFile(t *testing.T) {
 		"[lanes.a]\nmin-gap = 'x'":   "lanes.a.min-gap",
 		"[lanes.a]\nsite = 'nosuch'": `lane "a": site profile nosuch`,
 		"[lanes.a]\n[lanes.b]":       "same browser",
-		fmt.Sprintf("pool = 'p'\n[lanes.a]\ncdp = %q\n[lanes.b]\ncdp = %q\nweb-url = %q", a, b, site): "would mix two sites",
+		fmt.Sprintf("pool = 'p'\n[lanes.a]\ncdp = %q\n[lanes.b]\ncdp = %q\nweb-url = %q\nsite = 'llamacpp'", a, b, site): "would mix two sites",
 	} {
 		wantContains(t, r.Exits(2, "worker", "--config", r.WriteFile("bad.toml", settings)).Stderr, cause)
 	}

@@ -132,6 +132,9 @@ func wantLearned(r *rig.Rig, lesson rig.Result, file string) string {
 	return string(profile)
 }
 
+// The prompts for which a smallChat's request fails, at once and in mid-answer.
+const refusedPrompt, brokenPrompt = "Refuse this.", "Break off."
+
 // smallChat serves a page of testdata/chats, with modelAnswer behind each of their transports.
 type smallChat struct {
 	URL string
@@ -147,8 +150,16 @@ func serveSmallChat(t *testing.T, name string) *smallChat {
 		return func(w http.ResponseWriter, r *http.Request) {
 			var request struct{ Messages []struct{ Content string } }
 			_ = json.NewDecoder(r.Body).Decode(&request)
+			prompt := request.Messages[len(request.Messages)-1].Content
+			if prompt == refusedPrompt {
+				http.Error(w, "no model", http.StatusBadGateway)
+				return
+			}
 			w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
-			chat.answer(request.Messages[len(request.Messages)-1].Content, func(said, added string, done bool) {
+			chat.answer(prompt, func(said, added string, done bool) {
+				if done && prompt == brokenPrompt {
+					panic(http.ErrAbortHandler)
+				}
 				data, _ := json.Marshal(piece(said, added, done))
 				fmt.Fprintf(w, format, data)
 				_ = http.NewResponseController(w).Flush()

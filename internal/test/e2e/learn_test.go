@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -80,7 +82,7 @@ func TestLearnMendsAScrambledStandIn(t *testing.T) {
 			visit(r, server.URL)
 			sent := len(r.App.Sends())
 			broken := r.Exits(1, "site", "test", "--yes", "--site", r.WriteFile("old.toml", "[timing]\nload = '5s'\n"))
-			wantContains(t, broken.Stdout, "page.composers")
+			wantContains(t, broken.Stdout, "page.composers", "page.controls.send")
 			wantEqual(t, "prompts sent into a page that does not fit", len(r.App.Sends()), sent)
 
 			visit(r, server.URL)
@@ -90,6 +92,12 @@ func TestLearnMendsAScrambledStandIn(t *testing.T) {
 			if strings.Contains(profile, "[routes]") || strings.Contains(profile, "[stream]") {
 				t.Error("the profile has parts that did not change")
 			}
+
+			// Once a prompt can be sent, the thread's parts can be judged too.
+			visit(r, server.URL)
+			half := regexp.MustCompile(`(?m)^\[page\.thread\]\n(.+\n)+`).ReplaceAllString(profile, "")
+			broken = r.Exits(1, "site", "test", "--yes", "--site", r.WriteFile("half.toml", half))
+			wantContains(t, broken.Stdout, "page.thread.turn", "page.thread.user", "page.thread.assistant", "page.thread.answer")
 		})
 	}
 }
@@ -147,6 +155,7 @@ func TestLearnOtherBuilds(t *testing.T) {
 		build{"utility", teacher{composer: "textarea", send: `button:has([d^="M10 2"])`}, []string{"stop = ", "open = '/t/{id}'", "code_header = "}},
 		build{"plain", teacher{composer: "textarea", send: "button:last-child"}, []string{"writing = ", "decoder = 'openai'"}},
 		build{"modules", teacher{composer: "[contenteditable]", busy: "[class^=Dots]"}, []string{"writing = ", "presses Enter", `user = '[class*="Line_mine__"]'`}},
+		build{"suggestions", teacher{composer: "textarea", send: "#send", busy: `[d^="M2 2"]`}, []string{"stop = ", "drop = 'details'"}},
 	) {
 		t.Run(page.name, func(t *testing.T) {
 			defer func(whole testing.TB) { r.T = whole }(r.T)
@@ -163,6 +172,27 @@ func TestLearnOtherBuilds(t *testing.T) {
 			wantMarkdown(t, job, modelAnswer(prompt))
 			wantEqual(t, "the last prompt's place", slices.Index(chat.received(), prompt), len(chat.received())-1)
 		})
+	}
+}
+
+func TestALearnedSiteTakesNoErrorForAnAnswer(t *testing.T) {
+	t.Parallel()
+	r := rig.Bare(t)
+	r.Use(testkit.LightChromium(t, ""))
+	chat := serveSmallChat(t, "bubbles")
+	visit(r, chat.URL)
+	r.Env["CBQ_CONFIG"] = r.WriteFile("config.toml", "[lanes.mine]\n")
+	lesson := teacher{composer: "textarea", send: "#go", busy: "#go:disabled"}.teach(r, "--lane", "mine", "--json")
+	var report struct{ File string }
+	r.Must(json.Unmarshal([]byte(lesson.Stdout), &report))
+	wantEqual(t, "the profile's folder", filepath.Dir(report.File), filepath.Join(r.Env["CBQ_DATA_DIR"], "sites"))
+
+	r.Worker("--site", report.File)
+	for prompt, code := range map[string]tasks.Code{refusedPrompt: tasks.CodeAppError, brokenPrompt: tasks.CodeAnswerInterrupted, "Raise an alert.": tasks.CodeAppError} {
+		r.Renew()
+		id := r.Enqueue("--lane", "mine", prompt)
+		r.Held(id, code)
+		r.Must(r.Client.Cancel(r.Ctx, id))
 	}
 }
 

@@ -51,7 +51,7 @@ func (f *follower) gather(ctx context.Context, view *browser.Snapshot, index int
 // answerStream is the round's stream, unless a person has since had the turn answered anew or overruled it.
 func (r *Round) answerStream() browser.Stream {
 	s := r.Stream()
-	if r.Job.Attempt.Interrupted || r.Job.Attempt.Waives(tasks.CodeAnswerTooLarge) {
+	if r.Job.Attempt.Interrupted || r.Job.Attempt.Waives(tasks.CodeAnswerTooLarge) || !s.Seen && r.Job.Attempt.Waives(tasks.CodeAppError) {
 		s.Reply = browser.Reply{}
 	}
 	return s
