@@ -211,7 +211,7 @@ func (p Person) do(ctx context.Context, name, value string) error {
 	var found *page
 	err := p.app.await(ctx, "a page", func() bool {
 		for _, open := range p.app.pages {
-			if open.path != "" && strings.HasSuffix(open.path, p.path) {
+			if open.path != "" && open.ctx.Err() == nil && strings.HasSuffix(open.path, p.path) {
 				found = open
 			}
 		}
@@ -220,5 +220,8 @@ func (p Person) do(ctx context.Context, name, value string) error {
 	if err != nil {
 		return err
 	}
-	return found.ask(ctx, name, value)
+	if err = found.ask(ctx, name, value); name == "type" && err != nil && found.ctx.Err() != nil {
+		return p.do(ctx, name, value) // that page was just closing
+	}
+	return err
 }
