@@ -53,6 +53,8 @@ type Lane struct {
 }
 
 // These judge a tab's latest answer for commands that only read.
+//
+//nolint:revive // each is documented in package witness
 type (
 	Reader     = witness.Reader
 	Reading    = witness.Reading

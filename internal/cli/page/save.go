@@ -26,7 +26,7 @@ func artifactsCommand(a *app.App) *cobra.Command {
 		return SaveArtifacts(ctx, a, &o, show)
 	})
 	cmd.Flags().BoolVar(&show, "show-artifacts", false, "also print those that are text")
-	cmd.Flags().BoolVar(&show, "show", false, "the same")
+	cmd.Flags().BoolVar(&show, "show", false, "the same as --show-artifacts")
 	return cmd
 }
 

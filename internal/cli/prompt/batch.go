@@ -41,7 +41,7 @@ func (o *batchOptions) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&o.source.Columns, "column", nil, "take a field, such as model or lane, from a column: `FIELD=NAME`; with --template, other columns are only data")
 	flags.StringVar(&o.then, "then", "", "once every row is done, send this `prompt`, in which {{answers}} stands for their answers; @FILE reads it from a file")
 	flags.IntVar(&o.batch.Limit, "limit", 0, "queue only the first `N` rows, and withdraw nothing")
-	flags.StringVar((*string)(&o.batch.Order), "order", "", "what a row's own failure holds: its `conversation` (the default) or, with strict, the lane")
+	flags.StringVar((*string)(&o.batch.Order), "order", "", "the `order`: with conversation (the default) a row's own failure holds only that, and with strict the lane")
 	flags.BoolVar(&o.batch.Replace, "replace", false, "this is the batch's file, though it remembers another")
 	flags.BoolVar(&o.appends, "append", false, "add the rows to those that the batch has, as for a list that comes in parts")
 	cmd.MarkFlagsMutuallyExclusive("append", "replace")

@@ -56,7 +56,7 @@ func (o *policyOptions) register(flags *pflag.FlagSet) {
 		flags.Var(flag, name, usage)
 		app.Setting(flags, name, "CBQ_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")))
 	}
-	add("order", "`strict` (the default), or conversation: a job's own trouble holds only its conversation", func(text string, p *ledger.Policy) error {
+	add("order", "the `order`: strict (the default), or conversation, in which a job's own trouble holds only its conversation", func(text string, p *ledger.Policy) error {
 		if p.ByConversation = text == "conversation"; text != "strict" && text != "conversation" {
 			return errors.New("use strict or conversation")
 		}

@@ -39,7 +39,7 @@ func (o *workerOptions) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&o.lanes, "lane", nil, "serve a lane, as `NAME=CDP` or as NAME with --cdp; repeat it for several (default: the settings file's [lanes.NAME], or \"default\")")
 	flags.BoolVar(&o.config.Drain, "drain", false, "exit once the lanes are empty or need a person")
 	flags.BoolVar(&o.config.SkipFailed, "skip-failed", false, "skip failed jobs, but hold the lane at the third in a row with one code")
-	flags.DurationVar(&o.config.LeaseTTL, "lease-ttl", worker.DefaultLeaseTTL, "how long after this worker's death another may take over")
+	flags.DurationVar(&o.config.LeaseTTL, "lease-ttl", worker.DefaultLeaseTTL, "how long this worker may be frozen or cut off before another takes over")
 	flags.BoolVarP(&o.verbose, "verbose", "v", false, "log each retry too")
 	flags.BoolVar(&o.config.AutoRecover, "auto-recover", false, "climb the recovery ladder for every turn that the model fails")
 	flags.BoolVar(&o.config.AllowDowngrade, "allow-downgrade", false, "take answers from a lesser model than the one asked for")
