@@ -22,6 +22,7 @@ archives:
       - docs/*
       - { src: bin/share/man, dst: man }
       - { src: bin/share/completions, dst: completions }
+      - { src: internal/server/dashboard/assets/lib/*/LICENSE, dst: licenses }
 
 nfpms:
   - formats: [deb]
@@ -36,6 +37,7 @@ nfpms:
       - { src: bin/share/completions/cbq.fish, dst: /usr/share/fish/vendor_completions.d/cbq.fish }
       - { src: README.md, dst: /usr/share/doc/cbq/README.md }
       - { src: docs/, dst: /usr/share/doc/cbq/docs/ }
+      - { src: internal/server/dashboard/assets/lib/*/LICENSE, dst: /usr/share/doc/cbq/licenses }
       - { src: deploy/systemd/, dst: /usr/lib/systemd/user/ }
 
 snapshot:

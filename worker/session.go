@@ -169,8 +169,9 @@ func (s *laneSession) wakeAt(when time.Time) {
 	}
 }
 
-// presenceInterval is how often a worker asks whether its browser is there.
-const presenceInterval = 5 * time.Second
+// presenceInterval is how often a worker asks whether its browser is there. With the wait for a reply and the
+// dashboard's own rest, it stays under the ten seconds within which a hung browser shows.
+const presenceInterval = 3 * time.Second
 
 // watchPresence keeps the ledger told whether the lane's browser answers, until ctx ends. An idle lane has
 // no other reason to look. It touches neither the lane's connection nor any tab.

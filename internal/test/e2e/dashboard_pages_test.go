@@ -149,6 +149,7 @@ func (w *webTour) conversation() {
 		"Why are there two tides a day?|And on the far side?|Draw them|Now as a poem|And in French")
 	w.audit("conversation")
 	wantContains(w.t, w.downloads("Export Markdown", "tides.md"), "two bulges", "Draw them")
+	wantContains(w.t, w.downloads("JSON", "tides.json"), `"Draw them"`)
 	w.sent("Why are there two tides a day?", "And on the far side?", "Draw them")
 	wantContains(w.t, history(r, r.Job(other).ConversationID), "Draw them")
 }
@@ -290,6 +291,9 @@ func (w *webTour) amendTooLate() {
 	r.Done(id)
 	w.enter("dialog button", "Save")
 	w.enter(".problem button", "Use my text in a new prompt")
+	w.sees("dialog h2", "New prompt")
+	w.reload()
+	w.press("n")
 	w.until(`document.querySelector("dialog [name=conversation]").value === "late"`)
 	w.sent("their wording")
 	w.enter("dialog button", "Enqueue")
@@ -310,6 +314,7 @@ func (w *webTour) form() {
 		w.until(fmt.Sprintf(`((form) => form.prompt.value === %q && form.fields.value === "closes" && form.tool.value === "search")(document.querySelector("dialog[open] form"))`, prompt))
 	}
 	w.open(w.worker.url + "/#/")
+	w.sees("#search", "")
 	w.enter("button", "New prompt")
 	w.write(prompt)
 	fill("conversation", "no such alias")
@@ -336,10 +341,13 @@ func (w *webTour) form() {
 	w.enter("dialog summary", "More options")
 	w.sees("textarea[name=schema]", "")
 	w.audit("form")
+	w.do(`document.querySelector("[name=fields]").select(), document.querySelector("[name=fields]").focus(), document.execCommand("delete")`)
+	fill("schema", `{"type": "object", "required": ["hour"]}`)
 	w.enter("dialog button", "Enqueue")
 	w.sees(".notice", "It is not sent before")
 	job := r.Job(pageValue[string](w.visitor, `location.hash.split("/").at(-1)`))
 	wantEqual(w.t, "the job", fmt.Sprint(job.Prompt, job.Tool, job.NotBefore.Year(), job.Attachments[0].SHA256), fmt.Sprint(prompt, "search", 2999, sha256Hex("The harbour closes at six.")))
+	wantContains(w.t, string(job.Schema), `"required"`, `"hour"`)
 	w.until("sessionStorage.length === 0")
 	w.sent()
 }
@@ -387,6 +395,8 @@ func (w *webTour) batch() {
 	w.sees("td", "It is behind")
 	w.audit("batch")
 	wantContains(w.t, w.downloads("Download CSV", "ports-results.csv"), "Brest,Atlantic,Over six metres at springs,", "Cardiff,Atlantic,,,failed")
+	wantContains(w.t, w.downloads("Excel", "ports-results.xlsx"), "xl/workbook.xml")
+	wantContains(w.t, w.downloads("JSONL", "ports-results.jsonl"), `"gauge":12345678901234567891`)
 
 	w.enter(".rows .counts a", "failed")
 	w.sees("#extent", "1 row")
@@ -405,4 +415,12 @@ func (w *webTour) batch() {
 	w.enter("a", "← Batches")
 	w.sees(".batches li", "5 of 6 done")
 	w.audit("batches")
+
+	r.OK("enqueue", "--needs-approval", "--file", r.WriteFile("häfen.csv", "prompt\nKiel\nEmden\n"))
+	w.enter(".batches a", "fen")
+	w.enter("button", "Cancel the rest")
+	w.enter("dialog button", "Cancel the rest")
+	w.sees("#toast", "Cancelled 2 rows")
+	w.sees(".rows .counts a", "2 cancelled")
+	wantContains(w.t, w.downloads("Download CSV", "häfen-results.csv"), "Emden,cancelled")
 }

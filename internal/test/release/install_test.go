@@ -73,6 +73,9 @@ func TestInstalledFromTheDebianPackage(t *testing.T) {
 		"usr/share/bash-completion/completions/cbq": "__start_cbq",
 		"usr/share/doc/cbq/docs/codes.md":           "SEND_UNCERTAIN",
 		"usr/lib/systemd/user/cbq-worker.service":   "ExecStart=cbq ",
+
+		"usr/share/doc/cbq/licenses/temml-0.14.0/LICENSE":         "MIT",
+		"usr/share/doc/cbq/licenses/highlight.js-11.13.0/LICENSE": "BSD",
 	} {
 		if content, err := os.ReadFile(filepath.Join(root, file)); !strings.Contains(string(content), want) {
 			t.Errorf("%s lacks %q (%v)", file, want, err)

@@ -59,13 +59,18 @@ export function batchPage(name, query) {
   /** @param {string} status @param {number} n */
   const tab = (status, n) => h("a", { href: address + (status && `?status=${status}`), "data-key": status, "aria-current": (query.get("status") ?? "") === status && "true" },
     h("strong", {}, count(n)), ` ${spaced(status) || "in all"}`);
+  const readRows = async () => {
+    /** @type {typeof page} */
+    const read = await call(`${path}/rows?${query}`);
+    await readWaits(read.rows.flatMap((row) => row.job ?? []));
+    return read;
+  };
 
   return {
     async load() {
-      const read = await Promise.all([call(path), call(`${path}/rows?${query}`)]);
-      const [more] = await Promise.all([night.read(read[0]), readWaits(read[1].rows.flatMap((/** @type {Row} */ row) => row.job ?? []))]);
+      const read = await Promise.all([call(path), readRows(), night.read(name, batch)]);
       [batch, page] = read;
-      return more;
+      return read[2];
     },
     view() {
       const { counts } = batch;

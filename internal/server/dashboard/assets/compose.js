@@ -58,9 +58,11 @@ function promptForm(draft, layout, { conversation, label, rows, done }) {
   return form;
 }
 
-export function newPrompt(draft = Draft.called("new")) {
+/** Opens the draft of a new prompt. A text that came too late to amend its job goes before it, since no other form has it. */
+export function newPrompt() {
+  const draft = Draft.called(Draft.called("too late").values.prompt ? "too late" : "new");
   const layout = { first: ["conversation", "alias", "model", "tool", "fields", "not_before", "needs_approval"], without: ["prompt"], more: "More options" };
-  showForm("New prompt", promptForm(draft, layout, { done: (job) => (job ? (location.hash = jobHref(job)) : newPrompt(draft)) }));
+  showForm("New prompt", promptForm(draft, layout, { done: (job) => (job ? (location.hash = jobHref(job)) : newPrompt()) }));
 }
 
 /** Fills an element with the box for a conversation's next prompt. @param {HTMLElement} holder @param {string} key @param {string} conversation its alias or id */
@@ -81,11 +83,12 @@ export async function amend(listed) {
   const draft = Draft.called(`amend ${job.id}`);
 
   const moveToNewPrompt = async () => {
-    const moved = Draft.called(`instead of ${job.id}`);
+    const moved = Draft.called("too late");
+    moved.clear();
     moved.values = { prompt: draft.values.prompt ?? job.prompt, conversation: conversationName(job) };
     moved.save();
     draft.clear();
-    newPrompt(moved);
+    newPrompt();
   };
   /** @param {string} prompt */
   const save = async (prompt) => {

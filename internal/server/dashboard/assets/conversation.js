@@ -72,7 +72,7 @@ export function conversationPage(name) {
         h("ol.turns", {}, transcript.map(finishedTurn), queued.slice(0, queuedShown).map(comingTurn)),
         queued.length > queuedShown && h("a", { href: listHref({ conversation: target }) }, "More prompts are queued after these"),
         target && !shown.abandoned
-          ? sealed("div.next.card", key, (holder) => nextPrompt(holder, key, target))
+          ? sealed("div.next.card", `${key} ${target}`, (holder) => nextPrompt(holder, key, target))
           : h("p.notice.grey", {}, shown.abandoned ? "This conversation never came to exist: its first job ended unsent." : "A follow-up can be written once the app has given this conversation its id."));
     },
     title: () => nameOf(shown),

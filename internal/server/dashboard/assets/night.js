@@ -19,11 +19,11 @@ export class Night {
   open = new Map();
   cursor = "";
 
-  /** Reads on in the journal, and says whether there is more. @param {Batch} batch */
-  async read(batch) {
-    const over = batch.finished && batch.changed_at !== undefined && parseInt(this.cursor) > Date.parse(batch.changed_at);
+  /** Reads on in the journal, and says whether there is more. @param {string} name @param {Batch} [batch] as it last stood */
+  async read(name, batch) {
+    const over = batch?.finished && batch.changed_at !== undefined && parseInt(this.cursor) > Date.parse(batch.changed_at);
     if (over) return false;
-    const query = new URLSearchParams({ name: batch.name, cursor: this.cursor, open: [...this.open.keys()].slice(-200).join() });
+    const query = new URLSearchParams({ name, cursor: this.cursor, open: [...this.open.keys()].slice(-200).join() });
     /** @type {NightPart} */
     const part = await call(`/dashboard/night?${query}`);
     Object.assign(this, { finishes: part.finishes.map(Date.parse), lanes: part.lanes, cursor: part.cursor });

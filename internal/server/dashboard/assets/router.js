@@ -16,6 +16,8 @@ const visitsKept = 12;
 let current;
 /** The visit that is drawn. @type {Visit | undefined} */
 let shown;
+/** What had the focus when the address changed. @type {Element | null} */
+let setOutFrom = null;
 
 /** @param {string} address @param {Record<string, PageMaker>} pages @returns {Visit} */
 function visit(address, pages) {
@@ -74,7 +76,8 @@ function takePlace(at) {
   scrollTo(0, at?.scroll ?? 0);
   if (at && link) scrollBy(0, link.getBoundingClientRect().top - at.top);
   const target = /** @type {HTMLElement | null} */ (link ?? (visits.size > 1 ? byId("page").querySelector("h1") : null));
-  target?.focus({ preventScroll: true });
+  // Whoever has moved on through the header while the page was read stays there.
+  if (document.activeElement === setOutFrom || !document.activeElement?.closest("header")) target?.focus({ preventScroll: true });
 }
 
 /** @param {Record<string, PageMaker>} pages by the first part of their path, with "/*" if a name follows */
@@ -82,6 +85,7 @@ export function route(pages) {
   const go = () => {
     const address = location.hash || "#/";
     if (shown) shown.place = place();
+    setOutFrom = document.activeElement;
     current = visits.get(address) ?? visit(address, pages);
     visits.delete(address);
     visits.set(address, current);
