@@ -18,7 +18,7 @@ func BenchmarkLanes(b *testing.B) {
 	for _, lanes := range []int{1, 20, 200} {
 		b.Run(fmt.Sprint(lanes), func(b *testing.B) {
 			r := bare(b)
-			r.Profile("[timing]\nsteady = '1us'")
+			r.Profile("[timing]\nsteady = '1us'\n[answers]\ndie_with_page = true") // so that the page's word is taken with no fresh load
 			var sends atomic.Int64
 			var args []string
 			batch := enqueue.Batch{Name: "rounds"}
@@ -37,7 +37,7 @@ func BenchmarkLanes(b *testing.B) {
 			r.Must(err)
 
 			var worker *rig.Process
-			before := redisInfo(r, "total_commands_processed")
+			before, reads := redisInfo(r, "total_commands_processed"), redisInfo(r, "total_reads_processed")
 			took := watchLoad(b, r, "busy", func() int {
 				worker = r.Worker(args...)
 				for i := range lanes {
@@ -51,6 +51,7 @@ func BenchmarkLanes(b *testing.B) {
 			}
 			report(b, "rounds/s", rounds/took.Seconds())
 			report(b, "commands/round", (redisInfo(r, "total_commands_processed")-before)/rounds)
+			report(b, "requests/round", (redisInfo(r, "total_reads_processed")-reads)/rounds)
 			watchLoad(b, r, "idle", func() int {
 				time.Sleep(30 * time.Second) // one turn of the slowest upkeep
 				return worker.PID()
