@@ -4,6 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
+	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -80,8 +83,9 @@ func (b *Browser) Attach(ctx context.Context, id string) (*Tab, error) {
 
 func (t *Tab) attach(ctx context.Context) error {
 	lifetime, cancel := context.WithCancel(t.browser.ctx)
+	attached := make(chan struct{})
 	t.ctx, _ = chromedp.NewContext(lifetime, // ends with lifetime
-		chromedp.WithTargetID(target.ID(t.id)), chromedp.WithDetachOnCancel(), chromedp.WithListener(t.hear))
+		chromedp.WithTargetID(target.ID(t.id)), chromedp.WithDetachOnCancel(), chromedp.WithListener(holdNodeEvents(attached, t.hear)))
 	t.cancel = cancel
 	context.AfterFunc(lifetime, t.signal)
 
@@ -92,6 +96,7 @@ func (t *Tab) attach(ctx context.Context) error {
 		go t.reviveWhileAttaching(limited)
 	}
 	err := chromedp.Do(t.ctx, chromedp.Func(func(ctx context.Context, session *chromedp.Target) error {
+		close(attached)
 		t.session = session
 		// chromedp turns these on for its own queries. They report every change of the page.
 		_, errCSS := cdp.Call(ctx, session, css.Disable, cdp.Empty{})
@@ -118,6 +123,24 @@ func (t *Tab) attach(ctx context.Context) error {
 		return t.silent(ctx)
 	}
 	return fmt.Errorf("%w: attach: %v", ErrChanged, err) //nolint:errorlint // a lost connection must not pass for a cancelled caller
+}
+
+// holdNodeEvents keeps events about the page's nodes back until the tab is attached. chromedp fills its map of nodes
+// meanwhile, and reads that without a lock at each such event, which can end the process. The wait is bounded, since
+// replies queue up behind it.
+func holdNodeEvents(attached <-chan struct{}, hear func(any)) func(any) {
+	await := sync.OnceFunc(func() {
+		select {
+		case <-attached:
+		case <-time.After(time.Second):
+		}
+	})
+	return func(event any) {
+		if name := reflect.TypeOf(event).String(); strings.HasPrefix(name, "*dom.") && name != "*dom.EventDocumentUpdated" {
+			await()
+		}
+		hear(event)
+	}
 }
 
 func (t *Tab) detach() {

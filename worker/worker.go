@@ -68,11 +68,11 @@ func Run(ctx context.Context, cfg Config, lanes ...Lane) {
 	defer awake.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if cfg.StayAwake {
-		awake.Go(func() { stayAwake(ctx, cfg, lanes) })
-	}
 	for _, spec := range lanes {
 		cfg.own = append(cfg.own, spec.Name)
+	}
+	if cfg.StayAwake {
+		awake.Go(func() { stayAwake(ctx, cfg, lanes) })
 	}
 	for _, spec := range lanes {
 		served.Go(func() { newLane(cfg, spec).serve(ctx) })
