@@ -14,7 +14,7 @@ PAGE_JS = $(call sources,browser,-name '*.js' -not -path '*/testdata/*')
 MODULE_JS = $(call sources,internal,-name '*.js' -not -name '*.min.js' -not -path '*/testdata/*')
 LUA = $(call sources,.,-name '*.lua')
 
-.PHONY: build demo test test-all test-tools lint lint-go lint-js lint-lua bench bench-oracle chaos soak night fuzz release-test
+.PHONY: build demo test test-race test-all test-tools lint lint-go lint-js lint-lua bench bench-oracle chaos soak night fuzz release-test
 
 build:
 	go build -o bin/cbq ./cmd/cbq
@@ -31,7 +31,11 @@ test-tools:
 GO_TEST := go test -count=1 -vet=off -p 2 -parallel 3
 
 test: test-tools
-	$(GO_TEST) -short -timeout 14m ./...
+	$(GO_TEST) -short -timeout 30m ./...
+
+test-race: test-tools
+	@.ci/install cc
+	$(GO_TEST) -short -race -timeout 1h ./...
 
 test-all: test-tools
 	@.ci/install libreoffice

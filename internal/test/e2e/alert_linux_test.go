@@ -13,6 +13,7 @@ import (
 )
 
 func TestUncertainRoundPagesAndClears(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
 	r.Profile(quick + "accept = '500ms'")

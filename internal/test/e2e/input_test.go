@@ -76,6 +76,7 @@ func TestPromptFilesAsEditorsSaveThem(t *testing.T) {
 }
 
 func TestLargestPromptAndAnswer(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	r := rig.New(t, standin.Options{NodeModules: testkit.NodeModules(t)})
 	line := strings.Repeat("word ", 204) + "end\n"

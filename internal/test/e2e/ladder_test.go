@@ -9,6 +9,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/standin"
+	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
 	"cbq/tasks"
 )
@@ -199,6 +200,7 @@ func TestDoubtStopsTheLadder(t *testing.T) {
 }
 
 func TestKillAtEveryPointOfTheLadder(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	r := ladderRig(t, standin.Options{})
 	r.Env["CBQ_AUTO_RECOVER"] = "true"

@@ -32,9 +32,7 @@ func answerAsAModel(app *standin.App) {
 
 // lessonAtLength leaves a test out of a short run, in which other lessons stand for it.
 func lessonAtLength(t *testing.T) {
-	if testing.Short() {
-		t.Skip("a lesson and its self-test take several seconds; run without -short")
-	}
+	testkit.Long(t)
 }
 
 func TestLearnTheStandIn(t *testing.T) {

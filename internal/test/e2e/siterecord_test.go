@@ -84,9 +84,7 @@ func TestRecordingKeepsNoSecretAndReplays(t *testing.T) {
 }
 
 func TestRecordingNeedsNoProfileThatFits(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it waits out a long silence")
-	}
+	testkit.Long(t)
 	t.Parallel()
 	r := rig.Bare(t)
 	r.Serve(standin.Options{})
@@ -109,9 +107,7 @@ func TestRecordingNeedsNoProfileThatFits(t *testing.T) {
 }
 
 func TestRecordingOfLlamaCppReplays(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it loads a heavy page")
-	}
+	testkit.Long(t)
 	t.Parallel()
 	app := llama.Start(t, func(string) llama.Reply { return llama.Reply{Text: codeAndTable} })
 	r, again := rig.Bare(t), rig.Bare(t)

@@ -114,9 +114,7 @@ func TestSiteTestNamesTheFields(t *testing.T) {
 }
 
 func TestSiteTestOnAnAppWithoutAddresses(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it is one more whole self-test")
-	}
+	testkit.Long(t)
 	t.Parallel()
 	r := rig.Bare(t)
 	r.Serve(standin.Options{TemporaryKeepsRoute: true})
@@ -127,9 +125,7 @@ func TestSiteTestOnAnAppWithoutAddresses(t *testing.T) {
 }
 
 func TestSiteTestOnRealApps(t *testing.T) {
-	if testing.Short() {
-		t.Skip("each loads a heavy page several times")
-	}
+	testkit.Long(t)
 	t.Parallel()
 	t.Run("llamacpp", func(t *testing.T) {
 		app := llama.Start(t, func(prompt string) llama.Reply {

@@ -168,6 +168,7 @@ func TestSyncSettlesAndFollowsEdits(t *testing.T) {
 }
 
 func TestSyncSaysWhatItCouldNotRead(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	older := standin.NewGate()
 	r := rig.New(t, standin.Options{PageSize: 4, OlderGate: older, NoMessageIDs: true})

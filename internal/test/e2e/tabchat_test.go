@@ -217,9 +217,7 @@ func TestPersonsTemporaryChatIsLeftAlone(t *testing.T) {
 }
 
 func TestIdleTemporaryChatsHaveALimitedNumberOfTabs(t *testing.T) {
-	if testing.Short() {
-		t.Skip("it opens eight tabs")
-	}
+	testkit.Long(t)
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
 	r.Worker()

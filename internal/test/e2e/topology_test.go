@@ -68,6 +68,7 @@ func TestCoreOnACluster(t *testing.T) {
 }
 
 func TestCoreOnValkey(t *testing.T) {
+	testkit.Long(t)
 	if _, err := exec.LookPath(*otherRedis); err != nil {
 		testkit.Lacks(t, *otherRedis)
 	}

@@ -102,6 +102,7 @@ func TestPromptThatThePageAltersIsHeld(t *testing.T) {
 
 // The stream is unreadable here, so the page's controls alone say that an answer goes on, was stopped or was cut.
 func TestLabelsInAnUnknownLanguage(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
 	r.Profile(quick)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestErrorThatLastsHoldsItsJobUntilItEnds(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
 	r.Worker()

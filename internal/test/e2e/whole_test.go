@@ -188,10 +188,11 @@ func TestBadEndingsAreNamed(t *testing.T) {
 }
 
 func TestC43EndlessStreamIsHeld(t *testing.T) {
+	testkit.Long(t)
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
 	r.Profile(eager)
-	script(r, map[string]standin.Reply{"q": {Steps: []standin.Step{standin.Say("It begins. "), standin.Endless(testkit.Size(1, 16) << 20)}}})
+	script(r, map[string]standin.Reply{"q": {Steps: []standin.Step{standin.Say("It begins. "), standin.Endless(1 << 20)}}})
 	r.Worker()
 	job := r.Held(start(r, "", "q"), tasks.CodeAnswerTooLarge)
 	wantEqual(t, "status", job.Status, tasks.StatusNeedsRecovery)

@@ -97,6 +97,14 @@ func Variants[T any](t testing.TB, all ...T) []T {
 	return all[at : at+1]
 }
 
+// Long leaves a test to "make test-all".
+func Long(t testing.TB) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("left out with -short, for its length")
+	}
+}
+
 // Size returns full, or with -short the smaller number.
 func Size(full, short int) int {
 	if testing.Short() {
