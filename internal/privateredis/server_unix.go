@@ -71,9 +71,11 @@ func bringUp(ctx context.Context, dir, socket string) error {
 			return true, nil
 		}
 		life, err := claimLife(dir)
+		if err != nil {
+			return false, err
+		}
 		defer life.Close()
 		switch {
-		case err != nil:
 		case life != nil && launched:
 			err = fmt.Errorf("the server ended; %s says:\n%s", filepath.Join(dir, logName), logTail(dir))
 		case life != nil:

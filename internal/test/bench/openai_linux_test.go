@@ -37,7 +37,7 @@ func completer(r *rig.Rig) func(stream bool, texts ...string) (*http.Response, e
 func BenchmarkOpenAIRound(b *testing.B) {
 	r := withBrowser(b, standin.Options{})
 	r.Worker("--listen", "127.0.0.1:0")
-	complete := completer(r)
+	complete := completer(r) //nolint:bodyclose // each response is closed where it is read
 	var direct, served samples
 	for turn := range 5 {
 		alias := fmt.Sprint("direct", turn)
@@ -77,7 +77,7 @@ func BenchmarkOpenAIWaitingClients(b *testing.B) {
 	})
 	worker := r.Worker("GOGC=100", "--listen", "127.0.0.1:0")
 	ask(r, enqueue.Request{Prompt: "warm up"})
-	complete, before := completer(r), megabytes(r, worker.PID(), "VmRSS")
+	complete, before := completer(r), megabytes(r, worker.PID(), "VmRSS") //nolint:bodyclose // likewise
 	var streaming sync.WaitGroup
 	streaming.Add(clients / 2)
 	for i := range clients {

@@ -38,7 +38,7 @@ func TestAPIRunsABatchAndReadsItsConversations(t *testing.T) {
 		{400, "POST /batches", `{"file": ` + inlineFile("a.csv", "word\nebb\n") + `}`, "prompt"},
 		{400, "POST /batches", `{"file": ` + inlineFile("a.csv", "prompt,attach\nread,"+secret+"\n") + `}`, "line 2: a row names a file"},
 		{400, "POST /batches", upload + `, "options": {"alias": "a"}}`, "alias"},
-		{400, "POST /batches", upload + `, "options": {"modle": "a"}}`, "modle"},
+		{400, "POST /batches", upload + `, "options": {"engine": "a"}}`, "engine"},
 		{404, "GET /batches/tides", "", "no batch"}, {404, "GET /batches/tides/rows", "", "no batch"},
 		{404, "GET /batches/tides/results", "", "no batch"}, {404, "POST /batches/tides/cancel", "", "no batch"},
 		{404, "GET /conversations/none", "", "no conversation"}, {400, "GET /search", "", "one word"},

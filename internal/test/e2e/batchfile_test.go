@@ -218,8 +218,8 @@ func TestC49AFailedStepCostsOnlyItsConversation(t *testing.T) {
 	all := r.App.Sends()
 	wantEqual(t, "conversations", fmt.Sprint(all[12].ConversationID == all[0].ConversationID, all[10].ConversationID == all[8].ConversationID, all[8].ConversationID == all[0].ConversationID), "true true false")
 
-	for flag, cause := range map[string]string{"--lane": `lane "defualt"; the lanes are ["default"]`, "--pool": `pool "defualt"`} {
-		wantContains(t, r.Exits(2, "enqueue", "--file", r.WriteFile("typo.csv", "prompt\nlost\n"), flag, "defualt").Stderr, cause, "Nothing was queued")
+	for flag, cause := range map[string]string{"--lane": `lane "defaults"; the lanes are ["default"]`, "--pool": `pool "defaults"`} {
+		wantContains(t, r.Exits(2, "enqueue", "--file", r.WriteFile("typo.csv", "prompt\nlost\n"), flag, "defaults").Stderr, cause, "Nothing was queued")
 	}
 }
 

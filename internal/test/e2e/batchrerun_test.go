@@ -52,15 +52,15 @@ func (w handWorker) answer(texts ...string) {
 	}
 }
 
-func (w handWorker) refused(name, content string, flags ...string) string {
+func (w handWorker) refused(name, content string) string {
 	w.T.Helper()
 	w.WriteFile(name, content)
-	return w.Exits(2, append([]string{"enqueue", "--file", name}, flags...)...).Stderr
+	return w.Exits(2, "enqueue", "--file", name).Stderr
 }
 
-func (w handWorker) jobOf(batch string, row int) string {
+func (w handWorker) jobOf(row int) string {
 	w.T.Helper()
-	return strings.Split(column(w.Rig, batch, "job_id"), "|")[row]
+	return strings.Split(column(w.Rig, "f", "job_id"), "|")[row]
 }
 
 // steps is a file of one conversation.
@@ -127,12 +127,12 @@ func TestChangedFlagsReachUnsentRows(t *testing.T) {
 	runFile(w.Rig, "f.csv", rows)
 	w.answer("A")
 	wantContains(t, runFile(w.Rig, "f.csv", rows, "--needs-approval", "--after", "8h"), "2 queued, 1 already there")
-	wantEqual(t, "it has a time", w.Job(w.jobOf("f", 1)).NotBefore != nil, true)
-	w.OK("approve", w.jobOf("f", 1))
+	wantEqual(t, "it has a time", w.Job(w.jobOf(1)).NotBefore != nil, true)
+	w.OK("approve", w.jobOf(1))
 	wantContains(t, runFile(w.Rig, "f.csv", rows+"d\n", "--needs-approval", "--after", "8h"), "1 queued, 3 already there")
 	runFile(w.Rig, "f.csv", rows)
 	wantEqual(t, "without the flags", column(w.Rig, "f", "status"), "done|pending|awaiting_approval")
-	wantEqual(t, "what is due", w.head().ID, w.jobOf("f", 1))
+	wantEqual(t, "what is due", w.head().ID, w.jobOf(1))
 	wantContains(t, runFile(w.Rig, "f.csv", rows), "0 queued")
 }
 
@@ -158,20 +158,20 @@ func TestBatchFollowsARowThatIsAskedAnew(t *testing.T) {
 	runFile(w.Rig, "f.csv", rows)
 	w.answer("B", "C")
 
-	w.OK("retry", "--again", w.jobOf("f", 2))
+	w.OK("retry", "--again", w.jobOf(2))
 	p := progressOf(w.Rig, "f")
 	wantEqual(t, "progress", fmt.Sprintln(&p, p.Finished), "2 of 3 done, 1 pending false\n")
 	wantEqual(t, "a wait ends well", w.Run("results", "--batch", "f", "--wait", "--wait-timeout", "1ms").Code == 0, false)
 	w.OK("cancel", "--batch", "f")
 	wantEqual(t, "cancelled", column(w.Rig, "f", "status"), "done|done|cancelled")
 	w.OK("retry", "--batch", "f")
-	w.OK("retry", "--again", w.jobOf("f", 1), w.jobOf("f", 0))
+	w.OK("retry", "--again", w.jobOf(1), w.jobOf(0))
 	w.answer("C2", "B2", "A2")
 	wantContains(t, runFile(w.Rig, "f.csv", rows+"d,,c\n"), "1 queued, 3 already there")
 	w.answer("D")
 	wantEqual(t, "answers", column(w.Rig, "f", "answer"), "A2|B2|C2|D")
 	wantEqual(t, "notes", column(w.Rig, "f", "message"), ledger.OutOfOrderNote+"|"+ledger.OutOfOrderNote+"||")
-	wantEqual(t, "the chain goes on where it was", w.Job(w.jobOf("f", 3)).ConversationID, w.Job(w.jobOf("f", 2)).ConversationID)
+	wantEqual(t, "the chain goes on where it was", w.Job(w.jobOf(3)).ConversationID, w.Job(w.jobOf(2)).ConversationID)
 }
 
 func TestLostSendFollowsItsRowButStaysInItsConversation(t *testing.T) {
@@ -188,7 +188,7 @@ func TestLostSendFollowsItsRowButStaysInItsConversation(t *testing.T) {
 	}
 	runFile(w.Rig, "f.csv", steps("a", "continue"))
 	w.answer("A")
-	remember(2, w.head(), w.Job(w.jobOf("f", 0)).ConversationID)
+	remember(2, w.head(), w.Job(w.jobOf(0)).ConversationID)
 	runFile(w.Rig, "f.csv", steps("edited", "continue"))
 	w.answer("E")
 	wantEqual(t, "taken for sent in the new conversation", adopted(), false)
@@ -209,7 +209,7 @@ func TestOversizedAnswerOrAlteredPromptCostsOneRow(t *testing.T) {
 	runFile(w.Rig, "f.csv", "prompt\na\nb\nc\n")
 	for i, code := range []tasks.Code{tasks.CodeAnswerTooLarge, tasks.CodePromptAltered} {
 		w.Must(w.ledger.Hold(w.Ctx, w.send(), ledger.Hold{Code: code, Objects: true}))
-		wantEqual(t, "the head after "+string(code), w.head().ID, w.jobOf("f", i+1))
+		wantEqual(t, "the head after "+string(code), w.head().ID, w.jobOf(i+1))
 	}
 }
 

@@ -72,6 +72,9 @@ func useEverything(r *rig.Rig) {
 		if send.Prompt == "fails" {
 			return standin.Reply{Error: "Something went wrong."}
 		}
+		if strings.HasPrefix(send.Prompt, "count") {
+			return standin.Reply{Text: `{"tides": 2}`}
+		}
 		return standin.Reply{Text: standin.DefaultAnswer(send.Prompt)}
 	})
 	worker := r.Worker("--budget", "100/3h")
@@ -80,6 +83,9 @@ func useEverything(r *rig.Rig) {
 	r.Done(r.Enqueue("--key", "first", "--alias", "tides", "--download-artifacts", "about tides"))
 	r.OK("enqueue", "--conversation", "tides", "--auto-recover", "--model", "High", "--wait", "fails")
 	r.OK("enqueue", "--file", "rows.csv", "--wait")
+	r.OK("enqueue", "--key", "count", "--fields", "tides int", "--archive", "--wait", "count them")
+	r.OK("enqueue", "--needs", "count", "--tool", "search", "--wait", "why {{count.data.tides}}?")
+	r.OK("enqueue", "--temporary", "--wait", "in passing")
 	r.OK("sync", "--conversation", "tides")
 
 	r.App.ConfigureLive(func(o *standin.Options) { o.IgnoreSend = true })
