@@ -9,17 +9,24 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/standin"
+	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
 	"cbq/tasks"
 )
 
 func allJobs(ctx context.Context, r *rig.Rig) map[string]tasks.Job {
 	jobs := map[string]tasks.Job{}
-	for listed, err := range r.Client.Jobs(ctx, enqueue.Filter{}) {
-		r.Must(err)
-		jobs[listed.ID], err = r.Client.Job(ctx, listed.ID)
-		r.Must(err)
-	}
+	testkit.Eventually(r.T, "Redis to give every job", func() bool { // after a restart, the client may give an old refusal again
+		for listed, err := range r.Client.Jobs(ctx, enqueue.Filter{}) {
+			if err == nil {
+				jobs[listed.ID], err = r.Client.Job(ctx, listed.ID)
+			}
+			if err != nil {
+				return false
+			}
+		}
+		return true
+	})
 	return jobs
 }
 

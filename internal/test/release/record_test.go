@@ -13,6 +13,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/keys"
+	"cbq/internal/ledger/server"
 	"cbq/internal/standin"
 	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
@@ -32,7 +33,7 @@ func TestRecordSample(t *testing.T) {
 	r.Env["CBQ_CONFIG"] = "config.toml"
 	useEverything(r)
 	rdb := r.Redis.Client()
-	for _, key := range append(rdb.Keys(r.Ctx, keys.Job("*")).Val(), keys.Lane(tasks.DefaultLane)) {
+	for _, key := range append(rdb.Keys(r.Ctx, keys.Job("*")).Val(), keys.Lane(tasks.DefaultLane), keys.Batch("rows")) {
 		if doc := rdb.HGet(r.Ctx, key, "doc").Val(); strings.Contains(doc, r.Home) {
 			r.Must(rdb.HSet(r.Ctx, key, "doc", strings.ReplaceAll(doc, r.Home, "~")).Err())
 		}
@@ -55,10 +56,10 @@ func TestRecordSample(t *testing.T) {
 
 	// The log is rewritten as plain commands, which every Redis reads.
 	r.Must(rdb.ConfigSet(r.Ctx, "aof-use-rdb-preamble", "no").Err())
-	r.Must(rdb.BgRewriteAOF(r.Ctx).Err())
-	testkit.Eventually(t, "the log to be rewritten", func() bool {
-		files, _ := filepath.Glob(filepath.Join(r.Redis.Dir, "appendonlydir", "*.1.*"))
-		return len(files) == 0
+	r.Must(server.RewriteFiles(r.Ctx, rdb))
+	testkit.Eventually(t, "the earlier log to go", func() bool {
+		files, _ := filepath.Glob(filepath.Join(r.Redis.Dir, "appendonlydir", "*.aof.[0-9]*"))
+		return len(files) == 2
 	})
 	r.Must(os.RemoveAll(filepath.Join(r.Home, "data")))
 	r.Must(os.CopyFS(filepath.Join(r.Home, "data", "redis"), os.DirFS(r.Redis.Dir)))
