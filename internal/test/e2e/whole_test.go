@@ -225,3 +225,14 @@ func TestRefusedRecordIsAskedForLater(t *testing.T) {
 	testkit.Eventually(t, "a read to get 429", func() bool { return refused(429) })
 	r.WantSends("not found at first", "too many reads")
 }
+
+func TestErrorInAChatWithNoIDIsCheckedAgainstItsRecord(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{HideStream: true, IDGate: standin.NewGate()})
+	r.Profile(eager)
+	script(r, map[string]standin.Reply{"q": {Error: "Something went wrong."}})
+	r.Worker()
+	job := r.Held(start(r, "", "q"), tasks.CodeAppError)
+	wantEqual(t, "the chat whose record says so", job.ConversationID, r.App.Sends()[0].ConversationID)
+	r.WantSends("q")
+}

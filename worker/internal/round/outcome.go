@@ -20,6 +20,10 @@ func (f *follower) act(ctx context.Context, view *browser.Snapshot, index int, s
 		return f.store(ctx, view, index, s, o.Proof)
 	case answer.Fail:
 		h := f.appError(s)
+		if h.Code.Status() == tasks.StatusFailed && s.Unbound && s.Stream != answer.Failed && !s.App.DiesWithPage {
+			// A page shows the same when only its connection broke, so the chat must be found and its record read.
+			return f.Uncertain(hold.Doubt(tasks.CodeNewSessionIDUncertain, "The new chat shows an error and has no id, and its server has not said that it failed. %s", h.Message))
+		}
 		if err := f.leaveTurn(ctx, s); err != nil || h.Code != tasks.CodeAppError {
 			return cmp.Or(err, error(h))
 		}
