@@ -20,7 +20,7 @@ func (f *follower) act(ctx context.Context, view *browser.Snapshot, index int, s
 		return f.store(ctx, view, index, s, o.Proof)
 	case answer.Fail:
 		h := f.appError(s)
-		if h.Code.Status() == tasks.StatusFailed && s.Unbound && s.Stream != answer.Failed && !s.App.DiesWithPage {
+		if h.Code.Status() == tasks.StatusFailed && s.Unbound && s.Stream != answer.Failed && s.Streamed.Status < http.StatusBadRequest && !s.App.DiesWithPage {
 			// A page shows the same when only its connection broke, so the chat must be found and its record read.
 			return f.Uncertain(hold.Doubt(tasks.CodeNewSessionIDUncertain, "The new chat shows an error and has no id, and its server has not said that it failed. %s", h.Message))
 		}
