@@ -125,6 +125,7 @@ func (w *webTour) setAside() {
 	parked, cancelled, skipped := start(r, "", "a draft"), start(r, "", "cancelled"), start(r, "", "skipped")
 	gated := put(r, enqueue.Request{Prompt: "gated", NeedsApproval: true})
 	w.sees(".counts", "3 pending")
+	w.sees("td a", "gated") // the last row to arrive above the others
 
 	w.click("td a", "a draft")
 	w.sees(".notice", "Its lane is paused")

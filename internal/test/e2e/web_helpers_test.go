@@ -110,7 +110,7 @@ func (v *visitor) sees(selector, text string) {
 	v.until(shownWith(selector, text))
 }
 
-// point moves the mouse onto an element, and returns once that stays under it with nothing on top.
+// point moves the mouse onto an element, once that stays in its place and nothing covers it.
 func (v *visitor) point(selector, text string) (at [2]float64) {
 	v.r.T.Helper()
 	locate := `((e) => {
@@ -120,12 +120,9 @@ func (v *visitor) point(selector, text string) (at [2]float64) {
 	})(` + shownWith(selector, text) + ")"
 	testkit.Eventually(v.r.T, selector+" with "+text, func() bool {
 		before := at
-		if v.browser.Eval(v.tab, locate, &at) != nil {
-			return false
-		}
-		v.call("Input.dispatchMouseEvent", map[string]any{"type": "mouseMoved", "x": at[0], "y": at[1]})
-		return at == before
+		return v.browser.Eval(v.tab, locate, &at) == nil && at == before
 	})
+	v.call("Input.dispatchMouseEvent", map[string]any{"type": "mouseMoved", "x": at[0], "y": at[1]})
 	return at
 }
 
