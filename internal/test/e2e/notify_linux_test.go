@@ -142,7 +142,9 @@ func TestNoticesOfLimitsFailuresAndBatches(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
 	r.Profile(quick + "limit_backoff = '200ms'\n")
-	script(r, map[string]standin.Reply{"bad": {Error: "Something went wrong"}, "limited": {Text: "Taken.", Dialog: standin.DialogRateLimit}})
+	taken := standin.NewGate() // a dialog that came before the turn would hold that job too, for a moment
+	limited := standin.Reply{Steps: []standin.Step{standin.Wait(taken), standin.OpenDialog(standin.DialogRateLimit)}, Text: "Taken."}
+	script(r, map[string]standin.Reply{"bad": {Error: "Something went wrong"}, "limited": limited})
 	in, silent := newInbox(t), newInbox(t)
 	silent.status.Store(0)
 	const name = "a `touch ran` $(touch ran) <!channel> \\n"
@@ -152,6 +154,8 @@ func TestNoticesOfLimitsFailuresAndBatches(t *testing.T) {
 	command := install(r, "on notice", `cat >> input; printf '%s|%s|%s\n' $# "$CBQ_NOTICE_EVENT" "$CBQ_NOTICE_MESSAGE" >> variables`)
 	w := r.Worker("--notify", silent.URL, "--notify", in.URL, "--notify", "desktop", "--notify-command", command, "--notify-text", "--order", "conversation")
 
+	r.Accepted(ids[1])
+	taken.Open()
 	r.Held(ids[2], tasks.CodeUsageLimit)
 	testkit.Eventually(t, "the limit to be met again", func() bool { return strings.Count(strings.Join(r.Events(ids[2]), " "), "job_held") > 2 })
 	r.App.ClearDialog()
