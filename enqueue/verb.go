@@ -3,7 +3,6 @@ package enqueue
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"cbq/internal/ledger"
@@ -46,17 +45,7 @@ func (c *Client) Cancel(ctx context.Context, id string) error {
 // CancelQueued withdraws, in this order and many at a time, those of the jobs that have no round under way and
 // are not over. It returns their ids, even with an error. Any other job is one for Cancel.
 func (c *Client) CancelQueued(ctx context.Context, ids []string) (map[string]bool, error) {
-	cancelled := map[string]bool{}
-	for group := range slices.Chunk(ids, groupRows) {
-		some, err := c.ledger.CancelQueued(ctx, group)
-		if err != nil {
-			return cancelled, err
-		}
-		for _, id := range some {
-			cancelled[id] = true
-		}
-	}
-	return cancelled, nil
+	return c.ledger.CancelQueued(ctx, ids)
 }
 
 // SkipFailed skips every failed job of a lane, or of all lanes if that is empty, and returns their ids.

@@ -31,7 +31,8 @@ func At(name string) {
 	}
 }
 
-// freeze returns only after SIGCONT: SIGSTOP alone may let this thread run on for a moment.
+// freeze returns only after SIGCONT: SIGSTOP alone may let this thread run on for a moment. One that comes before the
+// stop is lost, so a test first waits for that.
 func freeze(name string) {
 	woken := make(chan os.Signal, 1)
 	signal.Notify(woken, syscall.SIGCONT)

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"slices"
@@ -145,13 +144,8 @@ func (p *placer) stale(spec *Spec, v *version, pastLimit bool) (bool, error) {
 	return moved || v.Settings != spec.Row.Settings, nil
 }
 
-// compact is a row's input as it reads once it has been stored.
-func compact(row *Row) []byte {
-	if row.Input == nil {
-		return nil
-	}
-	return []byte(packed.JSON(row.Input))
-}
+// hasInput reports whether a row's input is the one that is stored for the version.
+func (v *version) hasInput(row *Row) bool { return packed.Encode(v.input) == packed.Encode(row.Input) }
 
 // comesEarly reports whether a job has its turn, or had it, ahead of the step that the file has above it.
 func (p *placer) comesEarly(job *Record, before chain) (bool, error) {
@@ -200,7 +194,7 @@ func (p *placer) keep(spec *Spec, v *version, pastLimit bool) error {
 		}
 		return nil
 	}
-	if !pastLimit && !bytes.Equal(v.input, compact(spec.Row)) {
+	if !pastLimit && !v.hasInput(spec.Row) {
 		p.describe(spec, v.key, v.Job)
 	}
 	returns := job.Unlisted && job.AgainOf == ""
@@ -286,7 +280,7 @@ func (p *placer) add(spec Spec, use keyUse, opener chain, versions []*version) e
 
 // replace withdraws a job for one with the same prompt, which inherits what a person did to it.
 func (p *placer) replace(spec *Spec, v *version, job *Record) error {
-	if job.NeedsApproval && (!job.Over() || job.Code == tasks.CodeNeedFailed) && bytes.Equal(v.input, compact(spec.Row)) { // a forgotten flag is no approval
+	if job.NeedsApproval && (!job.Over() || job.Code == tasks.CodeNeedFailed) && v.hasInput(spec.Row) { // a forgotten flag is no approval
 		spec.Status, spec.NeedsApproval = tasks.StatusAwaitingApproval, true
 	} else if job.Status == tasks.StatusParked && !spec.NeedsApproval {
 		spec.Status = job.Status

@@ -98,7 +98,7 @@ func (l *Ledger) BatchProgress(ctx context.Context, name string) (*BatchProgress
 	for _, status := range tasks.Statuses() {
 		counts[status] = pipe.ZCard(ctx, keys.BatchStatus(name, string(status)))
 	}
-	rows, changed := pipe.ZCount(ctx, keys.BatchOrder(name), "1", "+inf"), pipe.HMGet(ctx, keys.Batch(name), "changed")
+	rows, changed := pipe.ZCount(ctx, keys.BatchOrder(name), "1", "+inf"), pipe.MGet(ctx, keys.BatchChanged(name))
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, fmt.Errorf("count a batch's rows: %w", err)
 	}

@@ -1,19 +1,17 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
 	"maps"
 	"slices"
 	"strconv"
-	"sync"
-	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
+	"cbq/internal/ledger/step"
 )
 
 // runSpan is how many places in a batch's order one run has to itself. Place 0 is for leftovers: rows that
@@ -164,39 +162,26 @@ func (l *Ledger) runStep(ctx context.Context, name string, r *Run, decide func(*
 // placeGroups takes a step for each group, in order. Groups whose rows share no conversation are decided while
 // Redis takes the steps before them.
 func (l *Ledger) placeGroups(ctx context.Context, r *Run) (placed []Placed, withdrawn int, err error) {
-	room := taskFront // however many lanes the rows are for
-	chains, turns := map[string]chain{}, make(chan struct{}, 3)
-	last, stopped := func() error { return nil }, new(atomic.Bool)
-	for specs := range r.Groups {
-		before, done := last, make(chan error, 1)
-		last = sync.OnceValue(func() error { return <-done })
-		turns <- struct{}{}
-		go func() {
-			defer func() { <-turns }()
-			var p *placer
-			var some []Placed
-			err := l.runStep(ctx, "add", r, func(t *tx, _ *Batch) (err error) {
-				if t.awaits = before; slices.ContainsFunc(specs, func(s Spec) bool { return s.linked() }) && before() != nil {
-					return before()
-				}
-				p = &placer{t: t, run: r, chains: chains, changed: map[string]chain{}}
-				some, err = p.placeAll(specs)
-				return err
-			})
-			if err = cmp.Or(before(), err); err == nil {
-				maps.Copy(chains, p.changed)
-				front := p.added[:min(len(p.added), room)]
-				l.issueAll(ctx, front)
-				placed, withdrawn, room = append(placed, some...), withdrawn+p.withdrawn, room-len(front)
+	room, chains := taskFront, map[string]chain{} // however many lanes the rows are for
+	err = step.InOrder(r.Groups, func(specs []Spec, before func() error) error {
+		var p *placer
+		var some []Placed
+		err := l.runStep(ctx, "add", r, func(t *tx, _ *Batch) (err error) {
+			if t.awaits = before; slices.ContainsFunc(specs, func(s Spec) bool { return s.linked() }) && before() != nil {
+				return before()
 			}
-			stopped.Store(err != nil)
-			done <- err
-		}()
-		if stopped.Load() {
-			break
+			p = &placer{t: t, run: r, chains: chains, changed: map[string]chain{}}
+			some, err = p.placeAll(specs)
+			return err
+		})
+		if err == nil {
+			maps.Copy(chains, p.changed)
+			front := p.added[:min(len(p.added), room)]
+			l.issueAll(ctx, front)
+			placed, withdrawn, room = append(placed, some...), withdrawn+p.withdrawn, room-len(front)
 		}
-	}
-	err = last()
+		return err
+	})
 	return placed, withdrawn, err
 }
 

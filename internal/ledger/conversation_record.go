@@ -17,13 +17,19 @@ import (
 
 // Conversation reads the conversation with this key.
 func (l *Ledger) Conversation(ctx context.Context, key string) (*Conversation, error) {
-	return l.begin(ctx).conversation(key)
+	found, err := l.conversations(ctx, []string{key})
+	if len(found) == 0 || err != nil {
+		return nil, cmp.Or(err, noSuchKey(key))
+	}
+	return found[0], nil
 }
+
+func noSuchKey(key string) error { return notFound("the ledger has no conversation %q", key) }
 
 func (t *tx) conversation(key string) (*Conversation, error) {
 	c, err := t.conversations.get(t, key)
 	if err != nil || c.Key == "" {
-		return nil, cmp.Or(err, notFound("the ledger has no conversation %q", key))
+		return nil, cmp.Or(err, noSuchKey(key))
 	}
 	return c, nil
 }
@@ -66,9 +72,9 @@ func (l *Ledger) Conversations(ctx context.Context) iter.Seq2[*Conversation, err
 
 // conversations reads the conversations with these keys, leaving out any that are gone.
 func (l *Ledger) conversations(ctx context.Context, names []string) ([]*Conversation, error) {
-	docs, err := step.ReadDocs(ctx, l.rdb, keys.Conversation, names)
-	return decodeAll(docs, err, func(doc step.Doc) (c *Conversation, err error) {
-		err = packed.Decode(doc.Text, &c)
+	stored, err := l.values(ctx, names, keys.Conversation)
+	return decodeAll(stored, err, func(doc string) (c *Conversation, err error) {
+		err = packed.Decode(doc, &c)
 		return c, err
 	})
 }

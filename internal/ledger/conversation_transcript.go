@@ -17,9 +17,6 @@ import (
 	"cbq/tasks"
 )
 
-// replacedField, of a conversation's hash, holds the entries that have left its transcript.
-const replacedField = "replaced"
-
 // Reading is a conversation and the end of its transcript at one instant.
 type Reading struct {
 	Conversation
@@ -36,13 +33,13 @@ func (l *Ledger) Read(ctx context.Context, key string, from int) (*Reading, erro
 }
 
 func read(ctx context.Context, pipe redis.Pipeliner, key string, from int) (*Reading, error) {
-	doc, entries := pipe.HGet(ctx, keys.Conversation(key), "doc"), pipe.LRange(ctx, keys.Transcript(key), int64(from), -1)
+	doc, entries := pipe.Get(ctx, keys.Conversation(key)), pipe.LRange(ctx, keys.Transcript(key), int64(from), -1)
 	_, err := pipe.Exec(ctx)
 	if redisconn.IsFull(doc.Err()) {
 		return nil, doc.Err()
 	}
 	if doc.Err() == redis.Nil { //nolint:errorlint // go-redis returns it bare
-		return nil, notFound("the ledger has no conversation %q", key)
+		return nil, noSuchKey(key)
 	}
 	reading := &Reading{}
 	if reading.Entries, err = packed.List[Entry](entries.Val(), err); err != nil {
@@ -74,11 +71,8 @@ func (l *Ledger) readings(ctx context.Context, names []string) ([]*Reading, erro
 
 // Replaced reads the entries that have left a transcript because the page no longer had them, oldest first.
 func (l *Ledger) Replaced(ctx context.Context, key string) ([]Entry, error) {
-	return l.begin(ctx).replaced(key)
-}
-
-func (t *tx) replaced(key string) ([]Entry, error) {
-	return decodeField(t, keys.Conversation(key), replacedField, []Entry{})
+	t := l.begin(ctx)
+	return append([]Entry{}, *t.replaced.edit(t, key)...), t.unread
 }
 
 func (t *tx) keepReplaced(c *Conversation, entries ...Entry) error {
@@ -86,12 +80,9 @@ func (t *tx) keepReplaced(c *Conversation, entries ...Entry) error {
 	if entries = slices.DeleteFunc(entries, func(e Entry) bool { return e.Forgotten }); len(entries) == 0 {
 		return err
 	}
-	earlier, err := t.replaced(c.Key)
-	if err == nil {
-		c.Replaced += len(entries)
-		t.SetField(keys.Conversation(c.Key), replacedField, packed.JSON(append(earlier, entries...)))
-	}
-	return err
+	earlier := t.replaced.edit(t, c.Key)
+	*earlier, c.Replaced = append(*earlier, entries...), c.Replaced+len(entries)
+	return nil
 }
 
 // Sync is what a reading of the page makes of a transcript.

@@ -96,9 +96,8 @@ func (t *tx) forgetTurns(c *Conversation, chosen func(Entry) bool) (left turns, 
 			left.entries[i], left.blanked = e.blank(), append(left.blanked, i)
 		}
 	}
-	left.replaced, err = t.replaced(c.Key)
-	left.replaced = slices.DeleteFunc(left.replaced, goes)
-	return left, err
+	left.replaced = slices.DeleteFunc(slices.Clone(*t.replaced.edit(t, c.Key)), goes)
+	return left, t.unread
 }
 
 func (left turns) empty() bool {
@@ -109,7 +108,7 @@ func (t *tx) storeTurns(c *Conversation, left turns) {
 	for _, i := range left.blanked {
 		t.Write("LSET", keys.Transcript(c.Key), strconv.Itoa(i), packed.JSON(left.entries[i]))
 	}
-	t.SetField(keys.Conversation(c.Key), replacedField, packed.JSON(left.replaced))
+	*t.replaced.edit(t, c.Key) = left.replaced
 	c.Title = "" // the app makes it from the text
 	c.Revision++
 }

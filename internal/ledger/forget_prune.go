@@ -1,19 +1,22 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"cbq/internal/keys"
+	"cbq/internal/ledger/step"
 )
 
 // Prune removes the jobs that ended before a time, and the conversations in which nothing has happened since,
 // as Forget does. A conversation that is still in use keeps its whole transcript, and a job stays while one that
 // has not been sent needs it.
 func (l *Ledger) Prune(ctx context.Context, before time.Time, dryRun bool) (removed Removal, err error) {
-	inUse := map[string]bool{} // by conversation key
+	var inUse sync.Map // by conversation key
 	needed, err := l.neededJobs(ctx)
 	if err != nil {
 		return removed, err
@@ -23,7 +26,7 @@ func (l *Ledger) Prune(ctx context.Context, before time.Time, dryRun bool) (remo
 		var old []*Record
 		for _, job := range jobs {
 			if !job.Over() || job.FinishedAt == nil || !job.FinishedAt.Before(before) || needed[job.ID] {
-				inUse[job.ConversationKey] = true
+				inUse.Store(job.ConversationKey, true)
 			} else {
 				old = append(old, job)
 			}
@@ -38,7 +41,7 @@ func (l *Ledger) Prune(ctx context.Context, before time.Time, dryRun bool) (remo
 	})
 	if err == nil {
 		removed.Conversations, err = l.pruneEach(ctx, keys.Conversations, dryRun, func(t *tx, names []string) (int, error) {
-			return t.pruneConversations(slices.DeleteFunc(slices.Clone(names), func(key string) bool { return inUse[key] }), before)
+			return t.pruneConversations(slices.DeleteFunc(slices.Clone(names), func(key string) bool { _, used := inUse.Load(key); return used }), before)
 		})
 	}
 	if dryRun || err != nil {
@@ -49,22 +52,32 @@ func (l *Ledger) Prune(ctx context.Context, before time.Time, dryRun bool) (remo
 
 // pruneEach takes one step for each page of a sorted set, and adds up how many things the steps removed.
 func (l *Ledger) pruneEach(ctx context.Context, set string, dryRun bool, prune func(*tx, []string) (int, error)) (total int, err error) {
-	for page, err := range l.pages(ctx, []string{set}, 0, false, pageSize) {
-		var n int
-		if err == nil && dryRun {
-			n, err = prune(l.begin(ctx), page)
-		} else if err == nil {
-			err = l.step(ctx, "prune", func(t *tx) (err error) {
-				n, err = prune(t, page)
-				return err
-			})
+	var unread error
+	pages := func(yield func([]string) bool) {
+		for page, err := range l.pages(ctx, []string{set}, 0, false, pageSize) {
+			if unread = err; err != nil || !yield(page) {
+				return
+			}
 		}
-		if err != nil {
-			return total, err
-		}
-		total += n
 	}
-	return total, nil
+	err = step.InOrder(pages, func(page []string, before func() error) (err error) {
+		var n int
+		decide := func(t *tx) (err error) {
+			t.awaits = before
+			n, err = prune(t, page)
+			return err
+		}
+		if dryRun {
+			err = cmp.Or(decide(l.begin(ctx)), before())
+		} else {
+			err = l.step(ctx, "prune", decide)
+		}
+		if err == nil {
+			total += n
+		}
+		return err
+	})
+	return total, cmp.Or(err, unread)
 }
 
 func (t *tx) pruneConversations(names []string, before time.Time) (n int, err error) {

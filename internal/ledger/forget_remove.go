@@ -9,13 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"cbq/internal/keys"
 	"cbq/internal/ledger/blob"
 	"cbq/internal/ledger/journal"
 	"cbq/internal/ledger/packed"
-	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
 
@@ -25,8 +22,9 @@ func (t *tx) removeJobs(jobs []*Record) error {
 	var keyed []*Record
 	var used []string
 	for _, job := range jobs {
-		t.Write("DEL", keys.Job(job.ID))
-		t.Write("DEL", keys.JobJournal(job.ID))
+		for _, key := range keys.OfJob(job.ID) {
+			t.Delete(key)
+		}
 		place := placeOf(job)
 		for _, set := range place.sets {
 			t.Write("ZREM", set, job.ID)
@@ -53,19 +51,29 @@ func (t *tx) removeJobs(jobs []*Record) error {
 
 // emptyRows leaves of each job's row only its place in the batch, under the hashed key.
 func (t *tx) emptyRows(jobs []*Record) error {
-	places, err := step.ReadEach(t.ctx, t.l.rdb, jobs, func(pipe redis.Pipeliner, job *Record) *redis.Cmd {
-		t.Write("HDEL", keys.BatchRows(job.Batch), job.Key)
-		t.Write("ZREM", keys.BatchOrder(job.Batch), job.Key)
-		return pipe.Do(t.ctx, "ZMSCORE", keys.BatchOrder(job.Batch), job.Key) // unlike ZSCORE's, its nil is no error
-	})
-	for i, reply := range places {
-		if place, _ := reply.([]any); len(place) == 1 && place[0] != nil {
-			job, hashed := jobs[i], hashedKey(jobs[i].Key)
-			t.Write("ZADD", keys.BatchOrder(job.Batch), place[0], hashed)
-			t.Write("HSET", keys.BatchRows(job.Batch), hashed, packed.Encode(Row{Job: job.ID}))
+	rowKeys, ids := map[string][]string{}, map[string][]string{}
+	for _, job := range jobs {
+		rowKeys[job.Batch], ids[job.Batch] = append(rowKeys[job.Batch], job.Key), append(ids[job.Batch], job.ID)
+	}
+	for batch, names := range rowKeys {
+		args := []any{"ZMSCORE", keys.BatchOrder(batch)} // the typed command gives 0, which is a place, for none
+		for _, name := range names {
+			args = append(args, name)
+			t.Write("HDEL", keys.BatchRows(batch), name)
+			t.Write("ZREM", keys.BatchOrder(batch), name)
+		}
+		places, err := t.l.rdb.Do(t.ctx, args...).Slice()
+		if err != nil {
+			return fmt.Errorf("read a batch: %w", err)
+		}
+		for i, place := range places {
+			if hashed := hashedKey(names[i]); place != nil {
+				t.Write("ZADD", keys.BatchOrder(batch), place, hashed)
+				t.Write("HSET", keys.BatchRows(batch), hashed, packed.Encode(Row{Job: ids[batch][i]}))
+			}
 		}
 	}
-	return err
+	return nil
 }
 
 // errInUse means that a conversation has a job that is not over.
@@ -87,8 +95,9 @@ func (t *tx) removeConversation(c *Conversation) error {
 		return cmp.Or(err, errInUse)
 	}
 	t.GuardAbsent(keys.ConversationJobs(c.Key))
-	t.Write("DEL", keys.Conversation(c.Key))
-	t.Write("DEL", keys.Transcript(c.Key))
+	for _, key := range keysOf([]string{c.Key}, keys.Conversation, keys.Transcript, keys.Replaced) {
+		t.Delete(key)
+	}
 	t.Write("ZREM", keys.Conversations, c.Key)
 	for index, name := range map[string]string{keys.Aliases: c.Alias, keys.ConversationIDs: c.ID} {
 		owner, err := t.Field(index, name)

@@ -74,13 +74,13 @@ func (t *tx) insert(r *Record, target Target, use keyUse) error {
 	t.trackJob(&loadedJob{Record: r})
 	t.journal(r, "job_enqueued", "")
 	if r.Key == "" {
-		t.Guard(keys.Job(r.ID), "rev", "")
+		t.GuardValue(keys.Job(r.ID), "")
 	} else { // the key is guarded
 		use.ConversationKey = r.ConversationKey
 		t.SetField(keys.JobKeys, r.Key, packed.Encode(use))
 	}
 	if r.Schema != nil {
-		t.Write("HSET", keys.Job(r.ID), "schema", string(r.Schema))
+		t.texts.add(r.ID, &texts{Schema: string(r.Schema)})
 	}
 	if c != nil && c.Abandoned && !r.Over() {
 		return t.orphan(r, c)

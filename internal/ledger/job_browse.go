@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -10,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"cbq/internal/keys"
+	"cbq/internal/ledger/packed"
 	"cbq/internal/ledger/step"
 	"cbq/internal/ledger/words"
 	"cbq/tasks"
@@ -18,8 +18,7 @@ import (
 const (
 	// searchBudget is how long one page of a search may look.
 	searchBudget = 40 * time.Millisecond
-	// excerptScript spares the network all but the start of a prompt.
-	excerptScript = `return string.sub(redis.call('HGET', KEYS[1], 'prompt') or '', 1, 300)`
+	excerptBytes = 300
 )
 
 // Query asks for one page of jobs. Its lanes and statuses, or else its failure code, choose an index. Anything
@@ -106,22 +105,23 @@ func (l *Ledger) scan(ctx context.Context, q Query, sets []string, page *Page) e
 }
 
 func (l *Ledger) match(ctx context.Context, q Query, records []*Record) ([]bool, error) {
-	matches, texts := make([]bool, len(records)), map[int]*redis.SliceCmd{}
-	pipe := l.rdb.Pipeline()
+	matches := make([]bool, len(records))
+	var searched []int
+	var ids []string
 	for i, r := range records {
 		matches[i] = (q.ConversationKey == "" || r.ConversationKey == q.ConversationKey) &&
 			(len(q.Lanes) == 0 || slices.Contains(q.Lanes, r.Lane)) && (len(q.Statuses) == 0 || slices.Contains(q.Statuses, r.Status))
 		if matches[i] && q.Text != "" {
-			texts[i] = pipe.HMGet(ctx, keys.Job(r.ID), "prompt", "answer", "partial")
+			searched, ids = append(searched, i), append(ids, r.ID)
 		}
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
-		return nil, fmt.Errorf("search jobs: %w", err)
-	}
+	stored, err := l.values(ctx, ids, keys.Prompt, keys.JobTexts)
 	wanted := words.Parse(q.Text)
-	for i, read := range texts {
-		r, long := records[i], read.Val()
-		fields := []string{step.Text(long[0]), step.Text(long[1]), step.Text(long[2])}
+	for n := 0; n < len(searched) && err == nil; n++ {
+		var long texts
+		err = packed.Decode(stored[2*n+1], &long)
+		i := searched[n]
+		r, fields := records[i], []string{stored[2*n], long.Answer, long.Partial}
 		if !q.TextOnly {
 			fields = append(fields, r.Key, r.Alias, string(r.Code), r.Message)
 		}
@@ -130,15 +130,15 @@ func (l *Ledger) match(ctx context.Context, q Query, records []*Record) ([]bool,
 		}
 		matches[i] = wanted.AllIn(fields...)
 	}
-	return matches, nil
+	return matches, err
 }
 
 func (l *Ledger) fillExcerpts(ctx context.Context, records []*Record) error {
-	excerpts, err := step.ReadEach(ctx, l.rdb, records, func(pipe redis.Pipeliner, r *Record) *redis.Cmd {
-		return pipe.Eval(ctx, excerptScript, []string{keys.Job(r.ID)})
+	excerpts, err := step.ReadEach(ctx, l.rdb, records, func(pipe redis.Pipeliner, r *Record) *redis.StringCmd {
+		return pipe.GetRange(ctx, keys.Prompt(r.ID), 0, excerptBytes-1)
 	})
 	for i, excerpt := range excerpts {
-		records[i].Prompt = strings.ToValidUTF8(step.Text(excerpt), "")
+		records[i].Prompt = strings.ToValidUTF8(excerpt, "")
 	}
 	return err
 }

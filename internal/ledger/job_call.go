@@ -49,7 +49,7 @@ func (l *Ledger) CallQueued(ctx context.Context, digest, key, job string) error 
 
 // CallAnswered records that the agent has been told how the job with this key ended, so that it has no call to retry.
 func (l *Ledger) CallAnswered(ctx context.Context, digest, key string) error {
-	return l.onCall(ctx, digest, key, func(t *tx) { t.Write("DEL", keys.Call(digest)) })
+	return l.onCall(ctx, digest, key, func(t *tx) { t.Delete(keys.Call(digest)) })
 }
 
 func (l *Ledger) onCall(ctx context.Context, digest, key string, write func(*tx)) error {

@@ -3,10 +3,10 @@ package ledger
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
-	"cbq/internal/keys"
-	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
 
@@ -21,24 +21,28 @@ func (l *Ledger) Cancel(ctx context.Context, id string) error {
 	return l.onVerb(ctx, tasks.VerbCancel, id, (*tx).cancel)
 }
 
-// CancelQueued cancels, in one step and in this order, those of the jobs that have no round and are not over. It
-// returns their ids.
-func (l *Ledger) CancelQueued(ctx context.Context, ids []string) (cancelled []string, err error) {
-	err = l.step(ctx, "cancel", func(t *tx) error {
-		cancelled = nil
-		jobs, err := t.loadJobs(ids)
-		err = errors.Join(err, t.prepareEnding(jobs))
-		for i := 0; i < len(jobs) && err == nil; i++ {
-			if job := jobs[i]; job.OpenRound() == nil && !job.Over() {
-				cancelled, err = append(cancelled, job.ID), t.verb(tasks.VerbCancel, job, (*tx).cancel)
+// CancelQueued cancels, in this order and a page in each step, those of the jobs that have no round and are not over.
+// It returns their ids, even with an error.
+func (l *Ledger) CancelQueued(ctx context.Context, ids []string) (map[string]bool, error) {
+	cancelled := make(map[string]bool, len(ids))
+	return cancelled, step.InOrder(slices.Chunk(ids, pageSize), func(page []string, before func() error) error {
+		var some []string
+		err := l.step(ctx, "cancel", func(t *tx) error {
+			t.awaits, some = before, nil
+			jobs, err := t.loadJobs(page)
+			err = errors.Join(err, t.prepareEnding(jobs))
+			for i := 0; i < len(jobs) && err == nil; i++ {
+				if job := jobs[i]; job.OpenRound() == nil && !job.Over() {
+					some, err = append(some, job.ID), t.verb(tasks.VerbCancel, job, (*tx).cancel)
+				}
 			}
+			return err
+		})
+		for i := 0; i < len(some) && err == nil; i++ {
+			cancelled[some[i]] = true
 		}
 		return err
 	})
-	if err != nil {
-		return nil, err
-	}
-	return cancelled, nil
 }
 
 func (t *tx) cancel(job *Record) error {
@@ -56,10 +60,9 @@ func (l *Ledger) KeepCancelledText(ctx context.Context, r *Record, partial strin
 			return nil
 		}
 		if partial != "" {
-			t.Write("HSET", keys.Job(job.ID), "partial", partial)
+			t.textsOf(job.ID).Partial = partial
 		}
 		t.journal(job, eventAnswerStopped, "")
-		t.changedLanes[job.Lane] = true
 		return nil
 	})
 }
@@ -76,8 +79,8 @@ func (l *Ledger) AwaitCancelledText(ctx context.Context, was *Record) {
 	ctx, stop := context.WithTimeout(ctx, stopLimit)
 	defer stop()
 	for changed := l.Watch(ctx, was.Lane); ; {
-		latest, err := packed.List[tasks.Event](l.rdb.LRange(ctx, keys.JobJournal(was.ID), -1, -1).Result())
-		if err != nil || len(latest) == 0 || latest[0].Type != "job_cancelled" {
+		job, err := l.Peek(ctx, was.ID)
+		if err != nil || len(job.Events) == 0 || job.Events[len(job.Events)-1].Type != "job_cancelled" {
 			return
 		}
 		select {

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"cbq/internal/keys"
 	"cbq/tasks"
 )
 
@@ -62,7 +61,7 @@ func (l *Ledger) Hold(ctx context.Context, r *Record, h Hold) error {
 			job.Attempt.Objection = h.Code
 		}
 		if h.Partial != "" {
-			t.Write("HSET", keys.Job(job.ID), "partial", h.Partial)
+			t.textsOf(job.ID).Partial = h.Partial
 		}
 		if h.Uncertain && round != nil && round.State != tasks.RoundUncertain {
 			if err := t.moveRound(round, tasks.RoundUncertain, h.Message); err != nil {

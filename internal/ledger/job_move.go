@@ -6,7 +6,6 @@ import (
 	"errors"
 	"strings"
 
-	"cbq/internal/ledger/journal"
 	"cbq/tasks"
 )
 
@@ -48,21 +47,6 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 	r.noteMustAct()
 	t.journal(r, event, message)
 	return nil
-}
-
-func (t *tx) journal(r *Record, event, message string) {
-	e := tasks.Event{Time: t.now, Type: event, Lane: r.Lane, JobID: r.ID, Status: r.Status, Code: r.Code, Message: message}
-	if n := len(r.Rounds); n > 0 && (r.Rounds[n-1].EndedAt == nil || r.Rounds[n-1].EndedAt.Equal(t.now)) {
-		e.RoundID = r.Rounds[n-1].ID
-	}
-	if r.Limit.Active {
-		e.ResumeAt = &r.Limit.Until
-	}
-	journal.Append(t.Step, e)
-}
-
-func (t *tx) journalLane(lane, event, message string) {
-	journal.Append(t.Step, tasks.Event{Time: t.now, Type: event, Lane: lane, Message: message})
 }
 
 // end skips or cancels a job. If the job was to start a conversation, the jobs that wait for that

@@ -8,11 +8,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/redis/go-redis/v9"
-
 	"cbq/internal/keys"
 	"cbq/internal/ledger/packed"
-	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
 
@@ -36,29 +33,29 @@ func one(ctx context.Context, read reader[*Record], id string) (*Record, error) 
 
 // records reads jobs without their long texts, leaving out any that are gone.
 func (l *Ledger) records(ctx context.Context, ids []string) ([]*Record, error) {
-	docs, err := step.ReadDocs(ctx, l.rdb, keys.Job, ids)
-	return decodeAll(docs, err, decodeRecord)
+	stored, err := l.values(ctx, ids, keys.Job)
+	return decodeAll(stored, err, decodeRecord)
 }
 
 // wholeRecords is records with the texts.
 func (l *Ledger) wholeRecords(ctx context.Context, ids []string) ([]*Record, error) {
-	read, err := step.ReadEach(ctx, l.rdb, ids, func(pipe redis.Pipeliner, id string) *redis.SliceCmd {
-		return pipe.HMGet(ctx, keys.Job(id), "rev", "seq", "doc", "prompt", "answer", "partial", "amendments", "schema", "data", "filled", "repair", "sources")
-	})
-	return decodeAll(read, err, func(v []any) (*Record, error) {
-		r, err := decodeRecord(step.Doc{Rev: step.Text(v[0]), Seq: step.Text(v[1]), Text: step.Text(v[2])})
+	stored, err := l.values(ctx, ids, keys.Job, keys.Prompt, keys.JobTexts)
+	return decodeAll(slices.Collect(slices.Chunk(stored, 3)), err, func(v []string) (*Record, error) {
+		r, err := decodeRecord(v[0])
 		if r == nil {
 			return nil, err
 		}
-		r.Prompt, r.Answer, r.PartialAnswer = step.Text(v[3]), step.Text(v[4]), step.Text(v[5])
-		r.Schema, r.Data, r.filled, r.repairText = rawJSON(v[7]), rawJSON(v[8]), step.Text(v[9]), step.Text(v[10])
+		var long texts
+		err = packed.Decode(v[2], &long)
+		r.Prompt, r.Answer, r.PartialAnswer, r.filled, r.repairText = v[1], long.Answer, long.Partial, long.Filled, long.Repair
+		r.Schema, r.Data, r.Sources, r.Amendments = rawJSON(long.Schema), rawJSON(long.Data), long.Sources, long.Amendments
 		r.SentPrompt = r.sentText()
-		return r, cmp.Or(packed.Decode(step.Text(v[6]), &r.Amendments), packed.Decode(step.Text(v[11]), &r.Sources))
+		return r, err
 	})
 }
 
-// rawJSON is nil for a field that a hash lacks.
-func rawJSON(value any) []byte { return append([]byte(nil), step.Text(value)...) }
+// rawJSON is nil for none.
+func rawJSON(text string) []byte { return append([]byte(nil), text...) }
 
 // named makes a reader give follow-ups the id that their conversation got after they were queued.
 func (l *Ledger) named(read reader[*Record]) reader[*Record] {

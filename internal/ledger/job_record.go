@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"cbq/internal/ledger/packed"
-	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
 
@@ -42,7 +42,9 @@ type Record struct {
 
 	ArchiveTask string `json:"archive_task,omitempty"` // the task that its end added, to archive its conversation
 
-	stored bool // it was read from the ledger
+	Events []tasks.Event `json:"events,omitempty"` // the latest of its journal, without its id
+
+	stored string // the form in which it was read from the ledger, if it was
 
 	filled, repairText string // long texts: the prompt once it is filled in, and what the latest repair says
 }
@@ -107,26 +109,41 @@ func (r *Record) Followed() bool {
 func (r *Record) oneOff() bool { return r.Control || r.Urgent }
 
 // decodeRecord returns nil if there is no such job.
-func decodeRecord(doc step.Doc) (*Record, error) {
-	if doc.Rev == "" {
+func decodeRecord(stored string) (*Record, error) {
+	if stored == "" {
 		return nil, nil
 	}
-	r := &Record{stored: true}
-	r.Seq, _ = strconv.ParseInt(doc.Seq, 10, 64)
-	if err := packed.Decode(doc.Text, r); err != nil {
+	doc := strings.TrimLeft(stored, "0123456789")
+	r := &Record{stored: doc}
+	r.Seq, _ = strconv.ParseInt(stored[:len(stored)-len(doc)], 10, 64)
+	if err := packed.Decode(doc, r); err != nil {
 		return nil, err
 	}
-	r.noteMustAct()
 	return r, nil
 }
 
-// doc is the record without its long texts, which have hash fields of their own.
+// doc is the stored form of the record, which is without its long texts.
 func (r *Record) doc() string {
 	light := *r
 	light.Prompt, light.Answer, light.PartialAnswer, light.SentPrompt = "", "", "", ""
-	light.Schema, light.Data, light.Sources = nil, nil, nil
-	return packed.JSON(&light)
+	light.Schema, light.Data, light.Sources, light.Amendments = nil, nil, nil, nil
+	return packed.Encode(&light)
 }
+
+// texts are a job's long texts, but for its prompt.
+type texts struct {
+	Answer     string            `json:"answer"`
+	Partial    string            `json:"partial"`
+	Schema     string            `json:"schema"`
+	Data       string            `json:"data"`
+	Filled     string            `json:"filled"` // the prompt once it is filled in
+	Repair     string            `json:"repair"` // what the latest repair says
+	Sources    []tasks.Source    `json:"sources"`
+	Amendments []tasks.Amendment `json:"amendments"`
+}
+
+// textsOf loads a job's texts, to be read or changed.
+func (t *tx) textsOf(id string) *texts { return t.texts.edit(t, id) }
 
 // keepTexts takes from an earlier reading the long texts that a round works from.
 func (r *Record) keepTexts(from *Record) {

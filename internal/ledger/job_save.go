@@ -9,7 +9,6 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger/blob"
-	"cbq/internal/ledger/packed"
 	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
@@ -30,7 +29,6 @@ type place struct {
 
 type loadedJob struct {
 	*Record
-	doc string // as read; empty for a new job
 	was place
 }
 
@@ -41,10 +39,10 @@ func (t *tx) job(id string) (*Record, error) {
 
 // loadJobs does the reading for many calls of job at once, and returns the jobs that exist.
 func (t *tx) loadJobs(ids []string) (jobs []*Record, err error) {
-	docs, err := t.Docs(keys.Job, unloaded(ids, t.jobByID))
-	read, err := decodeAll(docs, err, decodeRecord)
+	stored, err := t.Values(keysOf(unloaded(ids, t.jobByID), keys.Job))
+	read, err := decodeAll(stored, err, decodeRecord)
 	for _, r := range read {
-		t.trackJob(&loadedJob{r, r.doc(), placeOf(r)})
+		t.trackJob(&loadedJob{r, placeOf(r)})
 	}
 	for _, id := range ids {
 		if loaded := t.jobByID[id]; loaded != nil {
@@ -59,7 +57,7 @@ func (t *tx) trackJob(loaded *loadedJob) {
 }
 
 func (t *tx) saveJob(job *loadedJob) error {
-	if job.describeIncident(); job.Status == job.was.status && job.Record.doc() == job.doc {
+	if job.describeIncident(); job.Status == job.was.status && job.doc() == job.stored {
 		return nil
 	}
 	if job.Status.Ended() && job.OpenRound() != nil {
@@ -77,11 +75,15 @@ func (t *tx) saveJob(job *loadedJob) error {
 		t.changedBatches[job.Batch] = true
 	}
 	var seq any = strconv.FormatInt(job.Seq, 10)
-	if job.doc == "" {
-		seq = t.Draw()
-		t.Store(keys.Job(job.ID), packed.Pack(job.Record.doc()), "prompt", job.Prompt, "seq", seq)
+	if job.stored != "" {
+		t.Set(keys.Job(job.ID), strconv.FormatInt(job.Seq, 10)+job.doc())
 	} else {
-		t.Store(keys.Job(job.ID), packed.Pack(job.Record.doc()))
+		drawn := t.Draw()
+		seq = drawn
+		t.SetNumbered(keys.Job(job.ID), drawn, job.doc())
+		if job.Prompt != "" {
+			t.Set(keys.Prompt(job.ID), job.Prompt)
+		}
 	}
 	for _, set := range without(was.sets, now.sets) {
 		t.Write("ZREM", set, job.ID)
@@ -108,11 +110,16 @@ func (t *tx) saveJob(job *loadedJob) error {
 	default:
 		t.Write("HSET", keys.Claims, job.ID, now.claim)
 	}
-	if job.Control && job.Over() {
-		t.Write("EXPIRE", keys.Job(job.ID), step.Seconds(controlMemory))
-		t.Write("EXPIRE", keys.JobJournal(job.ID), step.Seconds(controlMemory))
-	}
 	return nil
+}
+
+// expireControl lets a control job that is over go after a while. It follows all that sets one of the job's keys.
+func (t *tx) expireControl(job *Record) {
+	if job.Control && job.Over() {
+		for _, key := range keys.OfJob(job.ID) {
+			t.Write("EXPIRE", key, step.Seconds(controlMemory))
+		}
+	}
 }
 
 // dropSettled forgets what only the settling of a round needs, some of which grows with the app's list of chats.

@@ -33,11 +33,11 @@ func TestC53AFinishedJobDoesNotGrowWithEarlierChats(t *testing.T) {
 		if turns, err := l.Transcript(ctx, r.ConversationKey, 0); err != nil || turns[0].Prompt != prompt || turns[0].Answer != prompt {
 			t.Fatalf("the transcript is %+v, %v", turns, err)
 		}
-		size := rdb.HStrLen(ctx, keys.Job(r.ID), "doc").Val()
+		size := rdb.StrLen(ctx, keys.Job(r.ID)).Val()
 		if i == 0 {
 			first = size
 		}
-		if size == 0 || size > first+20 { // a time has no zeros at its end
+		if size == 0 || size > first+20 { // a longer wait takes more bytes
 			t.Fatalf("the record of job %d has %d bytes, and the first %d", i, size, first)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"cbq/internal/keys"
-	"cbq/internal/ledger/packed"
 	"cbq/internal/ledger/schema"
 	"cbq/tasks"
 )
@@ -60,7 +59,7 @@ func (l *Ledger) Amend(ctx context.Context, id, prompt string) error {
 		case job.PromptSHA256 == digest([]byte(prompt)):
 			return nil
 		}
-		// The job's revision is guarded, and it changes with these texts.
+		// The job's record is guarded, and it changes with these texts.
 		old, err := l.Job(ctx, job.ID)
 		if err != nil {
 			return err
@@ -75,8 +74,8 @@ func (l *Ledger) Amend(ctx context.Context, id, prompt string) error {
 			return err
 		}
 		t.unfill(job)
-		kept := append(old.Amendments, tasks.Amendment{At: t.now, OldPrompt: old.Prompt})
-		t.Write("HSET", keys.Job(job.ID), "prompt", prompt, "amendments", packed.JSON(kept))
+		t.textsOf(job.ID).Amendments = append(old.Amendments, tasks.Amendment{At: t.now, OldPrompt: old.Prompt})
+		t.Set(keys.Prompt(job.ID), prompt)
 		t.journal(job, "job_amended", "The prompt had the SHA-256 "+job.PromptSHA256+".")
 		job.PromptSHA256 = digest([]byte(prompt))
 		return nil

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"time"
 
-	"cbq/internal/keys"
 	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
@@ -124,7 +123,7 @@ func (t *tx) retry(job *Record) (err error) {
 		job.Repair = 0
 	}
 	job.Attempt = Attempt{}
-	t.Write("HDEL", keys.Job(job.ID), "partial")
+	t.textsOf(job.ID).Partial = ""
 	if job.Sent() {
 		t.journal(job, "resend_authorised", "A person asked for a prompt that was sent to be sent again.")
 	}

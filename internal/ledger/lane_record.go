@@ -9,7 +9,6 @@ import (
 	"cbq/internal/keys"
 	"cbq/internal/lease"
 	"cbq/internal/ledger/packed"
-	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
 
@@ -52,9 +51,9 @@ func (l *Ledger) Lanes(ctx context.Context) ([]string, error) { return l.members
 
 // Lane reads a lane's own state.
 func (l *Ledger) Lane(ctx context.Context, name string) (lane Lane, err error) {
-	docs, err := step.ReadDocs(ctx, l.rdb, keys.Lane, []string{name})
+	stored, err := l.values(ctx, []string{name}, keys.Lane)
 	if err == nil {
-		err = packed.Decode(docs[0].Text, &lane)
+		err = packed.Decode(stored[0], &lane)
 	}
 	return lane, err
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strconv"
 	"time"
 
 	"cbq/internal/keys"
@@ -63,18 +62,16 @@ func (l *Ledger) survey(ctx context.Context, name string) (s *Survey, err error)
 		sets = append(sets, keys.LaneStatus(name, string(status)))
 	}
 	sizes, err := l.sizes(ctx, sets)
-	tally := l.rdb.HGetAll(ctx, keys.LaneTally(name))
-	if err = cmp.Or(err, tally.Err()); err != nil {
+	t := l.begin(ctx)
+	tally := t.tallies.edit(t, name)
+	if err = cmp.Or(err, t.unread); err != nil {
 		return nil, err
 	}
-	s = &Survey{Name: name, Counts: map[tasks.Status]int64{}, Uncertain: sizes[0], Delayed: sizes[1], Tally: Tally{}}
+	s = &Survey{Name: name, Counts: map[tasks.Status]int64{}, Uncertain: sizes[0], Delayed: sizes[1], Tally: *tally}
 	for i, status := range statuses {
 		s.Counts[status] = sizes[2+i]
 	}
 	holding := slices.DeleteFunc(slices.Clone(statuses), func(status tasks.Status) bool { return !status.Holds() })
-	for field, value := range tally.Val() {
-		s.Tally[field], _ = strconv.ParseInt(value, 10, 64) // only HINCRBY writes them
-	}
 	for r, err := range l.Jobs(ctx, Filter{Lanes: []string{name}, Statuses: holding}) {
 		if err != nil {
 			return nil, err

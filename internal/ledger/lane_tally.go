@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"cbq/internal/keys"
 	"cbq/tasks"
 )
 
@@ -64,7 +63,11 @@ func (t Tally) Histogram(timer Timer) (count uint64, sum float64, buckets map[fl
 func bucketName(bound float64) string { return strconv.FormatFloat(bound, 'f', -1, 64) }
 
 func (t *tx) count(lane string, counter Counter, part string, by int64) {
-	t.Write("HINCRBY", keys.LaneTally(lane), string(counter)+":"+part, strconv.FormatInt(by, 10))
+	tally := t.tallies.edit(t, lane)
+	if *tally == nil {
+		*tally = Tally{}
+	}
+	(*tally)[string(counter)+":"+part] += by
 }
 
 func (t *tx) timeSince(lane string, timer Timer, start time.Time) {

@@ -53,6 +53,7 @@ type Ledger struct {
 	rdb    redis.UniversalClient
 	queues taskqueue.Queues
 	leases func() map[string]string
+	memory *step.Memory // of a fenced ledger, whose worker mostly writes what it alone changes
 }
 
 // Open checks that Redis answers and holds either no ledger or one that this release can read. It
@@ -84,7 +85,7 @@ func (l *Ledger) Redis() redis.UniversalClient { return l.rdb }
 // has its value.
 func (l *Ledger) Fenced(leases func() map[string]string) *Ledger {
 	fenced := *l
-	fenced.leases = leases
+	fenced.leases, fenced.memory = leases, new(step.Memory)
 	return &fenced
 }
 

@@ -9,7 +9,11 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"cbq/internal/keys"
+	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/server"
 )
 
 // The stored format is oldFormat until a migration begins, and betweenFormats until it ends. An earlier
@@ -26,6 +30,13 @@ var errMigrated = errors.New("the ledger has been migrated")
 // at once, and so writes only through migrationStep.
 func (l *Ledger) migrate(ctx context.Context) error {
 	err := l.beginMigration(ctx)
+	master, away := l.Server(ctx)
+	err = cmp.Or(err, away)
+	for _, kind := range oldHashes {
+		if err == nil {
+			err = server.Scan(ctx, master, kind.key(""), func(names []string) error { return l.convert(ctx, kind, names) })
+		}
+	}
 	batches, other := l.BatchNames(ctx)
 	err = cmp.Or(err, other)
 	for i := 0; i < len(batches) && err == nil; i++ {
@@ -73,11 +84,93 @@ func (l *Ledger) beginMigration(ctx context.Context) error {
 			return refuse("an earlier cbq still runs as a worker (%s). Stop it first, with cbq stop or as you started it; nothing is lost", served)
 		}
 		t.SetField(keys.Meta, "format", betweenFormats)
+		// An earlier release cannot draw from a hash, so a producer that is still running gets an error, and loses no job.
+		drawn, err := t.Values([]string{keys.Sequence})
+		if err != nil {
+			return err
+		} else if drawn[0] != "" {
+			t.Delete(keys.Sequence)
+			t.Write("HSET", keys.Sequence, "last", drawn[0])
+		}
 		for _, lane := range lanes {
 			t.Write("UNLINK", keys.LaneOrder(lane))
 		}
 		return nil
 	})
+}
+
+// oldHash is a kind of thing that format 1 kept in a hash. store writes one as strings, the first of which takes its key.
+type oldHash struct {
+	key   func(string) string
+	store func(t *tx, name string, fields map[string]string) error
+}
+
+var oldHashes = []oldHash{
+	{keys.Job, func(t *tx, id string, fields map[string]string) error {
+		job, err := decodeRecord(fields["seq"] + fields["doc"])
+		if job == nil {
+			return err
+		}
+		job.noteMustAct()
+		long := texts{Answer: fields["answer"], Partial: fields["partial"]}
+		err = packed.Decode(fields["amendments"], &long.Amendments)
+		t.Set(keys.Job(id), fields["seq"]+job.doc())
+		t.Set(keys.Prompt(id), fields["prompt"])
+		t.Set(keys.JobTexts(id), packed.Encode(long))
+		t.expireControl(job)
+		return err
+	}},
+	{keys.Conversation, func(t *tx, key string, fields map[string]string) error {
+		return errors.Join(repack[Conversation](t, keys.Conversation(key), fields["doc"]), repack[[]Entry](t, keys.Replaced(key), fields["replaced"]))
+	}},
+	{keys.Lane, func(t *tx, name string, fields map[string]string) error {
+		return repack[Lane](t, keys.Lane(name), fields["doc"])
+	}},
+	{keys.LaneTally, func(t *tx, name string, fields map[string]string) error {
+		tally := Tally{}
+		for field, count := range fields {
+			tally[field], _ = strconv.ParseInt(count, 10, 64) // only HINCRBY wrote them
+		}
+		t.Set(keys.LaneTally(name), packed.Encode(tally))
+		return nil
+	}},
+}
+
+func repack[T any](t *tx, key, plain string) error {
+	var value T
+	err := packed.Decode(plain, &value)
+	if plain != "" {
+		t.Set(key, packed.Encode(&value))
+	}
+	return err
+}
+
+// convert turns those of the things that are still hashes into strings, a few in each step, since their texts may be long.
+func (l *Ledger) convert(ctx context.Context, kind oldHash, names []string) (err error) {
+	for page := range slices.Chunk(names, textPage) {
+		err = l.migrationStep(ctx, func(t *tx) error {
+			pipe, hashes := l.rdb.Pipeline(), map[string]*redis.MapStringStringCmd{}
+			for _, name := range page {
+				hashes[name] = pipe.HGetAll(ctx, kind.key(name))
+			}
+			_, _ = pipe.Exec(ctx) // each has its own error
+			for name, hash := range hashes {
+				fields, err := hash.Result()
+				if len(fields) > 0 {
+					t.GuardValue(kind.key(name), "") // as a hash reads
+					err = kind.store(t, name, fields)
+				}
+				if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {
+					return fmt.Errorf("%s: %w", kind.key(name), err)
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			break
+		}
+	}
+	return err
 }
 
 // liveWorker describes the worker that renews a lane's lease, or waits for a dead one's to run out.

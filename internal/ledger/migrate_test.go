@@ -1,22 +1,39 @@
 package ledger_test
 
 import (
+	"encoding/json"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"cbq/enqueue"
 	"cbq/internal/keys"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/packed"
 	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
 
+// storeAsFormat1 makes hashes of a job and of the conversation that it starts.
+func storeAsFormat1(t *testing.T, rdb redis.UniversalClient, id string) {
+	ctx := t.Context()
+	for key, more := range map[string][]any{keys.Job(id): {"prompt", rdb.GetDel(ctx, keys.Prompt(id)).Val()}, keys.Conversation(id): nil} {
+		var doc json.RawMessage
+		stored := rdb.GetDel(ctx, key).Val()
+		start := strings.IndexByte(stored, '{')
+		must(t, packed.Decode(stored[start:], &doc))
+		must(t, rdb.HSet(ctx, key, append(more, "rev", "r", "seq", stored[:start], "doc", string(doc))...).Err())
+	}
+}
+
 func TestMigrationWaitsForAnOldWorkerAndBearsRepeats(t *testing.T) {
 	t.Parallel()
-	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t, "--appendonly", "no").Client()
 	client, err := enqueue.New(ctx, rdb)
 	must(t, err)
 	batch := enqueue.Batch{Name: "old"}
@@ -29,6 +46,7 @@ func TestMigrationWaitsForAnOldWorkerAndBearsRepeats(t *testing.T) {
 	pending := keys.BatchStatus("old", string(tasks.StatusPending))
 	must(t, rdb.Del(ctx, keys.Batch("old"), pending, keys.BatchStatus("old", string(tasks.StatusCancelled))).Err())
 	must(t, rdb.HSet(ctx, keys.Meta, "format", "1").Err())
+	must(t, rdb.Set(ctx, keys.Sequence, rdb.HGet(ctx, keys.Sequence, "last").Val(), 0).Err())
 
 	worker := lease.NewHolder(rdb, 2*time.Second, "an old worker")
 	_, err = worker.Take(ctx, keys.LaneLease(tasks.DefaultLane), 0)
@@ -42,6 +60,9 @@ func TestMigrationWaitsForAnOldWorkerAndBearsRepeats(t *testing.T) {
 	for _, format := range []string{"1", "1-2"} { // the second is what a crash leaves
 		must(t, rdb.HSet(ctx, keys.Meta, "format", format).Err())
 		must(t, rdb.ZRemRangeByRank(ctx, pending, 300, -1).Err())
+		for _, receipt := range receipts[:map[string]int{"1": 600, "1-2": 250}[format]] {
+			storeAsFormat1(t, rdb, receipt.JobID)
+		}
 		var openers sync.WaitGroup
 		for range 3 {
 			openers.Go(func() {
@@ -54,6 +75,15 @@ func TestMigrationWaitsForAnOldWorkerAndBearsRepeats(t *testing.T) {
 			})
 		}
 		openers.Wait()
+	}
+
+	if err := rdb.Incr(ctx, keys.Sequence).Err(); err == nil {
+		t.Error("a producer of the earlier release could add a job that no worker would find")
+	}
+	last, err := client.Job(ctx, receipts[599].JobID)
+	must(t, err)
+	if _, err := client.Enqueue(ctx, enqueue.Request{Prompt: "new"}); err != nil || last.Prompt != "row 599" || rdb.ZRange(ctx, keys.Jobs, 599, 599).Val()[0] != last.ID {
+		t.Errorf("the last old job has the prompt %q, or a new one has gone before it: %v", last.Prompt, err)
 	}
 
 	batch.File = "/nowhere/old.csv"

@@ -8,12 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/redis/go-redis/v9"
-
 	"cbq/internal/keys"
+	"cbq/internal/ledger/packed"
 	"cbq/internal/ledger/schema"
 	"cbq/internal/ledger/slot"
-	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
 
@@ -31,14 +29,14 @@ func (l *Ledger) Fill(ctx context.Context, r *Record) (bool, error) {
 		return false, err
 	}
 	return true, l.onUnmovedJob(ctx, "fill", whole, func(t *tx, job *Record) error {
-		f := &filler{t: t, job: job, room: MaxPromptBytes - len(schema.Instruction(whole.Schema)), read: map[int]input{}}
+		f := &filler{t: t, job: job, room: MaxPromptBytes - len(schema.Instruction(whole.Schema)), read: map[int]texts{}}
 		filled, err := f.fill(whole.Prompt)
 		if bad, is := errors.AsType[*unfillable](err); is {
 			// It has cost nothing, and says nothing about the lane, so the lane goes on.
 			err = t.move(job, tasks.StatusFailed, bad.code, "Nothing was sent: "+bad.why+".", "job_failed")
 			job.HoldsConversationOnly = true
 		} else if job.FilledSHA256 = digest([]byte(filled)); err == nil && filled != whole.Prompt {
-			t.Write("HSET", keys.Job(job.ID), "filled", filled)
+			t.textsOf(job.ID).Filled = filled
 		}
 		return err
 	})
@@ -47,8 +45,7 @@ func (l *Ledger) Fill(ctx context.Context, r *Record) (bool, error) {
 // unfill undoes Fill.
 func (t *tx) unfill(job *Record) {
 	if job.FilledSHA256 != "" {
-		job.FilledSHA256 = ""
-		t.Write("HDEL", keys.Job(job.ID), "filled")
+		job.FilledSHA256, t.textsOf(job.ID).Filled = "", ""
 	}
 }
 
@@ -62,15 +59,12 @@ func (e *unfillable) Error() string { return e.why }
 
 var errTooLong = &unfillable{tasks.CodePromptTooLong, fmt.Sprintf("with the answers filled in, the prompt would be longer than the limit of %d MiB", MaxPromptBytes>>20)}
 
-// input is what a needed job has to give.
-type input struct{ answer, data string }
-
 // filler fills in one prompt. It stops reading once the prompt is too long.
 type filler struct {
 	t           *tx
 	job         *Record
 	room, taken int
-	read        map[int]input
+	read        map[int]texts
 }
 
 // typeable makes of an answer what a composer can hold.
@@ -99,11 +93,9 @@ func (f *filler) load(from, count int) error {
 	if _, has := f.read[from]; has {
 		return nil
 	}
-	values, err := step.ReadEach(f.t.ctx, f.t.l.rdb, f.job.Needs[from:min(from+count, len(f.job.Needs))], func(pipe redis.Pipeliner, id string) *redis.SliceCmd {
-		return pipe.HMGet(f.t.ctx, keys.Job(id), "answer", "data")
-	})
-	for i, v := range values {
-		f.read[from+i] = input{step.Text(v[0]), step.Text(v[1])}
+	read, err := packed.List[texts](f.t.l.values(f.t.ctx, f.job.Needs[from:min(from+count, len(f.job.Needs))], keys.JobTexts))
+	for i, long := range read {
+		f.read[from+i] = long
 	}
 	return err
 }
@@ -113,12 +105,12 @@ func (f *filler) one(s slot.Slot) (string, error) {
 		return "", err
 	}
 	in, id := f.read[s.Need], f.job.Needs[s.Need]
-	text, found := in.answer, in.answer != ""
+	text, found := in.Answer, in.Answer != ""
 	if !found {
 		return "", &unfillable{tasks.CodeNeedMissing, "job " + id + ", which it needs, has no text in its answer, or has been forgotten"}
 	}
 	if s.Data {
-		if text, found = slot.Pick([]byte(cmp.Or(in.data, "null")), s.Field); !found {
+		if text, found = slot.Pick([]byte(cmp.Or(in.Data, "null")), s.Field); !found {
 			return "", &unfillable{tasks.CodeNeedMissing, "the data of job " + id + " lacks a field that the prompt asks for"}
 		}
 	}
@@ -135,7 +127,7 @@ func (f *filler) all() (string, error) {
 		if err := f.load(i, textPage); err != nil {
 			return "", err
 		}
-		text, err := f.one(slot.Slot{Need: i, Data: f.read[i].data != ""})
+		text, err := f.one(slot.Slot{Need: i, Data: f.read[i].Data != ""})
 		if err != nil {
 			return "", err
 		}

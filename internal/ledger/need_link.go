@@ -70,20 +70,19 @@ func (t *tx) checkSlots(r *Record, prompt string, checked func(need int) bool) e
 	if len(r.NeedNames) == 0 {
 		return nil
 	}
-	var unread error
 	err := slot.Each(prompt, r.NeedNames, func(s slot.Slot) error {
 		if !s.Data || checked(s.Need) {
 			return nil
 		}
-		var text string
-		if text, unread = t.Field(keys.Job(r.Needs[s.Need]), "schema"); unread != nil || text == "" {
+		text := t.textsOf(r.Needs[s.Need]).Schema
+		if text == "" {
 			return CheckField(s, nil)
 		}
 		wanted, err := schema.Parse([]byte(text))
 		return cmp.Or(err, CheckField(s, wanted))
 	})
 	if err != nil {
-		return cmp.Or(unread, refuse("%v", err))
+		return cmp.Or(t.unread, refuse("%v", err))
 	}
 	return nil
 }

@@ -70,7 +70,7 @@ func (t *tx) skipNeedy(job *Record, id string, need *Record) error {
 		}
 	}
 	err := t.end(job, tasks.CodeNeedFailed, fmt.Sprintf("Not sent, since job %s, which it needs, %s.", id, fate), "job_skipped")
-	if job.Next = next; err != nil || job.stored {
+	if job.Next = next; err != nil || job.stored != "" {
 		return errors.Join(err, t.stopChain(job))
 	}
 	job.StopsChain = job.Batch != "" // no step follows a new job yet

@@ -199,7 +199,7 @@ func (l *Ledger) Freeze(ctx context.Context, r *Record, source Source) error {
 		}
 		if job.PromptSHA256 == "" && source.Prompt != "" {
 			job.PromptSHA256 = digest([]byte(source.Prompt))
-			t.Write("HSET", keys.Job(job.ID), "prompt", source.Prompt)
+			t.Set(keys.Prompt(job.ID), source.Prompt)
 		}
 		job.Ladder.Frozen, job.Ladder.Failed, job.Ladder.Anchor = true, source.Failed, source.Anchor
 		job.Incident.SourceSHA256, job.Incident.Anchor = job.PromptSHA256, source.AnchorAnswer

@@ -33,7 +33,7 @@ func (l *Ledger) onJob(ctx context.Context, name string, r *Record, decide func(
 		if job, err = t.job(r.ID); err != nil {
 			return err
 		}
-		if r.stored && job.PromptSHA256 != r.PromptSHA256 {
+		if r.stored != "" && job.PromptSHA256 != r.PromptSHA256 {
 			return refuse("job %s has been amended", job.ID)
 		}
 		return decide(t, job)
@@ -263,7 +263,14 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 		if err := t.transcribeRound(c, round, entry); err != nil {
 			return err
 		}
-		t.keepYield(job, answer)
+		// A repair restates an answer, so where it has no artifacts or sources, those of the answer that it repairs stay.
+		long := t.textsOf(job.ID)
+		if len(answer.Artifacts) > 0 || !job.Repairing() {
+			job.Artifacts = answer.Artifacts
+		}
+		if len(answer.Sources) > 0 || !job.Repairing() {
+			long.Sources = answer.Sources
+		}
 		if fits, err := t.judge(job, r.Schema, answer); !fits {
 			return err
 		}
@@ -275,7 +282,7 @@ func (l *Ledger) Finish(ctx context.Context, r *Record, answer Answer) error {
 		if round.Stage != 0 {
 			t.journalStage(job, "succeeded")
 		}
-		t.Write("HSET", keys.Job(job.ID), "answer", answer.Text, "partial", "")
+		long.Answer, long.Partial = answer.Text, ""
 		lane, err := t.lane(job.Lane)
 		if err = cmp.Or(err, t.clearFailures(job.Lane)); err != nil {
 			return err

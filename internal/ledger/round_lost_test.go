@@ -69,7 +69,7 @@ func TestPoolWaitsForAnAbsentLaneOnlyBrieflyUnlessWritesWereLost(t *testing.T) {
 	must(t, l.Compared(ctx, "a", epoch(), true))
 	wantAwaited("after a restart", "[b]")
 	aged := fmt.Sprintf(`{"comparison": {"epoch": %q, "since": %q}}`, epoch(), time.Now().Add(-ledger.AbsenceGrace).Format(time.RFC3339))
-	must(t, server.Client().HSet(ctx, keys.Lane(ledger.PoolLane("p")), "doc", aged).Err())
+	must(t, server.Client().Set(ctx, keys.Lane(ledger.PoolLane("p")), aged, 0).Err())
 	wantAwaited("after the grace", "[]")
 	_, _, err = l.CatchUp(ctx, "a", []ledger.Commit{{Count: 1, Job: "gone", Round: "r", Peers: []string{"b", "forgotten"}}})
 	must(t, err)

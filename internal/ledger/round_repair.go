@@ -3,7 +3,6 @@ package ledger
 import (
 	"fmt"
 
-	"cbq/internal/keys"
 	"cbq/internal/ledger/schema"
 	"cbq/tasks"
 )
@@ -20,7 +19,7 @@ func (t *tx) judge(job *Record, text []byte, answer Answer) (fits bool, err erro
 	}
 	data, misfits := wanted.Judge(answer.Text)
 	if data != nil {
-		t.Write("HSET", keys.Job(job.ID), "data", string(data))
+		t.textsOf(job.ID).Data = string(data)
 		return true, nil
 	}
 	if job.Ladder != nil { // it has got the model to answer, which is all that it is for
@@ -30,7 +29,7 @@ func (t *tx) judge(job *Record, text []byte, answer Answer) (fits bool, err erro
 	message := fmt.Sprintf("The answer does not fit the schema: %s.", misfits)
 	if job.Repair >= job.Repairs {
 		job.Repair = 0 // a retry asks the question again
-		t.Write("HSET", keys.Job(job.ID), "partial", answer.Text)
+		t.textsOf(job.ID).Partial = answer.Text
 		message += fmt.Sprintf(" Repairs tried: %d. Its text is kept as the partial answer.", job.Repairs)
 		if err := t.clearFailures(job.Lane); err != nil { // the app has answered, so no number of these says that the lane is broken
 			return false, err
@@ -40,6 +39,7 @@ func (t *tx) judge(job *Record, text []byte, answer Answer) (fits bool, err erro
 	round := job.OpenRound()
 	round.EndedAt, round.Code = &t.now, tasks.CodeAnswerInvalid
 	job.Repair, job.Attempt = job.Repair+1, Attempt{}
-	t.Write("HSET", keys.Job(job.ID), "repair", wanted.Repair(job.Repair, misfits), "partial", "")
+	long := t.textsOf(job.ID)
+	long.Repair, long.Partial = wanted.Repair(job.Repair, misfits), ""
 	return false, t.move(job, tasks.StatusPending, "", message, "repair_queued")
 }

@@ -2,6 +2,7 @@ package ledger_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,6 +108,47 @@ func TestListingsMergeLanesInOrderAcrossPages(t *testing.T) {
 			t.Fatalf("newest first %v: %d jobs, out of order or incomplete", newest, len(got))
 		}
 		slices.Reverse(want)
+	}
+}
+
+func TestALongJournalOfAJobStaysWholeAndInOrder(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	l, err := ledger.Open(ctx, testkit.Redis(t, "--appendonly", "no").Client())
+	must(t, err)
+	ids, err := l.Add(ctx, newChat("p"))
+	must(t, err)
+	want := []string{"job_enqueued"}
+	for range 17 {
+		must(t, errors.Join(l.Park(ctx, ids[0]), l.Unpark(ctx, ids[0])))
+		want = append(want, "job_parked", "job_unparked")
+		events, err := l.JobJournal(ctx, ids[0])
+		if err != nil || !slices.EqualFunc(events, want, func(e tasks.Event, kind string) bool { return e.Type == kind && e.JobID == ids[0] }) {
+			t.Fatalf("after %d events the journal is %v: %v", len(want), events, err)
+		}
+	}
+}
+
+func TestAWorkerNeverActsOnWhatItOnlyRemembers(t *testing.T) {
+	t.Parallel()
+	ctx := testkit.Context(t)
+	person, err := ledger.Open(ctx, testkit.Redis(t, "--appendonly", "no").Client())
+	must(t, err)
+	worker := person.Fenced(func() map[string]string { return nil })
+	ids, err := person.Add(ctx, newChat("p"))
+	must(t, err)
+	r, err := worker.Job(ctx, ids[0])
+	must(t, err)
+	for _, paused := range []bool{true, false} {
+		_, err := worker.Lane(ctx, r.Lane)
+		must(t, errors.Join(err, person.SetPaused(ctx, r.Lane, paused)))
+		if err := worker.Prepare(ctx, r, ledger.Attempt{NewChat: true}); errors.Is(err, ledger.ErrRefused) != paused {
+			t.Fatalf("with the lane paused %v since it was read: %v", paused, err)
+		}
+	}
+	must(t, person.Cancel(ctx, r.ID))
+	if _, err := worker.Dispatch(ctx, r); !errors.Is(err, ledger.ErrRefused) {
+		t.Fatalf("a cancelled job was dispatched: %v", err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -19,6 +20,8 @@ type tx struct {
 	now time.Time
 	// A migration leaves alone the times at which things were last changed.
 	migrating bool
+	// unread is why a reading failed whose caller goes on. The step is not taken.
+	unread error
 	// progress names the job, if all that the step does is take its round further.
 	progress string
 	// awaits, if set, returns once the step may be committed.
@@ -31,6 +34,9 @@ type tx struct {
 	conversations shelf[Conversation]
 	lanes         shelf[Lane]
 	batches       shelf[Batch]
+	tallies       shelf[Tally]
+	texts         shelf[texts]
+	replaced      shelf[[]Entry]
 
 	unissued []*Record // the jobs that need a task once the step is taken
 
@@ -44,18 +50,24 @@ func (l *Ledger) begin(ctx context.Context) *tx {
 		jobByID: map[string]*loadedJob{}, queues: map[string][]string{}, controls: map[string][]*Record{},
 		changedLanes: map[string]bool{}, changedBatches: map[string]bool{},
 		conversations: newShelf[Conversation](keys.Conversation), lanes: newShelf[Lane](keys.Lane), batches: newShelf[Batch](keys.Batch),
+		tallies: newShelf[Tally](keys.LaneTally), texts: newShelf[texts](keys.JobTexts), replaced: newShelf[[]Entry](keys.Replaced),
 	}
 }
 
 // step runs decide and takes the step that it gathers, deciding afresh whenever another writer came between.
 func (l *Ledger) step(ctx context.Context, name string, decide func(*tx) error) error {
-	for {
+	// What was only assumed is proved by a step that is taken, and by no other outcome.
+	for assumed := l.memory.Recall(); ; assumed = nil {
 		t := l.begin(ctx)
-		if err := t.gather(name, decide); err != nil || t.Empty() {
+		t.Assumed = assumed
+		if err := t.gather(name, decide); (err != nil || t.Empty()) && assumed == nil {
 			return err
+		} else if err != nil || t.Empty() {
+			continue
 		}
 		taken, err := t.Commit(name, l.leases())
 		if taken {
+			t.Teach(l.memory)
 			t.spendSeen()
 			l.issueAll(ctx, t.unissued)
 			t.tellAfter(name)
@@ -77,7 +89,7 @@ func (t *tx) gather(name string, decide func(*tx) error) error {
 	for i := 0; i < len(t.jobs) && err == nil; i++ {
 		err = t.saveJob(t.jobs[i])
 	}
-	if err != nil {
+	if err = cmp.Or(err, t.unread); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	if t.save(); t.awaits != nil {
@@ -88,9 +100,12 @@ func (t *tx) gather(name string, decide func(*tx) error) error {
 
 // save writes all but the jobs, and announces the step.
 func (t *tx) save() {
-	t.batches.save(t, func(string, *Batch, bool) {})
+	t.batches.save(t, nil)
+	t.tallies.save(t, nil)
+	t.texts.save(t, nil)
+	t.replaced.save(t, nil)
 	for name := range t.changedBatches {
-		t.Write("HSET", keys.Batch(name), "changed", t.now.Format(time.RFC3339Nano))
+		t.Set(keys.BatchChanged(name), t.now.Format(time.RFC3339Nano))
 	}
 	t.conversations.save(t, func(key string, c *Conversation, added bool) {
 		if !t.migrating {
@@ -101,6 +116,11 @@ func (t *tx) save() {
 		}
 	})
 	t.lanes.save(t, func(name string, _ *Lane, _ bool) { t.changedLanes[name] = true })
+	for _, job := range t.jobs {
+		if job.UpdatedAt.Equal(t.now) { // it was saved, and setting a string makes it last
+			t.expireControl(job.Record)
+		}
+	}
 	for name := range t.changedLanes {
 		// The lane of a stored job is listed already.
 		if !slices.ContainsFunc(t.jobs, func(job *loadedJob) bool { return job.was.lane == name }) {
@@ -115,7 +135,7 @@ type shelf[T any] struct {
 	key    func(string) string
 	names  []string
 	byName map[string]*T
-	read   map[string]string // the JSON of each as it was; none for one that was added
+	read   map[string]string // the stored form of each as it was; none for one that was added
 }
 
 func newShelf[T any](key func(string) string) shelf[T] {
@@ -131,27 +151,64 @@ func (s *shelf[T]) get(t *tx, name string) (*T, error) {
 	return s.byName[name], err
 }
 
+// edit is get for a caller that goes on whatever happens.
+func (s *shelf[T]) edit(t *tx, name string) *T {
+	value, err := s.get(t, name)
+	t.unread = cmp.Or(t.unread, err)
+	return cmp.Or(value, new(T))
+}
+
 // load does the reading for many calls of get at once.
 func (s *shelf[T]) load(t *tx, names ...string) error {
 	names = unloaded(names, s.byName)
-	docs, err := t.Docs(s.key, names)
-	for i := 0; i < len(docs) && err == nil; i++ {
+	stored, err := t.Values(keysOf(names, s.key))
+	for i := 0; i < len(stored) && err == nil; i++ {
 		value := new(T)
-		err = packed.Decode(docs[i].Text, value)
+		if err = packed.Decode(stored[i], value); stored[i] == "" {
+			stored[i] = packed.Encode(value)
+		}
 		s.add(names[i], value)
-		s.read[names[i]] = packed.JSON(value)
+		s.read[names[i]] = stored[i]
 	}
 	return err
 }
 
-// save stores those that have changed, each after a call of before.
+// save stores those that have changed, each after a call of before if there is one.
 func (s *shelf[T]) save(t *tx, before func(name string, value *T, added bool)) {
 	for _, name := range s.names {
-		if value, was := s.byName[name], s.read[name]; was == "" || packed.JSON(value) != was {
+		value, was, stored := s.byName[name], s.read[name], ""
+		if was != "" || before == nil {
+			if stored = packed.Encode(value); stored == was {
+				continue
+			}
+		}
+		if before != nil {
 			before(name, value, was == "")
-			t.Store(s.key(name), packed.Encode(value))
+			stored = packed.Encode(value)
+		}
+		t.Set(s.key(name), stored)
+	}
+}
+
+// keysOf builds, for each name, its key in each family.
+func keysOf(names []string, families ...func(string) string) []string {
+	all := make([]string, 0, len(names)*len(families))
+	for _, name := range names {
+		for _, key := range families {
+			all = append(all, key(name))
 		}
 	}
+	return all
+}
+
+// values reads the strings that keysOf names, at one instant.
+func (l *Ledger) values(ctx context.Context, names []string, families ...func(string) string) ([]string, error) {
+	keys := keysOf(names, families...)
+	values, err := step.ReadValues(ctx, l.rdb, keys)
+	if err == nil {
+		l.memory.Keep(keys, values)
+	}
+	return values, err
 }
 
 // unloaded returns, each once, the names that loaded lacks.

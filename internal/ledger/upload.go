@@ -84,7 +84,7 @@ func (l *Ledger) UploadIDs(ctx context.Context, prefix string) ([]string, error)
 // DeleteUpload deletes an upload. Jobs keep their own copies.
 func (l *Ledger) DeleteUpload(ctx context.Context, id string) error {
 	return l.step(ctx, "delete-upload", func(t *tx) error {
-		t.Write("DEL", keys.Upload(id))
+		t.Delete(keys.Upload(id))
 		t.Write("ZREM", keys.Uploads, id)
 		return nil
 	})

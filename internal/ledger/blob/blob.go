@@ -110,7 +110,7 @@ func Free(s *step.Step, sha, owner string) {
 func Drop(s *step.Step, sha string) { expire(s, sha, 0) }
 
 func expire(s *step.Step, sha string, after time.Duration) {
-	s.Write("FREE", keys.Blob(sha), s.Key(keys.BlobOwners(sha)), step.Seconds(after))
+	s.Write("FREE", keys.Blob(sha), keys.BlobOwners(sha), step.Seconds(after))
 }
 
 // Scrub deletes content that is only waiting to expire, such as the evidence of a hold that has cleared.

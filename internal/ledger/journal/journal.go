@@ -1,4 +1,4 @@
-// Package journal is the list of all events, and each job's own.
+// Package journal is the list of all events.
 package journal
 
 import (
@@ -20,11 +20,7 @@ const pageSize = 256
 
 // Append adds an event in a step.
 func Append(s *step.Step, e tasks.Event) {
-	stored := packed.Encode(e)
-	if e.JobID != "" {
-		s.Write("RPUSH", keys.JobJournal(e.JobID), stored)
-	}
-	s.Write("XADD", keys.Journal, "*", "event", stored)
+	s.Write("XADD", keys.Journal, "*", "event", packed.Encode(e))
 }
 
 // Reader reads events.
@@ -32,11 +28,6 @@ type Reader struct{ rdb redis.UniversalClient }
 
 // NewReader returns the reader of a Redis.
 func NewReader(rdb redis.UniversalClient) Reader { return Reader{rdb} }
-
-// JobJournal reads one job's events.
-func (r Reader) JobJournal(ctx context.Context, id string) ([]tasks.Event, error) {
-	return packed.List[tasks.Event](r.rdb.LRange(ctx, keys.JobJournal(id), 0, -1).Result())
-}
 
 // JournalEnd returns the cursor of the latest event.
 func (r Reader) JournalEnd(ctx context.Context) (string, error) {

@@ -29,7 +29,7 @@ func Rewrite(ctx context.Context, rdb redis.UniversalClient, before time.Time) e
 		if outcome == "overtaken" {
 			name, cursor = step.NewID(), ""
 			s := step.New(ctx, rdb)
-			s.Write("DEL", keys.JournalCopy)
+			s.Delete(keys.JournalCopy)
 			s.Write("HSET", keys.Meta, "rewrite", name)
 			_, err = s.Commit("rewrite", nil)
 		}

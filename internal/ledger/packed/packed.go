@@ -1,39 +1,36 @@
-// Package packed is the form in which the ledger stores its records: JSON in which the phrases that nearly every
-// record has take two bytes each. Texts stay as they are, and plain JSON reads as itself.
+// Package packed is the form in which the ledger stores its records: JSON without zero values, in which the ledger's
+// own words, its times, hashes and UUIDs, and any short string that comes again take a few bytes each. Texts stay as
+// they are, and plain JSON reads as itself.
 package packed
 
 import (
 	"encoding/json"
 	"fmt"
-	"strings"
+	"sync"
+
+	fastjson "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 )
 
-// phrases are stored by their places in this list, so it may only grow at its end. Of two that start alike, the
-// longer comes first.
-var phrases = []string{
-	// of an event
-	`{"time":"`, `Z","type":"`, `","lane":"default`, `","lane":"`, `","job_id":"`, `","round_id":"`,
-	`","status":"pending"`, `","status":"running"`, `","status":"done"`,
-	// of a job
-	`{"id":"`, `","key":"`, `","batch":"`, `","kind":"prompt`, `,"code":"","message":"","next":"","must_act":false`, `,"conversation_id":"`,
-	`","alias":"`, `","prompt_sha256":"`, `","answer":"`, `","proof":"`, `","model_requested":"`, `","model_observed":"`, `","rounds":[`,
-	`","state":"accepted"`, `","message_id":"`, `","attested_by":"`, `","started_at":`, `Z","dispatched_at":"`, `Z","accepted_at":"`, `Z","ended_at":"`,
-	`,"created_at":"`, `Z","updated_at":"`, `,"held_at":null`, `,"thread":"`, `,"attempt":`, `{"turn":`, `{"message_id":"`, `","turn_id":"`, `","digest":"`,
-	// of a conversation, a turn and a key
-	`","url":"`, `","first_job":"`, `","turns":`, `,"abandoned":false`, `,"last":`, `,"last_answer":"`, `,"answer_id":"`, `","prompt":"`, `{"job":"`,
-	`","target":{"New":true,"Alias":"","Name":"","ID":"","URL":""}`, `","variant":"`,
+// options keep the meaning that encoding/json gives to tags and values. This package decodes three times as fast.
+var options = fastjson.JoinOptions(
+	fastjson.OmitZeroStructFields(true), fastjson.Deterministic(true), fastjson.FormatNilSliceAsNull(true),
+	jsonv1.OmitEmptyWithLegacySemantics(true), jsonv1.FormatDurationAsNano(true),
+	jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true),
+)
+
+var buffers = sync.Pool{New: func() any { return new(buffer) }}
+
+type buffer struct{ plain, packed []byte }
+
+func (b *buffer) Write(p []byte) (int, error) {
+	b.plain = append(b.plain, p...)
+	return len(p), nil
 }
 
-var packer, unpacker = func() (*strings.Replacer, *strings.Replacer) {
-	var pack, unpack []string
-	for i, phrase := range phrases {
-		code := string([]byte{1, '0' + byte(i)}) // JSON has no raw control character
-		pack, unpack = append(pack, phrase, code), append(unpack, code, phrase)
-	}
-	return strings.NewReplacer(pack...), strings.NewReplacer(unpack...)
-}()
-
-// JSON is for the ledger's own types, all of which can be marshalled.
+// JSON is the plain form of one of the ledger's own types, all of which can be marshalled. Hashes of it are stored,
+// so it never changes.
 func JSON(v any) string {
 	data, err := json.Marshal(v)
 	if err != nil {
@@ -42,18 +39,28 @@ func JSON(v any) string {
 	return string(data)
 }
 
-// Pack shortens JSON.
-func Pack(plain string) string { return packer.Replace(plain) }
-
-// Encode returns the stored form of v.
-func Encode(v any) string { return Pack(JSON(v)) }
+// Encode returns the stored form of one of the ledger's own types. Equal values have equal forms.
+func Encode(v any) string {
+	b := buffers.Get().(*buffer)
+	defer buffers.Put(b)
+	b.plain = b.plain[:0]
+	if err := fastjson.MarshalWrite(b, v, options); err != nil {
+		panic(err)
+	}
+	b.packed = pack(b.packed[:0], b.plain)
+	return string(b.packed)
+}
 
 // Decode reads a stored form into v. An empty one leaves v alone.
 func Decode(stored string, v any) error {
 	if stored == "" {
 		return nil
 	}
-	if err := json.Unmarshal([]byte(unpacker.Replace(stored)), v); err != nil {
+	b := buffers.Get().(*buffer)
+	defer buffers.Put(b)
+	b.packed = append(b.packed[:0], stored...)
+	b.plain = unpack(b.plain[:0], b.packed)
+	if err := fastjson.Unmarshal(b.plain, v, options); err != nil {
 		return fmt.Errorf("decode a record of the ledger: %w", err)
 	}
 	return nil

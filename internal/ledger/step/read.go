@@ -68,36 +68,34 @@ func (s *Step) know(key, field, value string) {
 	s.Fields[key][field] = value
 }
 
-// Doc is a hash that holds a document. All of it is empty if there is none.
-type Doc struct {
-	Rev  string // changes with Text
-	Seq  string // a job's place in the order of all
-	Text string
-}
-
-// ReadDocs reads the documents with these names, and guards nothing.
-func ReadDocs(ctx context.Context, rdb redis.UniversalClient, key func(string) string, names []string) ([]Doc, error) {
-	values, err := ReadEach(ctx, rdb, names, func(pipe redis.Pipeliner, name string) *redis.SliceCmd {
-		return pipe.HMGet(ctx, key(name), "rev", "seq", "doc")
-	})
-	docs := make([]Doc, len(values))
-	for i, v := range values {
-		docs[i] = Doc{Text(v[0]), Text(v[1]), Text(v[2])}
+// ReadValues reads strings at one instant, and guards nothing. Absent is "".
+func ReadValues(ctx context.Context, rdb redis.UniversalClient, keys []string) ([]string, error) {
+	if len(keys) == 0 {
+		return nil, nil
 	}
-	return docs, err
-}
-
-// Docs reads documents, and guards their revisions.
-func (s *Step) Docs(key func(string) string, names []string) ([]Doc, error) {
-	docs, err := ReadDocs(s.ctx, s.rdb, key, names)
-	for i, doc := range docs {
-		s.Guard(key(names[i]), "rev", doc.Rev)
+	read, err := rdb.MGet(ctx, keys...).Result()
+	if err != nil {
+		return nil, fmt.Errorf("read the ledger: %w", err)
 	}
-	return docs, err
+	values := make([]string, len(read))
+	for i, value := range read {
+		values[i] = Text(value)
+	}
+	return values, nil
 }
 
-// Store writes a document, and more fields of its hash. The revision is random, so that it cannot come round
-// again after a backup is restored.
-func (s *Step) Store(key, text string, more ...any) {
-	s.Write("HSET", key, append([]any{"rev", NewID(), "doc", text}, more...)...)
+// Values reads and guards strings. It asks Redis unless all are among those that the step assumes.
+func (s *Step) Values(keys []string) (values []string, err error) {
+	for _, key := range keys {
+		if value, known := s.Assumed[key]; known {
+			values = append(values, value)
+		}
+	}
+	if len(values) < len(keys) {
+		values, err = ReadValues(s.ctx, s.rdb, keys)
+	}
+	for i, value := range values {
+		s.GuardValue(keys[i], value)
+	}
+	return values, err
 }

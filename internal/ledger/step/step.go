@@ -3,6 +3,7 @@
 package step
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	_ "embed"
@@ -37,17 +38,24 @@ type Step struct {
 	// Fields is what the step takes hashes to hold, by key and field: what it has read, or has set.
 	Fields map[string]map[string]string
 
+	// Assumed is what it takes some strings to be without reading them.
+	Assumed map[string]string
+
 	ctx            context.Context
 	rdb            redis.UniversalClient
-	keys           []string
-	index          map[string]int
+	guarded, set   values
 	checks, writes operations
 	draws          Drawn
 }
 
+// values are strings with their keys.
+type values struct{ keys, texts []string }
+
+func (v *values) add(key, text string) { v.keys, v.texts = append(v.keys, key), append(v.texts, text) }
+
 // New begins a step.
 func New(ctx context.Context, rdb redis.UniversalClient) *Step {
-	return &Step{ctx: ctx, rdb: rdb, Fields: map[string]map[string]string{}, index: map[string]int{}}
+	return &Step{ctx: ctx, rdb: rdb, Fields: map[string]map[string]string{}}
 }
 
 // NewID returns 70 random bits that are easy to type and safe in any name.
@@ -56,7 +64,7 @@ func NewID() string { return strings.ToLower(rand.Text()[:14]) }
 // Seconds is a duration as EXPIRE takes it.
 func Seconds(d time.Duration) string { return strconv.Itoa(int(d.Seconds())) }
 
-// Drawn stands, in a write, for one of the sequence numbers that the step draws, counted from 1.
+// Drawn stands, as a score of ZADD, for one of the sequence numbers that the step draws, counted from 1.
 type Drawn int
 
 // MarshalBinary is how go-redis sends it.
@@ -68,39 +76,61 @@ func (s *Step) Draw() Drawn {
 	return s.draws
 }
 
-// Key returns the script's index of a key.
-func (s *Step) Key(name string) int {
-	if s.index[name] == 0 {
-		s.keys = append(s.keys, name)
-		s.index[name] = len(s.keys)
-	}
-	return s.index[name]
-}
+// GuardValue lets the step be taken only while a string has a value. Absent is "".
+func (s *Step) GuardValue(key, value string) { s.guarded.add(key, value) }
 
-// Guard lets the step be taken only while a hash's field has a value. Absent is "".
-func (s *Step) Guard(key, field, value string) { s.checks.add("GUARD", s.Key(key), field, value) }
+// Guard is GuardValue for a hash's field.
+func (s *Step) Guard(key, field, value string) { s.checks.add("GUARD", key, field, value) }
 
 // GuardAbsent lets the step be taken only while a key does not exist.
-func (s *Step) GuardAbsent(key string) { s.checks.add("ABSENT", s.Key(key)) }
+func (s *Step) GuardAbsent(key string) { s.checks.add("ABSENT", "", key) }
+
+// Set writes a string. A step does not both set and delete one.
+func (s *Step) Set(key, value string) {
+	s.set.add(key, value)
+	s.writes.add("MSET", "", key, value)
+}
+
+// SetNumbered writes a string that starts with a drawn number.
+func (s *Step) SetNumbered(key string, n Drawn, rest string) {
+	s.writes.add("NUMBERED", "", key, int(n), rest)
+}
+
+// Delete removes a key of any type.
+func (s *Step) Delete(key string) {
+	s.set.add(key, "")
+	s.writes.add("DEL", "", key)
+}
 
 // Write adds one of Redis's commands, or of step.lua's.
-func (s *Step) Write(cmd, key string, args ...any) { s.writes.add(cmd, s.Key(key), args...) }
+func (s *Step) Write(cmd, key string, args ...any) { s.writes.add(cmd, key, args...) }
 
 // Empty reports whether the step would write nothing.
 func (s *Step) Empty() bool { return len(s.writes.list) == 0 }
 
+// Teach tells a memory the strings as a step that was taken has left them.
+func (s *Step) Teach(m *Memory) {
+	for _, v := range []values{s.guarded, s.set} {
+		m.Keep(v.keys, v.texts)
+	}
+}
+
 // Commit takes the step, or reports false if another writer has come between. Each lease must hold its value.
 func (s *Step) Commit(name string, leases map[string]string) (taken bool, err error) {
 	crashpoint.At("before:" + name)
-	once := &operation{cmd: "ONCE", key: s.Key(keys.Step(NewID())), args: []any{Seconds(replayWindow)}}
+	var held values
 	for key, value := range leases {
-		once.args = append(once.args, s.Key(key), value)
+		held.add(key, value)
 	}
-	ops := append([]*operation{once}, s.checks.list...)
 	if s.draws > 0 {
-		ops = append(ops, &operation{cmd: "DRAW", key: s.Key(keys.Sequence), args: []any{int(s.draws)}})
+		s.checks.add("DRAW", keys.Sequence, int(s.draws))
 	}
-	outcome, err := script.Run(s.ctx, s.rdb, s.keys, flatten(append(ops, s.writes.list...))...).Text()
+	args := make([]any, 0, 3+2*(len(leases)+len(s.guarded.keys))+s.checks.size+s.writes.size)
+	args = append(args, Seconds(replayWindow), len(leases), len(leases)+len(s.guarded.keys))
+	for _, text := range slices.Concat(held.keys, s.guarded.keys, held.texts, s.guarded.texts) {
+		args = append(args, text)
+	}
+	outcome, err := script.Run(s.ctx, s.rdb, []string{keys.Step(NewID()), keys.Meta}, s.writes.appendTo(s.checks.appendTo(args))...).Text()
 	switch _, refused := errors.AsType[redis.Error](err); {
 	case refused:
 		return false, fmt.Errorf("%s: %w", name, redisconn.Explain(err))
@@ -117,35 +147,46 @@ func (s *Step) Commit(name string, leases map[string]string) (taken bool, err er
 // operation is one check or write, as step.lua reads it.
 type operation struct {
 	cmd   string
-	key   int
-	drawn int // the place of the first argument that is Drawn, or 0
-	args  []any
+	drawn int   // 2 if its scores, from the second argument on, are Drawn, and otherwise 0
+	args  []any // with the key
 }
 
 type operations struct {
 	list   []*operation
-	latest map[int]*operation // on each key
+	latest map[string]*operation // on each key or, of a command on many, by its name
+	size   int                   // at least how many arguments the script gets for them
 }
 
 // add joins a command to the one before it on its key, where one command with all their arguments does the same.
-func (o *operations) add(cmd string, key int, args ...any) {
-	drawn := 1 + slices.IndexFunc(args, func(arg any) bool { _, is := arg.(Drawn); return is })
-	if last := o.latest[key]; last != nil && last.cmd == cmd && last.drawn == drawn && drawn <= 1 && len(last.args) < argumentLimit &&
-		slices.Contains([]string{"GUARD", "HSET", "HDEL", "ZADD", "ZREM", "RPUSH"}, cmd) && (cmd != "ZADD" || len(args)%2+len(last.args)%2 == 0) { // an odd one has an option
+// A command on many keys has them among its arguments.
+func (o *operations) add(cmd, key string, args ...any) {
+	o.size += len(args)
+	drawn := 0
+	if slices.ContainsFunc(args, func(arg any) bool { _, is := arg.(Drawn); return is }) {
+		drawn = 2
+	}
+	joins := key == "" || cmd == "GUARD" || cmd == "HSET" || cmd == "HDEL" || cmd == "ZREM" || cmd == "RPUSH" || cmd == "ZADD" && len(args) == 2 // a third is an option
+	name, last := cmp.Or(key, cmd), o.latest[cmp.Or(key, cmd)]
+	if joins && last != nil && last.cmd == cmd && last.drawn == drawn && len(last.args) < argumentLimit {
 		last.args = append(last.args, args...)
 		return
 	}
-	if o.latest == nil {
-		o.latest = map[int]*operation{}
+	op := &operation{cmd: cmd, drawn: drawn, args: make([]any, 0, 1+len(args))}
+	if key != "" {
+		op.args = append(op.args, key)
 	}
-	o.latest[key] = &operation{cmd, key, drawn, args}
-	o.list = append(o.list, o.latest[key])
+	op.args, o.list, o.size = append(op.args, args...), append(o.list, op), o.size+4
+	if o.latest == nil {
+		o.latest = map[string]*operation{}
+	}
+	if o.latest[name] = op; !joins {
+		delete(o.latest, name)
+	}
 }
 
-func flatten(ops []*operation) []any {
-	args := make([]any, 0, 8*len(ops))
-	for _, op := range ops {
-		args = append(append(args, len(op.args), op.drawn, op.cmd, op.key), op.args...)
+func (o *operations) appendTo(args []any) []any {
+	for _, op := range o.list {
+		args = append(append(args, len(op.args), op.drawn, op.cmd), op.args...)
 	}
 	return args
 }

@@ -1,62 +1,73 @@
 -- Takes one step of the ledger: every check, then every write, or nothing.
--- ARGV is a list of operations, ONCE first and then the other checks. Each is
---   COUNT DRAWN COMMAND KEY ARGUMENT...
--- COUNT counts its arguments, and KEY is an index into KEYS. Unless DRAWN is 0, the argument at that
--- place, and every second after it, says which of the drawn numbers it becomes. COMMAND is Redis's, or:
---   ONCE seconds [lease value]...  the key marks the step as taken for so long; each KEYS[lease] must hold its value
---   GUARD [field value]...         each field of the hash must hold its value; "" stands for absent
---   ABSENT                         the key must not exist
---   DRAW count                     draws so many numbers from the counter at the key
---   FREE owners seconds            lets the blob at the key expire, unless the set at KEYS[owners] exists
+-- KEYS[1] marks the step as taken. KEYS[2] is a key that exists, so that a Cluster puts the step off while it moves the ledger.
+-- ARGV is how many seconds the mark lasts, then how many leases and how many strings in all must have a value, their
+-- keys, and those values. "" stands for absent. The rest is a list of operations, the checks first. Each is
+--   COUNT DRAWN COMMAND ARGUMENT...
+-- COUNT counts its arguments. Unless DRAWN is 0, the argument at that place, and every second after it, says which of
+-- the drawn numbers it becomes. COMMAND is Redis's, or:
+--   GUARD key [field value]...   each field of the hash must hold its value
+--   ABSENT key...                none of the keys may exist
+--   DRAW key count               draws so many numbers from the counter in that hash
+--   NUMBERED [key drawn text]... sets each string to a drawn number and a text
+--   FREE key owners seconds      lets the blob expire, unless the set of its owners exists
 -- Returns "taken" (also on a replay), "fenced" or "conflict".
-local call, base = redis.call, nil
-local at, size = 1, #ARGV
-while at < size do
-  local command, key = ARGV[at + 2], KEYS[ARGV[at + 3] + 0]
-  local first, last = at + 4, at + 3 + ARGV[at]
-  if command == 'ONCE' then
-    local names = { key }
-    for i = first + 1, last, 2 do
-      names[#names + 1] = KEYS[ARGV[i] + 0]
-    end
-    local values = call('MGET', unpack(names))
-    if values[1] then
+-- luacheck: ignore 122
+local call, ARGV, drawn = redis.call, ARGV, {}
+local leases, strings = tonumber(ARGV[2]), tonumber(ARGV[3])
+ARGV[3] = KEYS[1]
+for from = 3, 3 + strings, 2000 do -- Lua unpacks at most 8,000 values
+  for n, value in ipairs(call('MGET', unpack(ARGV, from, math.min(from + 1999, 3 + strings)))) do
+    local at = from + n - 1
+    if at == 3 and value then
       return 'taken'
+    elseif at > 3 and (value or '') ~= ARGV[at + strings] then
+      return at <= 3 + leases and 'fenced' or 'conflict'
     end
-    for n = 2, #names do
-      if values[n] ~= ARGV[first + 2 * n - 2] then
-        return 'fenced'
-      end
-    end
-  elseif command == 'GUARD' then
+  end
+end
+
+local at, size = 4 + 2 * strings, #ARGV
+while at < size do
+  local command, first, last = ARGV[at + 2], at + 3, at + 2 + ARGV[at]
+  if command == 'GUARD' then
     local names = {}
-    for i = first, last, 2 do
+    for i = first + 1, last, 2 do
       names[#names + 1] = ARGV[i]
     end
-    for n, value in ipairs(call('HMGET', key, unpack(names))) do
-      if (value or '') ~= ARGV[first + 2 * n - 1] then
+    for n, value in ipairs(call('HMGET', ARGV[first], unpack(names))) do
+      if (value or '') ~= ARGV[first + 2 * n] then
         return 'conflict'
       end
     end
   elseif command == 'ABSENT' then
-    if call('EXISTS', key) == 1 then
+    if call('EXISTS', unpack(ARGV, first, last)) > 0 then
       return 'conflict'
     end
   elseif command == 'DRAW' then
-    base = call('INCRBY', key, ARGV[first]) - ARGV[first]
+    local base = call('HINCRBY', ARGV[first], 'last', ARGV[last]) - ARGV[last]
+    for n = 1, tonumber(ARGV[last]) do
+      drawn[string.format('%d', n)] = string.format('%d', base + n)
+    end
+  elseif command == 'NUMBERED' then
+    local sets = {}
+    for i = first, last, 3 do
+      sets[#sets + 1] = ARGV[i]
+      sets[#sets + 1] = drawn[ARGV[i + 1]] .. ARGV[i + 2]
+    end
+    call('MSET', unpack(sets))
   elseif command == 'FREE' then
-    if call('EXISTS', KEYS[ARGV[first] + 0]) == 0 then
-      call('EXPIRE', key, ARGV[last])
+    if call('EXISTS', ARGV[first + 1]) == 0 then
+      call('EXPIRE', ARGV[first], ARGV[last])
     end
   else
     if ARGV[at + 1] ~= '0' then
-      for i = at + 3 + ARGV[at + 1], last, 2 do
-        ARGV[i] = string.format('%d', base + ARGV[i]) -- luacheck: ignore 122
+      for i = first - 1 + ARGV[at + 1], last, 2 do
+        ARGV[i] = drawn[ARGV[i]]
       end
     end
-    call(command, key, unpack(ARGV, first, last))
+    call(unpack(ARGV, at + 2, last))
   end
   at = last + 1
 end
-call('SET', KEYS[ARGV[4] + 0], '', 'EX', ARGV[5])
+call('SET', KEYS[1], '', 'EX', ARGV[1])
 return 'taken'

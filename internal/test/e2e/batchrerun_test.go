@@ -217,7 +217,7 @@ func TestCommandThatServesItselfRefusesAMistypedLane(t *testing.T) {
 	w := byHand(t)
 	setup := fmt.Sprintf(`{"setup": {"cdp": %q}}`, w.Env["CHATBOT_CDP_URL"])
 	w.Enqueue("first")
-	w.Must(w.Redis.Client().HSet(w.Ctx, keys.Lane(tasks.DefaultLane), "doc", setup).Err())
+	w.Must(w.Redis.Client().Set(w.Ctx, keys.Lane(tasks.DefaultLane), setup, 0).Err())
 	for _, command := range [][]string{{"ask", "hi"}, {"CHATBOT_CDP_URL=", "ask", "hi"}, {"sync", "-c", "current"}} {
 		wantContains(t, w.Exits(2, append(command, "--lane", "wrok2")...).Stderr, `no worker has ever served lane "wrok2"`)
 	}

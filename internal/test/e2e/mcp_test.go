@@ -128,9 +128,9 @@ func TestMCPMergesOnlyRetriesAndAttachesOnlyAllowedFiles(t *testing.T) {
 		wantEqual(t, "a retry of the second", again(), second)
 
 		r.OK("skip", second)
-		rdb, key := r.Redis.Client(), keys.Job(second)
-		aged := regexp.MustCompile(`"finished_at":"\d+`).ReplaceAllString(rdb.HGet(r.Ctx, key, "doc").Val(), `"finished_at":"2004`)
-		r.Must(rdb.HSet(r.Ctx, key, "doc", aged).Err())
+		r.EditRecord(keys.Job(second), func(job string) string {
+			return regexp.MustCompile(`"finished_at":"\d+`).ReplaceAllString(job, `"finished_at":"2004`)
+		})
 		wantEqual(t, "a new job long after", again() != second, true)
 	}
 }

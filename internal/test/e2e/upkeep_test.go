@@ -19,13 +19,13 @@ func TestErrorThatLastsHoldsItsJobUntilItEnds(t *testing.T) {
 	r.Worker()
 	r.OK("pause")
 	id, rdb := start(r, "", "prompt"), r.Redis.Client()
-	whole := rdb.HGet(r.Ctx, keys.Conversation(id), "doc").Val()
-	r.Must(rdb.HSet(r.Ctx, keys.Conversation(id), "doc", "{").Err())
+	whole := rdb.Get(r.Ctx, keys.Conversation(id)).Val()
+	r.Must(rdb.Set(r.Ctx, keys.Conversation(id), "{", 0).Err())
 	r.OK("resume")
 	wantContains(t, r.Held(id, tasks.CodeWorkerError).Message, "decode a record")
 	r.WantSends()
 
-	r.Must(rdb.HSet(r.Ctx, keys.Conversation(id), "doc", whole).Err())
+	r.Must(rdb.Set(r.Ctx, keys.Conversation(id), whole, 0).Err())
 	r.Done(id)
 	r.WantSends("prompt")
 }

@@ -34,9 +34,7 @@ func TestRecordSample(t *testing.T) {
 	useEverything(r)
 	rdb := r.Redis.Client()
 	for _, key := range append(rdb.Keys(r.Ctx, keys.Job("*")).Val(), keys.Lane(tasks.DefaultLane), keys.Batch("rows")) {
-		if doc := rdb.HGet(r.Ctx, key, "doc").Val(); strings.Contains(doc, r.Home) {
-			r.Must(rdb.HSet(r.Ctx, key, "doc", strings.ReplaceAll(doc, r.Home, "~")).Err())
-		}
+		r.EditRecord(key, func(record string) string { return strings.ReplaceAll(record, r.Home, "~") })
 	}
 
 	all := []printed{{Command: []string{"jobs"}}, {Command: []string{"conversations"}}, {Command: []string{"journal"}},

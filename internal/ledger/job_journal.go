@@ -1,0 +1,56 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"cbq/internal/keys"
+	"cbq/internal/ledger/journal"
+	"cbq/internal/ledger/packed"
+	"cbq/tasks"
+)
+
+// eventsKept is how many events a record holds before they move to the job's list. Most jobs never have one.
+const eventsKept = 10
+
+// journal adds an event to the journal, and to the job's own.
+func (t *tx) journal(r *Record, event, message string) {
+	e := tasks.Event{Time: t.now, Type: event, Lane: r.Lane, JobID: r.ID, Status: r.Status, Code: r.Code, Message: message}
+	if n := len(r.Rounds); n > 0 && (r.Rounds[n-1].EndedAt == nil || r.Rounds[n-1].EndedAt.Equal(t.now)) {
+		e.RoundID = r.Rounds[n-1].ID
+	}
+	if r.Limit.Active {
+		e.ResumeAt = new(r.Limit.Until)
+	}
+	journal.Append(t.Step, e)
+	if len(r.Events) == eventsKept {
+		for _, earlier := range r.Events {
+			t.Write("RPUSH", keys.JobJournal(r.ID), packed.Encode(earlier))
+		}
+		r.Events = nil
+	}
+	e.JobID = ""
+	r.Events = append(r.Events, e)
+}
+
+func (t *tx) journalLane(lane, event, message string) {
+	journal.Append(t.Step, tasks.Event{Time: t.now, Type: event, Lane: lane, Message: message})
+}
+
+// JobJournal reads one job's events. A job that the ledger lacks has none.
+func (l *Ledger) JobJournal(ctx context.Context, id string) ([]tasks.Event, error) {
+	found, errRecord := l.records(ctx, []string{id})
+	events, err := packed.List[tasks.Event](l.rdb.LRange(ctx, keys.JobJournal(id), 0, -1).Result())
+	for _, r := range found { // its events may have moved to the list between the reads
+		if len(r.Events) > 0 && !slices.ContainsFunc(events, func(e tasks.Event) bool {
+			return e.Time.Equal(r.Events[0].Time) && e.Type == r.Events[0].Type && e.Message == r.Events[0].Message
+		}) {
+			events = append(events, r.Events...)
+		}
+	}
+	for i := range events {
+		events[i].JobID = id
+	}
+	return events, errors.Join(errRecord, err)
+}
