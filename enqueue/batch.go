@@ -23,7 +23,7 @@ const MaxBatchRows = 1_000_000
 
 // A step of the ledger holds Redis up, so it takes no more than this.
 const (
-	groupRows  = 200
+	groupRows  = 256
 	groupBytes = 4 << 20
 )
 
@@ -40,6 +40,8 @@ const (
 type Batch struct {
 	Name string
 	Rows []Row
+	// List has the rows that follow those, and suits a long file better.
+	List List
 	// File is the absolute path from which the rows were read, or Stream. The batch then becomes exactly these
 	// rows, and the unsent jobs of any others are withdrawn. Without it the rows join those that the batch has.
 	File string
@@ -129,9 +131,9 @@ func (b Batch) keys(attached gathered) ([]string, error) {
 	switch {
 	case b.Name == "":
 		return nil, refusef("the batch has no name")
-	case len(b.Rows) == 0:
+	case b.List.Len() == 0:
 		return nil, refusef("the batch has no rows")
-	case len(b.Rows) > MaxBatchRows:
+	case b.List.Len() > MaxBatchRows:
 		return nil, refusef("the batch has more rows than the limit of %d", MaxBatchRows)
 	case b.Limit < 0 || b.Limit > 0 && b.File == "":
 		return nil, refusef("a limit is a number of rows of a file")
@@ -141,9 +143,9 @@ func (b Batch) keys(attached gathered) ([]string, error) {
 	if err := checkName("batch's name", b.Name, maxAliasBytes); err != nil {
 		return nil, err
 	}
-	keyOf, keys := ledger.RowKeys(b.Name), make([]string, len(b.Rows))
+	keyOf, keys := ledger.RowKeys(b.Name), make([]string, b.List.Len())
 	mentioned := map[string]bool{}
-	for i, row := range b.Rows {
+	for i, row := range b.List.All() {
 		_, err := row.preview(attached)
 		err = cmp.Or(err, checkName("id", row.ID, maxKeyBytes))
 		if row.Conversation == "" && row.Alias != "" && mentioned[row.Alias] {
@@ -151,10 +153,10 @@ func (b Batch) keys(attached gathered) ([]string, error) {
 		}
 		mentioned[row.Alias], mentioned[row.Conversation] = true, true
 		var repeated bool
-		if keys[i], repeated = keyOf(row.ID, lineEnds.Replace(row.Prompt), row.Variant); repeated && (b.Then == nil || i < len(b.Rows)-1) {
+		if keys[i], repeated = keyOf(row.ID, withLF(row.Prompt), row.Variant); repeated && (b.Then == nil || i < b.List.Len()-1) {
 			err = refusef("the id %q is also that of an earlier row", row.ID)
 		}
-		if b.Then != nil && i == len(b.Rows)-1 {
+		if b.Then != nil && i == b.List.Len()-1 {
 			keys[i] = b.thenKey(keys[:i])
 		}
 		if row.Key != "" || row.Input != nil && !json.Valid(row.Input) {
@@ -176,7 +178,7 @@ func (c *Client) EnqueueBatch(ctx context.Context, b Batch) ([]Receipt, error) {
 // RunBatch checks every row, and then adds those that the ledger lacks, in order. A refusal that names a row is
 // a *RowError. If it fails midway it returns the receipts so far, and can be called again.
 func (c *Client) RunBatch(ctx context.Context, b Batch) (report Report, err error) {
-	rows := len(b.Rows)
+	rows := len(b.Rows) + b.List.Len()
 	b, links, err := b.link()
 	if err == nil {
 		report, err = c.runLinked(ctx, b, links)
@@ -194,9 +196,9 @@ func (c *Client) runLinked(ctx context.Context, b Batch, links links) (Report, e
 		return Report{}, err
 	}
 	a := &adding{Batch: b, keys: keys, attached: attached, files: map[string]tasks.File{}, ids: make([]string, len(keys))}
-	for i, row := range b.Rows {
+	for i, row := range b.List.rows {
 		a.ids[i] = ledger.NewID()
-		if err := a.fingerprint(row.Attachments); err != nil {
+		if err := a.fingerprint(row.rest.Attachments); err != nil {
 			return Report{}, &RowError{i, err}
 		}
 	}
@@ -260,10 +262,10 @@ func (c *Client) rehearse(ctx context.Context, a *adding, run *ledger.Run) ([]le
 		return nil, err
 	}
 	checked := map[[2]string]bool{}
-	for i, row := range a.Rows {
-		if where := [2]string{row.Lane, row.Pool}; a.ServedOnly && placed[i].New && !checked[where] {
+	for i, row := range a.List.rows {
+		if where := [2]string{row.rest.Lane, row.rest.Pool}; a.ServedOnly && placed[i].New && !checked[where] {
 			checked[where] = true
-			if err := c.CheckServed(ctx, row.Request); errors.Is(err, ErrRefused) {
+			if err := c.CheckServed(ctx, row.rest.Request); errors.Is(err, ErrRefused) {
 				return nil, &RowError{i, err}
 			} else if err != nil {
 				return nil, err
@@ -289,7 +291,7 @@ func (a *adding) describe(was *ledger.Batch) ledger.Batch {
 		return next
 	}
 	hash := sha256.New()
-	for i, row := range a.Rows {
+	for i, row := range a.List.All() {
 		parts := []string{a.keys[i], row.Prompt, string(row.Input), row.Conversation, row.Alias, row.Project, row.Model, row.Lane, row.Pool, row.settings()}
 		for _, upload := range a.attached.uploads(row.Attachments) {
 			parts = append(parts, upload.Name, a.files[upload.key].SHA256)
@@ -301,7 +303,7 @@ func (a *adding) describe(was *ledger.Batch) ledger.Batch {
 	}
 	hashes := a.promptHashes()
 	next.File, next.Host, next.Content, next.Sample = a.File, hostname(), hex.EncodeToString(hash.Sum(nil)), slices.Clone(hashes[:min(len(hashes), sampleSize)])
-	next.Part, next.Hash, next.Limit, next.Rows = a.Part, fileHash(a.File), int64(a.Limit), int64(len(a.Rows))
+	next.Part, next.Hash, next.Limit, next.Rows = a.Part, fileHash(a.File), int64(a.Limit), int64(a.List.Len())
 	return next
 }
 
@@ -317,11 +319,11 @@ func (a *adding) fingerprint(paths []string) (err error) {
 // storeFiles stores the files of the new rows, each once.
 func (c *Client) storeFiles(ctx context.Context, a *adding, rehearsed []ledger.Placed) error {
 	stored := map[string]bool{}
-	for i, row := range a.Rows {
+	for i, row := range a.List.rows {
 		if !rehearsed[i].New {
 			continue
 		}
-		for _, upload := range a.attached.uploads(row.Attachments) {
+		for _, upload := range a.attached.uploads(row.rest.Attachments) {
 			if !stored[upload.key] {
 				file, err := c.store(ctx, upload)
 				if err != nil {
@@ -335,11 +337,12 @@ func (c *Client) storeFiles(ctx context.Context, a *adding, rehearsed []ledger.P
 }
 
 func (a *adding) groups(yield func([]ledger.Spec) bool) {
+	var rooms [ledger.GroupsInHand + 1][]ledger.Spec // each is used again and again, since specs are large
 	var group []ledger.Spec
-	size := 0
-	for n := range a.Rows {
+	size, turn := 0, 0
+	for n := range a.List.Len() {
 		i := a.links.row(n)
-		row := a.Rows[i]
+		row := a.List.At(i)
 		spec, _ := row.spec() // the rows have been checked
 		for _, upload := range a.attached.uploads(row.Attachments) {
 			spec.Attachments = append(spec.Attachments, a.files[upload.key])
@@ -348,11 +351,12 @@ func (a *adding) groups(yield func([]ledger.Spec) bool) {
 		spec.Row = &ledger.Row{ID: row.ID, Input: row.Input, Variant: row.Variant, Settings: row.settings(), Place: int64(i)}
 		a.links.describe(spec.Row)
 		group, size = append(group, spec), size+len(row.Prompt)+len(row.Input)+len(spec.Schema)
-		if len(group) == groupRows || size > groupBytes || n == len(a.Rows)-1 {
+		if len(group) == groupRows || size > groupBytes || n == a.List.Len()-1 {
 			if !yield(group) {
 				return
 			}
-			group, size = make([]ledger.Spec, 0, len(group)), 0
+			rooms[turn], turn = group, (turn+1)%len(rooms)
+			group, size = rooms[turn][:0], 0
 		}
 	}
 }

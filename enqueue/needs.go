@@ -68,33 +68,38 @@ type links struct {
 
 // link returns the batch with its Then as one more row, and with each need of a row named by itself.
 func (b Batch) link() (_ Batch, l links, err error) {
-	if l.then = b.Then != nil && len(b.Rows) > 0; !l.then && !slices.ContainsFunc(b.Rows, func(row Row) bool { return len(row.Needs) > 0 }) {
+	b.Rows, b.List = nil, b.all()
+	if l.then = b.Then != nil && b.List.Len() > 0; !l.then && !slices.ContainsFunc(b.List.rows, func(row listed) bool { return len(row.rest.Needs) > 0 }) {
 		return b, l, nil
 	}
 	places := map[string]int64{}
-	for i, row := range b.Rows {
-		if row.ID != "" {
-			places[row.ID] = int64(i)
+	for i, row := range b.List.rows {
+		if row.id != "" {
+			places[row.id] = int64(i)
 		}
 	}
-	b.Rows, l.needs = slices.Clone(b.Rows), make([][]int64, len(b.Rows))
-	for i := range b.Rows {
-		b.Rows[i].Needs = distinct(splitNeeds(b.Rows[i].Needs, places))
-		for _, name := range b.Rows[i].Needs {
+	var linked List
+	l.needs = make([][]int64, b.List.Len())
+	for i, row := range b.List.All() {
+		row.Needs = distinct(splitNeeds(row.Needs, places))
+		linked.Add(row)
+		for _, name := range row.Needs {
 			place, isRow := places[name]
 			l.needs[i] = append(l.needs[i], map[bool]int64{true: place, false: ledger.Outside}[isRow])
 		}
 	}
 	if l.then {
-		b.Rows, l.needs = l.addThen(b.Rows, *b.Then, places)
+		last, needs := thenRow(linked, *b.Then, places)
+		linked.Add(last)
+		l.needs = append(l.needs, needs)
 	}
-	l.needed = make([]bool, len(b.Rows))
-	for i := range b.Rows {
+	b.List, l.needed = linked, make([]bool, linked.Len())
+	for i := range linked.Len() {
 		if err := l.check(b, i); err != nil {
 			return b, l, &RowError{i, err}
 		}
 	}
-	l.order, err = l.arrange(b.Rows)
+	l.order, err = l.arrange(linked)
 	return b, l, err
 }
 
@@ -122,17 +127,18 @@ func splitNeeds(cells []string, places map[string]int64) (names []string) {
 	return names
 }
 
-func (l links) addThen(rows []Row, then Request, places map[string]int64) ([]Row, [][]int64) {
-	last, all := Row{Request: then, ID: ThenID, Input: fmt.Appendf(nil, `{%q:%q}`, idColumn(rows[0]), ThenID)}, make([]int64, len(rows))
-	last.Needs = make([]string, len(rows))
-	for i, row := range rows {
+// thenRow is the row that needs all others, with their places.
+func thenRow(rows List, then Request, places map[string]int64) (Row, []int64) {
+	last, all := Row{Request: then, ID: ThenID, Input: fmt.Appendf(nil, `{%q:%q}`, idColumn(rows.At(0)), ThenID)}, make([]int64, rows.Len())
+	last.Needs = make([]string, rows.Len())
+	for i, row := range rows.All() {
 		name := cmp.Or(row.ID, "row "+strconv.Itoa(i+1))
 		for _, taken := places[name]; taken && row.ID == ""; _, taken = places[name] {
 			name += "'"
 		}
 		last.Needs[i], all[i] = name, int64(i)
 	}
-	return append(rows, last), append(l.needs, all)
+	return last, all
 }
 
 // idColumn spells "id" as a row's input does, so that the results do not have that column twice.
@@ -149,7 +155,7 @@ func idColumn(row Row) string {
 
 // check refuses a row that asks of other rows what they cannot give, and notes those as needed.
 func (l links) check(b Batch, i int) error {
-	row := b.Rows[i]
+	row := b.List.At(i)
 	if len(row.Needs) == 0 {
 		return nil
 	} else if len(distinct(row.Needs)) != len(row.Needs) {
@@ -167,7 +173,7 @@ func (l links) check(b Batch, i int) error {
 		if !s.Data || l.needs[i][s.Need] == ledger.Outside {
 			return nil
 		}
-		wanted, err := b.Rows[l.needs[i][s.Need]].schema()
+		wanted, err := b.List.At(int(l.needs[i][s.Need])).schema()
 		if err != nil {
 			return nil //nolint:nilerr // that row is refused for it
 		}
@@ -180,9 +186,9 @@ func (l links) check(b Batch, i int) error {
 }
 
 // arrange keeps the order of the rows as far as their needs allow.
-func (l links) arrange(rows []Row) (order []int, err error) {
-	above, latest, names := make([]int64, len(rows)), map[string]int64{}, map[string]string{}
-	for i, row := range rows {
+func (l links) arrange(rows List) (order []int, err error) {
+	above, latest, names := make([]int64, rows.Len()), map[string]int64{}, map[string]string{}
+	for i, row := range rows.All() {
 		conversation := cmp.Or(names[row.Conversation], row.Conversation, row.Alias)
 		if above[i] = latest[conversation] - 1; conversation != "" {
 			latest[conversation] = int64(i) + 1
@@ -193,8 +199,8 @@ func (l links) arrange(rows []Row) (order []int, err error) {
 	}
 	// A chain may be as long as the batch, so the search keeps its own stack.
 	type visit struct{ row, next int }
-	begun, placed := make([]bool, len(rows)), make([]bool, len(rows))
-	for start := range rows {
+	begun, placed := make([]bool, rows.Len()), make([]bool, rows.Len())
+	for start := range rows.Len() {
 		for way := []visit{{row: start}}; len(way) > 0 && !placed[start]; {
 			at := &way[len(way)-1]
 			before := above[at.row]
@@ -209,7 +215,7 @@ func (l links) arrange(rows []Row) (order []int, err error) {
 			case begun[before]:
 				var circle []string
 				for _, v := range way[slices.IndexFunc(way, func(v visit) bool { return v.row == int(before) }):] {
-					circle = append(circle, cmp.Or(rows[v.row].ID, "row "+strconv.Itoa(v.row+1)))
+					circle = append(circle, cmp.Or(rows.At(v.row).ID, "row "+strconv.Itoa(v.row+1)))
 				}
 				return nil, &RowError{int(before), refusef("it waits for itself, in a cycle of needs or of steps in one conversation: %.300s -> %s", strings.Join(circle, " -> "), circle[0])}
 			default:

@@ -95,6 +95,7 @@ func (c *Client) EnqueueInline(ctx context.Context, req Request, files []InlineF
 // specWithFiles checks a request, and copies its attachments into the ledger.
 func (c *Client) specWithFiles(ctx context.Context, req Request, files []InlineFile) (ledger.Spec, error) {
 	spec, err := req.spec()
+	spec.ID = ledger.NewID()
 	if err = cmp.Or(err, req.CheckInline(files)); err == nil {
 		spec.Attachments, err = c.storeAll(ctx, req.Attachments, MaxAttachments-len(files))
 	}
@@ -131,7 +132,7 @@ func (c *Client) add(ctx context.Context, spec ledger.Spec) (tasks.Job, error) {
 }
 
 func (req Request) spec() (spec ledger.Spec, err error) {
-	spec.ID, spec.Kind, spec.Key, spec.Lane = ledger.NewID(), tasks.KindPrompt, req.Key, req.Lane
+	spec.Kind, spec.Key, spec.Lane = tasks.KindPrompt, req.Key, req.Lane
 	spec.TimeoutMS = (req.Timeout + time.Millisecond - 1).Milliseconds()
 	spec.CollectArtifacts, spec.ModelIfOffered = req.CollectArtifacts, req.ModelIfOffered
 	if req.NeedsApproval {
@@ -167,11 +168,14 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 
 // place says where a new conversation is to start.
 func (req Request) place(spec *ledger.Spec) error {
-	project, err := url.Parse(req.Project)
+	isURL := func(text string) bool {
+		parsed, err := url.Parse(text)
+		return err == nil && parsed.Host != "" && len(text) <= 2048
+	}
 	switch {
 	case req.Project != "" && req.Conversation != "":
 		return refusef("a project is for a new conversation; a follow-up stays where its conversation is")
-	case req.Project != "" && (err != nil || project.Host == "" || len(req.Project) > 2048):
+	case req.Project != "" && !isURL(req.Project):
 		return refusef("the project %q is not a URL, such as https://chatgpt.com/g/g-p-ID/project", req.Project)
 	case req.Temporary && req.Project != "":
 		return refusef("a temporary chat cannot be in a project")
@@ -190,7 +194,9 @@ func (req Request) place(spec *ledger.Spec) error {
 	return checkLane(req.Pool)
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+func withLF(text string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
 
 func cleanPrompt(prompt string) (string, error) {
 	switch {
@@ -201,11 +207,13 @@ func cleanPrompt(prompt string) (string, error) {
 	case strings.TrimSpace(prompt) == "":
 		return "", refusef("the prompt is empty")
 	}
-	return lineEnds.Replace(prompt), nil
+	return withLF(prompt), nil
 }
 
 func checkLane(lane string) error {
-	if err := tasks.CheckLane(lane); lane != "" && err != nil {
+	if lane == "" {
+		return nil
+	} else if err := tasks.CheckLane(lane); err != nil {
 		return refusal(err.Error())
 	}
 	return nil

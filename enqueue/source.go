@@ -113,9 +113,10 @@ func shortHash(text string) uint64 {
 
 // promptHashes are sorted, so that the first few are a sample that most edits leave alone.
 func (b Batch) promptHashes() []uint64 {
-	hashes := make([]uint64, len(b.Rows))
-	for i := range b.Rows {
-		hashes[i] = shortHash(b.Rows[i].Prompt + b.Rows[i].Variant)
+	rows := b.all().rows
+	hashes := make([]uint64, len(rows))
+	for i, row := range rows {
+		hashes[i] = shortHash(row.prompt + row.variant)
 	}
 	slices.Sort(hashes)
 	return slices.Compact(hashes)

@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // cell is a named JSON value.
@@ -17,14 +20,21 @@ type cell struct {
 // cells are a JSON object that keeps its order.
 type cells []cell
 
-var nameSpacers = strings.NewReplacer(" ", "_", "-", "_", "\u00a0", "_")
-
 // plainName makes "Custom ID" and custom_id one name.
 func plainName(name string) string {
-	return nameSpacers.Replace(strings.ToLower(strings.TrimSpace(name)))
+	return strings.Map(func(r rune) rune {
+		if r == ' ' || r == '-' || r == '\u00a0' {
+			return '_'
+		}
+		return unicode.ToLower(r)
+	}, strings.TrimSpace(name))
 }
 
 func quote(v any) json.RawMessage {
+	if text, is := v.(string); is {
+		quoted, _ := jsontext.AppendQuote(make([]byte, 0, len(text)+2), text) // it replaces what is not UTF-8
+		return quoted
+	}
 	var out bytes.Buffer
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
@@ -33,11 +43,15 @@ func quote(v any) json.RawMessage {
 }
 
 // text is a string's content, nothing for null, and any other value as JSON.
-func (c cell) text() (text string) {
-	if json.Unmarshal(c.value, &text) != nil {
+func (c cell) text() string {
+	switch {
+	case len(c.value) == 0 || string(c.value) == "null":
+		return ""
+	case c.value[0] != '"':
 		return string(c.value)
 	}
-	return text
+	text, _ := jsontext.AppendUnquote(make([]byte, 0, len(c.value)), c.value) // it replaces half a surrogate pair
+	return string(text)
 }
 
 func (cs cells) find(name string) (cell, bool) {

@@ -31,11 +31,12 @@ type Source struct {
 	Template string
 	Columns  []string // each FIELD=NAME: the column that gives a field
 	Defaults enqueue.Request
+	Delay    string // how the default NotBefore was given, as in enqueue.Row
 }
 
 // File is a source that has been read.
 type File struct {
-	Rows  []enqueue.Row
+	Rows  enqueue.List
 	Lines []int // on which each row starts; in a workbook, its number
 	Notes []string
 	// LeftOut are the rows that ask nothing, and the files that a folder does not bring along.
@@ -105,7 +106,6 @@ func (s Source) Read(r io.Reader) (*File, error) {
 		return nil, err
 	}
 	file := &File{place: func(line int) string { return fmt.Sprint("line ", line) }}
-	file.Rows = make([]enqueue.Row, 0, min(bytes.Count(text, []byte("\n"))+1, enqueue.MaxBatchRows)) // growing would double them
 	return m.collect(file, records)
 }
 
@@ -135,12 +135,13 @@ func (m *rowMaker) collect(file *File, records iter.Seq2[record, error]) (*File,
 		if err != nil {
 			return nil, err
 		}
-		if len(file.Rows)+len(file.LeftOut) == enqueue.MaxBatchRows {
+		if file.Rows.Len()+len(file.LeftOut) == enqueue.MaxBatchRows {
 			return nil, fmt.Errorf("%s: the file has more rows than the limit of %d", file.place(rec.line), enqueue.MaxBatchRows)
 		}
 		switch row, err := m.make(rec); {
 		case err == nil:
-			if file.Rows, file.Lines = append(file.Rows, row), append(file.Lines, rec.line); rec.hidden {
+			file.Rows.Add(row)
+			if file.Lines = append(file.Lines, rec.line); rec.hidden {
 				hidden++
 			}
 		case errors.As(err, new(noPrompt)):
@@ -149,9 +150,9 @@ func (m *rowMaker) collect(file *File, records iter.Seq2[record, error]) (*File,
 			return nil, fmt.Errorf("%s: %w", file.place(rec.line), err)
 		}
 	}
-	if len(file.Rows) == 0 && len(file.LeftOut) > 0 {
+	if file.Rows.Len() == 0 && len(file.LeftOut) > 0 {
 		return nil, fmt.Errorf("no row has a prompt: %s", folder.Describe(file.LeftOut))
-	} else if len(file.Rows) == 0 {
+	} else if file.Rows.Len() == 0 {
 		return nil, errors.New("the file has no rows")
 	}
 	for _, name := range slices.Sorted(maps.Values(m.columns)) {

@@ -17,7 +17,7 @@ func summary(source Source, text string) string {
 		return err.Error()
 	}
 	var rows []string
-	for _, row := range file.Rows {
+	for _, row := range file.Rows.All() {
 		rows = append(rows, row.ID+"="+row.Prompt)
 	}
 	return strings.Join(rows, "|")
@@ -83,7 +83,7 @@ func TestBadFilesNameTheirCause(t *testing.T) {
 func TestTemplateTakesCellsAsText(t *testing.T) {
 	source := Source{Template: `{{ Model }} and {{.year}} {"a":{"b":1}}`}
 	file, err := source.Read(strings.NewReader("id,model,year\n1,{{year}} $1,1999\n"))
-	if err != nil || file.Rows[0].Prompt != `{{year}} $1 and 1999 {"a":{"b":1}}` || file.Rows[0].Model != "" {
+	if err != nil || file.Rows.At(0).Prompt != `{{year}} $1 and 1999 {"a":{"b":1}}` || file.Rows.At(0).Model != "" {
 		t.Errorf("%+v, %v", file, err)
 	}
 	for text, want := range map[string]string{"id,model\n1,a\n": `"year"`, "id,model,year\n1,,\n": "line 2 (nothing for the template)", `{"model":"a"}`: `no "year"`} {
@@ -107,7 +107,7 @@ func TestColumnsWithEverydayNamesAreDataUnlessMeant(t *testing.T) {
 		file, err := Source{Columns: strings.Fields(c.column)}.Read(strings.NewReader(c.text))
 		got := fmt.Sprint(err)
 		if err == nil {
-			r := file.Rows[0]
+			r := file.Rows.At(0)
 			got = fmt.Sprintf("%s|%s|%v|%s|%s|%t|%t %s", r.Schema, r.Fields, r.Repairs, r.Needs, r.Tool, r.Temporary, r.Archive, file.Notes)
 		}
 		for want := range strings.SplitSeq(c.want, "; ") {
@@ -159,7 +159,7 @@ func FuzzRead(f *testing.F) {
 		if err != nil {
 			return
 		}
-		for i, row := range file.Rows {
+		for i, row := range file.Rows.All() {
 			if _, err := parseObject(row.Input); err != nil || file.Lines[i] < 1 {
 				t.Errorf("row %d, on line %d, has the input %q: %v", i, file.Lines[i], row.Input, err)
 			}
@@ -189,7 +189,7 @@ func TestRowWithNoPromptIsReported(t *testing.T) {
 		{"{{x}}{{y}}", "id,x,y\n1,a,\n2,,\n", "line 3 (nothing for the template)"},
 	} {
 		file, err := Source{Template: c[0]}.Read(strings.NewReader(c[1]))
-		if err != nil || len(file.Rows) != 1 || file.Rows[0].Prompt != "a" || file.Notes[0] != "left out: "+c[2] {
+		if err != nil || file.Rows.Len() != 1 || file.Rows.At(0).Prompt != "a" || file.Notes[0] != "left out: "+c[2] {
 			t.Errorf("%q gives %+v, %v", c[1], file, err)
 		}
 	}

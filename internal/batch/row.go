@@ -149,6 +149,9 @@ func (m *rowMaker) set(row *enqueue.Row, own map[string]cell) error {
 			}
 		}
 	}
+	if row.NotBefore.Equal(m.Defaults.NotBefore) {
+		row.Delay = m.Delay
+	}
 	if fresh, _ := yes(own["new_conversation"]); fresh && has("conversation") {
 		return errors.New("the row asks for a new conversation, and names an old one")
 	} else if fresh {

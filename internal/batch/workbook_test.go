@@ -121,7 +121,7 @@ func TestCellsAreReadAsTheyAreShown(t *testing.T) {
 	file, err := Source{}.Read(strings.NewReader(withCells(t, `<row r="2" hidden="1"><c r="A2" t="str"><f>B2&amp;"!"</f><v>Hi!</v></c></row>`+
 		`<row r="3"><c r="A3" t="str"><f>IF(1,"","x")</f><v></v></c></row><row r="9"><c r="A9" t="e"><f>NA()</f><v>#N/A</v></c></row>`)))
 	must(t, err)
-	if got := fmt.Sprint(len(file.Rows), file.Rows[0].Prompt, file.Notes); got != "1Hi![left out: row 9 (A9 shows #N/A) rows that are hidden or filtered out count too: 1]" {
+	if got := fmt.Sprint(file.Rows.Len(), file.Rows.At(0).Prompt, file.Notes); got != "1Hi![left out: row 9 (A9 shows #N/A) rows that are hidden or filtered out count too: 1]" {
 		t.Error(got)
 	}
 }
@@ -165,7 +165,7 @@ func answering(t *testing.T, content string, answers ...string) (*File, iter.Seq
 	file, err := Source{}.Read(strings.NewReader(content))
 	must(t, err)
 	return file, func(yield func(enqueue.Result, error) bool) {
-		for i, row := range file.Rows {
+		for i, row := range file.Rows.All() {
 			if !yield(enqueue.Result{ID: row.ID, Input: row.Input, Job: tasks.Job{Status: tasks.StatusDone, Answer: answers[i]}}, nil) {
 				return
 			}

@@ -62,6 +62,9 @@ func (p *placer) readVersions(specs []Spec) ([][]*version, error) {
 	for i := range open {
 		open[i] = i
 	}
+	if p.rehearsing && p.run.Was.CreatedAt.IsZero() { // the batch has never had a row
+		return versions, nil
+	}
 	for n := 0; len(open) > 0; n++ {
 		fields := make([]string, 0, 2*len(open))
 		for _, i := range open {

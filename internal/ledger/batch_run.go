@@ -21,13 +21,16 @@ const runSpan = 1 << 24
 // ErrBatchChanged means that another command has run the batch since it was read. Nothing was written.
 var ErrBatchChanged = errors.New("the batch has changed")
 
+// GroupsInHand is how many of the latest groups a run may still be reading when it asks for the next.
+const GroupsInHand = step.Ahead
+
 // Run takes a list of rows into a batch. Every step of it can be repeated, so it may be cut short and made again.
 type Run struct {
 	Name string
 	// Was is the batch as the caller read it, and Next as it is to be. A Next without Content adds the rows to
 	// those that the batch has. Otherwise they take their place.
 	Was, Next Batch
-	// Groups gives the rows, each group for one step and its own to keep. A spec's Row.Place counts them from 0.
+	// Groups gives the rows, each group for one step. A spec's Row.Place counts them from 0.
 	Groups iter.Seq[[]Spec]
 }
 
@@ -53,6 +56,7 @@ func (l *Ledger) Rehearse(ctx context.Context, r *Run) (placed []Placed, err err
 	if r.Next.First, err = l.firstPlace(ctx, r); err != nil {
 		return nil, err
 	}
+	placed = make([]Placed, 0, r.Next.Rows)
 	fields, named, chains := map[string]map[string]string{}, map[string]*Conversation{}, map[string]chain{}
 	for specs := range r.Groups {
 		t := l.begin(ctx)
@@ -163,6 +167,7 @@ func (l *Ledger) runStep(ctx context.Context, name string, r *Run, decide func(*
 // Redis takes the steps before them.
 func (l *Ledger) placeGroups(ctx context.Context, r *Run) (placed []Placed, withdrawn int, err error) {
 	room, chains := taskFront, map[string]chain{} // however many lanes the rows are for
+	placed = make([]Placed, 0, r.Next.Rows)
 	err = step.InOrder(r.Groups, func(specs []Spec, before func() error) error {
 		var p *placer
 		var some []Placed

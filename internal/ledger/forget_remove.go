@@ -140,7 +140,7 @@ func (t *tx) announce(e Erasure) {
 		e.Jobs, e.Messages = nil, nil
 	}
 	if e.Conversation != "" || len(e.Incidents) > 0 {
-		t.Write("XADD", keys.Erasures, "*", "erasure", packed.JSON(e))
+		t.Write("ENTRIES", keys.Erasures, "erasure", packed.JSON(e))
 	}
 }
 

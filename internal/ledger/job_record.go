@@ -124,10 +124,11 @@ func decodeRecord(stored string) (*Record, error) {
 
 // doc is the stored form of the record, which is without its long texts.
 func (r *Record) doc() string {
-	light := *r
-	light.Prompt, light.Answer, light.PartialAnswer, light.SentPrompt = "", "", "", ""
-	light.Schema, light.Data, light.Sources, light.Amendments = nil, nil, nil, nil
-	return packed.Encode(&light)
+	whole := r.Job
+	defer func() { r.Job = whole }()
+	r.Prompt, r.Answer, r.PartialAnswer, r.SentPrompt = "", "", "", ""
+	r.Schema, r.Data, r.Sources, r.Amendments = nil, nil, nil, nil
+	return packed.Encode(r)
 }
 
 // texts are a job's long texts, but for its prompt.

@@ -126,5 +126,5 @@ func (l *Ledger) Name(ctx context.Context) (string, error) {
 
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:])
+	return string(hex.AppendEncode(make([]byte, 0, 2*sha256.Size), sum[:]))
 }

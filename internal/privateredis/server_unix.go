@@ -102,7 +102,8 @@ func launch(dir string, life *os.File) error {
 	// Every path is relative, so the directory's name needs no quoting and may be of any length.
 	cmd := exec.Command(program,
 		"--port", "0", "--unixsocket", socketName, "--unixsocketperm", "700", "--pidfile", pidName,
-		"--appendonly", "yes", "--appendfsync", "always", "--save", "", "--maxmemory-policy", "noeviction")
+		"--appendonly", "yes", "--appendfsync", "always", "--save", "", "--maxmemory-policy", "noeviction",
+		"--auto-aof-rewrite-min-size", "256mb") // or it would copy itself twice while it takes a long file
 	cmd.Dir = dir
 	cmd.Stdout, cmd.Stderr = log, log
 	cmd.ExtraFiles = []*os.File{life}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -20,6 +21,9 @@ import (
 	"cbq/internal/redisconn"
 	"cbq/internal/shellword"
 )
+
+// gcPercent trades a little time for memory, most of which is a long file's rows from the first to the last.
+const gcPercent = 35
 
 type batchOptions struct {
 	source  batch.Source
@@ -92,18 +96,15 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 	if o.then, err = readTemplate("then", o.then); err != nil {
 		return err
 	}
+	o.source.Delay = p.delay
+	debug.SetGCPercent(gcPercent)
 	file, err := o.read(a)
 	if err != nil {
 		return app.Usagef("%s: %w. Nothing was queued", o.source.Path, err)
 	}
-	for i := range file.Rows {
-		if row := &file.Rows[i]; row.NotBefore.Equal(defaults.NotBefore) {
-			row.Delay = p.delay
-		}
-	}
 	b := o.batch
 	b.Then = o.source.Then(o.then)
-	if b.Rows, b.ServedOnly, b.DryRun = file.Rows, true, p.dryRun; !o.appends {
+	if b.List, b.ServedOnly, b.DryRun = file.Rows, true, p.dryRun; !o.appends {
 		b.File, b.Part = o.origin(), file.Part
 	}
 	if err := o.to.check(a, o.origin()); err != nil {
@@ -115,9 +116,9 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 	} else if other, is := errors.AsType[*enqueue.OtherFileError](err); is {
 		return explainOtherFile(ctx, a, o.source.Path, b.Name, other, file.FieldLike)
 	} else if n := len(report.Receipts); err != nil && n > 0 && errors.Is(err, enqueue.ErrRefused) {
-		return fmt.Errorf("after %d of %d rows: %w", n, len(b.Rows), err)
+		return fmt.Errorf("after %d of %d rows: %w", n, b.List.Len(), err)
 	} else if err != nil && (n > 0 || errors.Is(err, enqueue.ErrUnknownOutcome)) {
-		return fmt.Errorf("after %d of %d rows: %w. Run the same command again to queue the rest", n, len(b.Rows), err)
+		return fmt.Errorf("after %d of %d rows: %w. Run the same command again to queue the rest", n, b.List.Len(), err)
 	} else if err != nil {
 		return err
 	}
@@ -128,7 +129,7 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 	if b.DryRun {
 		return previewBatch(a, file, b.Then, report)
 	}
-	noteLeftOut(a, b.Rows[:len(report.Receipts)])
+	noteLeftOut(a, b.List, len(report.Receipts))
 	if wait {
 		return finishBatch(ctx, a, &p.wait, batchView{b.Name, b.Limit}, o.to)
 	}
@@ -182,9 +183,12 @@ func noteBatch(ctx context.Context, a *app.App, b enqueue.Batch, notes []string,
 	if b.DryRun {
 		return
 	}
-	if i := slices.IndexFunc(b.Rows[:len(report.Receipts)], func(row enqueue.Row) bool { return row.Alias != "" }); i >= 0 {
-		if job, err := a.View.Peek(ctx, report.Receipts[i].JobID); err == nil && job.Alias != b.Rows[i].Alias {
-			a.Notef("note: another conversation is called %q, so outside this file this batch's is %q.", b.Rows[i].Alias, job.Alias)
+	for i, receipt := range report.Receipts {
+		if alias := b.List.At(i).Alias; alias != "" {
+			if job, err := a.View.Peek(ctx, receipt.JobID); err == nil && job.Alias != alias {
+				a.Notef("note: another conversation is called %q, so outside this file this batch's is %q.", alias, job.Alias)
+			}
+			break
 		}
 	}
 	if job, err := a.View.Peek(ctx, report.Receipts[len(report.Receipts)-1].JobID); err == nil && !job.Status.Ended() {
@@ -209,7 +213,7 @@ func printReceipts(a *app.App, file *batch.File, report enqueue.Report) (err err
 		return a.WriteText(l.JobID)
 	}
 	for i, receipt := range report.Receipts {
-		if err := show(receiptLine{file.Lines[i], file.Rows[i].ID, receipt.JobID, receipt.New}); err != nil {
+		if err := show(receiptLine{file.Lines[i], file.Rows.At(i).ID, receipt.JobID, receipt.New}); err != nil {
 			return err
 		}
 	}

@@ -113,7 +113,7 @@ func previewBatch(a *app.App, file *batch.File, then *enqueue.Request, report en
 		if file.Part != "" { // a workbook's rows have numbers of their own
 			name = file.Where(i)
 		}
-		if err := show(file.Rows[i], file.Lines[i], receipt, name); err != nil {
+		if err := show(file.Rows.At(i), file.Lines[i], receipt, name); err != nil {
 			return err
 		}
 	}
@@ -133,14 +133,17 @@ func noteOmissions(a *app.App, omissions []enqueue.Omission) {
 }
 
 // noteLeftOut says what the rows' folders and globs have not brought along.
-func noteLeftOut(a *app.App, rows []enqueue.Row) {
+func noteLeftOut(a *app.App, rows enqueue.List, queued int) {
 	var all []enqueue.Omission
+	var before []string
 	previewOf, said := enqueue.Previews(), map[enqueue.Omission]bool{}
-	for i := range rows {
-		if len(rows[i].Attachments) == 0 || i > 0 && slices.Equal(rows[i].Attachments, rows[i-1].Attachments) {
+	for i := range queued {
+		row := rows.At(i)
+		if slices.Equal(row.Attachments, before) {
 			continue
 		}
-		preview, _ := previewOf(enqueue.Request{Prompt: rows[i].Prompt, Attachments: rows[i].Attachments}) // the row has been queued, whatever has become of its files
+		before = row.Attachments
+		preview, _ := previewOf(enqueue.Request{Prompt: row.Prompt, Attachments: row.Attachments}) // the row has been queued, whatever has become of its files
 		for _, omission := range preview.LeftOut {
 			if !said[omission] {
 				said[omission], all = true, append(all, omission)

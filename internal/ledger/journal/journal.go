@@ -20,7 +20,7 @@ const pageSize = 256
 
 // Append adds an event in a step.
 func Append(s *step.Step, e tasks.Event) {
-	s.Write("XADD", keys.Journal, "*", "event", packed.Encode(e))
+	s.Write("ENTRIES", keys.Journal, "event", packed.Encode(e))
 }
 
 // Reader reads events.

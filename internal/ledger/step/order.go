@@ -4,31 +4,30 @@ import (
 	"cmp"
 	"iter"
 	"sync"
-	"sync/atomic"
 )
 
-// ahead is how many steps of a long run are under way at once.
-const ahead = 3
+// Ahead is how many steps of a long run are under way at once.
+const Ahead = 3
 
 // InOrder calls take for each group, several at once, so that a step is decided while Redis takes the one before.
 // before returns once all earlier calls have, with the first error; take must wait for it before it commits.
 func InOrder[G any](groups iter.Seq[G], take func(group G, before func() error) error) error {
-	turns := make(chan struct{}, ahead)
-	last, stopped := func() error { return nil }, new(atomic.Bool)
+	var ends []func() error // of the calls under way
+	before := func() error { return nil }
 	for group := range groups {
-		before, done := last, make(chan error, 1)
-		last = sync.OnceValue(func() error { return <-done })
-		turns <- struct{}{}
-		go func() {
-			defer func() { <-turns }()
-			err := take(group, before)
-			err = cmp.Or(before(), err)
-			stopped.Store(err != nil)
-			done <- err
-		}()
-		if stopped.Load() {
-			break
+		if len(ends) == Ahead {
+			if ends[0]() != nil {
+				break
+			}
+			ends = ends[1:]
 		}
+		done := make(chan error, 1)
+		go func(before func() error) {
+			err := take(group, before)
+			done <- cmp.Or(before(), err)
+		}(before)
+		before = sync.OnceValue(func() error { return <-done })
+		ends = append(ends, before)
 	}
-	return last()
+	return before()
 }

@@ -165,7 +165,7 @@ func (o *operations) add(cmd, key string, args ...any) {
 	if slices.ContainsFunc(args, func(arg any) bool { _, is := arg.(Drawn); return is }) {
 		drawn = 2
 	}
-	joins := key == "" || cmd == "GUARD" || cmd == "HSET" || cmd == "HDEL" || cmd == "ZREM" || cmd == "RPUSH" || cmd == "ZADD" && len(args) == 2 // a third is an option
+	joins := key == "" || slices.Contains([]string{"GUARD", "ENTRIES", "HSET", "HDEL", "ZREM", "RPUSH"}, cmd) || cmd == "ZADD" && len(args) == 2 // a third is an option
 	name, last := cmp.Or(key, cmd), o.latest[cmp.Or(key, cmd)]
 	if joins && last != nil && last.cmd == cmd && last.drawn == drawn && len(last.args) < argumentLimit {
 		last.args = append(last.args, args...)

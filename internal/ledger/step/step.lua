@@ -9,6 +9,7 @@
 --   ABSENT key...                none of the keys may exist
 --   DRAW key count               draws so many numbers from the counter in that hash
 --   NUMBERED [key drawn text]... sets each string to a drawn number and a text
+--   ENTRIES key [field text]...  adds to the stream an entry for each pair
 --   FREE key owners seconds      lets the blob expire, unless the set of its owners exists
 -- Returns "taken" (also on a replay), "fenced" or "conflict".
 -- luacheck: ignore 122
@@ -55,6 +56,10 @@ while at < size do
       sets[#sets + 1] = drawn[ARGV[i + 1]] .. ARGV[i + 2]
     end
     call('MSET', unpack(sets))
+  elseif command == 'ENTRIES' then
+    for i = first + 1, last, 2 do
+      call('XADD', ARGV[first], '*', ARGV[i], ARGV[i + 1])
+    end
   elseif command == 'FREE' then
     if call('EXISTS', ARGV[first + 1]) == 0 then
       call('EXPIRE', ARGV[first], ARGV[last])

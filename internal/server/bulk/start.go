@@ -104,7 +104,7 @@ func (s Settings[File]) Start(ctx context.Context, client *enqueue.Client, in In
 	}
 	base := filepath.Base(in.Path)
 	b := enqueue.Batch{
-		Name: cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base))), Rows: file.Rows, Then: batch.Source{Defaults: s.Options.Request}.Then(s.Then),
+		Name: cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base))), List: file.Rows, Then: batch.Source{Defaults: s.Options.Request}.Then(s.Then),
 		Replace: s.Replace, Limit: s.Limit, Order: s.Order, DryRun: s.DryRun, ServedOnly: true,
 	}
 	if in.OnDisk && !s.Append {
@@ -147,28 +147,30 @@ func (s Settings[File]) read(in Input) (file *batch.File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := range file.Rows {
-		row := &file.Rows[i]
+	var allowed enqueue.List
+	for i, row := range file.Rows.All() {
 		if len(row.Attachments) > 0 {
 			if row.Attachments, err = in.Allow(row.Attachments); err != nil {
 				return nil, fmt.Errorf("%s: %w", file.Where(i), err)
 			}
 		}
 		row.Attachments = slices.Concat(in.Attached, row.Attachments)
+		allowed.Add(row)
 	}
+	file.Rows = allowed
 	return file, nil
 }
 
 func summarise(b enqueue.Batch, file *batch.File, report enqueue.Report) Started {
-	started := Started{Name: b.Name, Rows: len(b.Rows), Dropped: report.Dropped, Unsent: report.Unsent, Then: report.Then.JobID, Notes: append([]string{}, file.Notes...)}
-	for i, receipt := range report.Receipts[:min(cmp.Or(b.Limit, len(b.Rows)), len(report.Receipts))] {
+	started := Started{Name: b.Name, Rows: b.List.Len(), Dropped: report.Dropped, Unsent: report.Unsent, Then: report.Then.JobID, Notes: append([]string{}, file.Notes...)}
+	for i, receipt := range report.Receipts[:min(cmp.Or(b.Limit, b.List.Len()), len(report.Receipts))] {
 		if receipt.New {
 			started.Queued++
 		} else {
 			started.Existing++
 		}
 		if i < previewRows {
-			started.Preview = append(started.Preview, Preview{file.Lines[i], b.Rows[i].ID, receipt.JobID, receipt.New, Excerpt(b.Rows[i].Prompt, previewBytes)})
+			started.Preview = append(started.Preview, Preview{file.Lines[i], b.List.At(i).ID, receipt.JobID, receipt.New, Excerpt(b.List.At(i).Prompt, previewBytes)})
 		}
 	}
 	return started

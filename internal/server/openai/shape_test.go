@@ -30,7 +30,7 @@ func TestBatchOutputFitsTheTypesOfTheOfficialSDK(t *testing.T) {
 		job := tasks.Job{ID: "j", Status: tasks.StatusDone, Answer: "Yes.", Sources: []tasks.Source{{Title: "A", URL: "https://a.test/"}}, FinishedAt: new(time.Now())}
 		var out strings.Builder
 		err = batch.Write(&out, "openai", func(yield func(enqueue.Result, error) bool) {
-			yield(enqueue.Result{ID: "1", Input: file.Rows[0].Input, Job: job}, nil)
+			yield(enqueue.Result{ID: "1", Input: file.Rows.At(0).Input, Job: job}, nil)
 		})
 		var line struct {
 			Response struct{ Body json.RawMessage }
