@@ -41,7 +41,7 @@ func family(start string) func(name string) string {
 
 // Keys of which each job, conversation, batch or other thing has its own.
 var (
-	Step             = family("step:")              // marks a ledger step as taken, for as long as it could be replayed
+	Step             = family("step:")              // by its name and id: marks a ledger step as taken, for as long as it could be replayed
 	Call             = family("call:")              // hash, by the digest of an agent's call that could still be retried: key, job
 	Job              = family("job:")               // string: a job's sequence number and its record
 	Prompt           = family("prompt:")            // string: a job's prompt

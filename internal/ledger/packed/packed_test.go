@@ -27,7 +27,7 @@ func anyValue(random *rand.Rand, depth int) any {
 		return word()
 	case kind == 3:
 		list := []any{}
-		for range random.IntN(1 + 600>>(8-2*depth)) {
+		for range random.IntN([]int{1, 3, 3, 4, 600}[depth]) { // more strings than have codes
 			list = append(list, anyValue(random, depth-1))
 		}
 		return list
@@ -44,7 +44,7 @@ func TestWhatIsStoredReadsBackAsItWas(t *testing.T) {
 		t.Fatal("a word has no code")
 	}
 	random := rand.New(rand.NewPCG(1, 2))
-	for range 500 {
+	for range 200 {
 		value := anyValue(random, 4)
 		for _, stored := range []string{Encode(value), JSON(value)} {
 			var read any

@@ -130,7 +130,7 @@ func (s *Step) Commit(name string, leases map[string]string) (taken bool, err er
 	for _, text := range slices.Concat(held.keys, s.guarded.keys, held.texts, s.guarded.texts) {
 		args = append(args, text)
 	}
-	outcome, err := script.Run(s.ctx, s.rdb, []string{keys.Step(NewID()), keys.Meta}, s.writes.appendTo(s.checks.appendTo(args))...).Text()
+	outcome, err := script.Run(s.ctx, s.rdb, []string{keys.Step(name + ":" + NewID()), keys.Meta}, s.writes.appendTo(s.checks.appendTo(args))...).Text()
 	switch _, refused := errors.AsType[redis.Error](err); {
 	case refused:
 		return false, fmt.Errorf("%s: %w", name, redisconn.Explain(err))

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"cbq/internal/keys"
 	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
 )
@@ -101,7 +102,7 @@ func (b *batch) isolateFromRedis() bool {
 }
 
 func (b *batch) loseReply() bool {
-	dropped := b.toRedis.DropReply([]byte(pick(b.dice, "round_prepared", "round_dispatching", "round_accepted", "job_done")))
+	dropped := b.toRedis.DropReply([]byte(keys.Step(pick(b.dice, "prepare", "dispatch", "accept", "finish"))))
 	b.queue()
 	select {
 	case <-dropped:

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"cbq/internal/keys"
 	"cbq/internal/standin"
 	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
@@ -50,14 +51,14 @@ func TestLostReplyDuplicatesNoJobAndRefusesNoStep(t *testing.T) {
 	worker := r.Worker()
 	r.Done(r.Enqueue("--alias", "a", "start")) // Redis now knows the scripts
 	events := []string{"job_enqueued", "round_prepared", "round_dispatching", "round_accepted", "job_done"}
-	for _, event := range events {
-		dropped := proxy.DropReply([]byte(event))
-		id := r.Enqueue("--conversation", "a", "lose the reply to "+strings.ToUpper(event))
+	for _, step := range []string{"add", "prepare", "dispatch", "accept", "finish"} {
+		dropped := proxy.DropReply([]byte(keys.Step(step)))
+		id := r.Enqueue("--conversation", "a", "lose the reply to "+step)
 		wantSentOnce(r, id)
 		select {
 		case <-dropped:
 		case <-r.Ctx.Done():
-			t.Fatalf("no reply to %s was dropped", event)
+			t.Fatalf("no reply to %s was dropped", step)
 		}
 		wantEqual(t, "journal", strings.Join(r.Events(id), " "), strings.Join(events, " "))
 	}

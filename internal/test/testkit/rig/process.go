@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 
 	"cbq/internal/child"
@@ -148,9 +149,13 @@ func (p *Process) PID() int { return p.process.PID() }
 // Kill ends the command as a crash would.
 func (p *Process) Kill() { p.process.Kill() }
 
-// Signal sends the command a signal.
+// Signal sends the command a signal. SIGCONT first waits until it has stopped, since one that came sooner would be lost.
 func (p *Process) Signal(signal os.Signal) {
 	p.rig.T.Helper()
+	testkit.Eventually(p.rig.T, "the process to stop", func() bool {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.cmd.Process.Pid))
+		return signal != syscall.SIGCONT || err != nil || strings.Contains(string(status), "(stopped)")
+	})
 	p.rig.Must(p.cmd.Process.Signal(signal))
 }
 
