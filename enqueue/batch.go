@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/batches"
 	"cbq/tasks"
 )
 
@@ -143,7 +144,7 @@ func (b Batch) keys(attached gathered) ([]string, error) {
 	if err := checkName("batch's name", b.Name, maxAliasBytes); err != nil {
 		return nil, err
 	}
-	keyOf, keys := ledger.RowKeys(b.Name), make([]string, b.List.Len())
+	keyOf, keys := batches.RowKeys(b.Name), make([]string, b.List.Len())
 	mentioned := map[string]bool{}
 	for i, row := range b.List.All() {
 		_, err := row.preview(attached)
@@ -203,7 +204,7 @@ func (c *Client) runLinked(ctx context.Context, b Batch, links links) (Report, e
 		}
 	}
 	for a.links = links; ; {
-		if report, err := c.run(ctx, a); !errors.Is(err, ledger.ErrBatchChanged) {
+		if report, err := c.run(ctx, a); !errors.Is(err, batches.ErrBatchChanged) {
 			return report, err
 		}
 	}
@@ -214,21 +215,21 @@ func (c *Client) run(ctx context.Context, a *adding) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	run := &ledger.Run{Name: a.Name, Was: *was, Next: a.describe(was), Groups: a.groups}
+	run := &batches.Run{Name: a.Name, Was: *was, Next: a.describe(was), Groups: a.groups}
 	placed, err := c.rehearse(ctx, a, run)
 	if err != nil {
 		if now, _ := c.ledger.Batch(ctx, a.Name); now != nil && (now.First != was.First || now.File != was.File) {
-			return Report{}, ledger.ErrBatchChanged // the verdict was on a batch that another command was writing
+			return Report{}, batches.ErrBatchChanged // the verdict was on a batch that another command was writing
 		}
 		return Report{}, err
 	}
-	var left ledger.Leavers
+	var left batches.Leavers
 	if a.DryRun {
-		left, err = c.ledger.WouldLeave(ctx, run, placed)
+		left, err = batches.WouldLeave(ctx, c.ledger, run, placed)
 	} else if err = c.storeFiles(ctx, a, placed); err != nil {
 		return Report{}, err
 	} else {
-		placed, left, err = c.ledger.Perform(ctx, run, placed)
+		placed, left, err = batches.Perform(ctx, c.ledger, run, placed)
 		placed = a.links.byRow(placed)
 	}
 	report := Report{Receipts: make([]Receipt, len(placed)), Dropped: left.Rows, Unsent: left.Unsent}
@@ -241,8 +242,8 @@ func (c *Client) run(ctx context.Context, a *adding) (Report, error) {
 }
 
 // rehearse makes every check that needs the ledger.
-func (c *Client) rehearse(ctx context.Context, a *adding, run *ledger.Run) ([]ledger.Placed, error) {
-	placed, err := c.ledger.Rehearse(ctx, run)
+func (c *Client) rehearse(ctx context.Context, a *adding, run *batches.Run) ([]batches.Placed, error) {
+	placed, err := batches.Rehearse(ctx, c.ledger, run)
 	refused := a.links.row(len(placed))
 	placed = a.links.byRow(placed)
 	if errors.Is(err, ErrRefused) || errors.Is(err, ErrNotFound) {
@@ -256,7 +257,7 @@ func (c *Client) rehearse(ctx context.Context, a *adding, run *ledger.Run) ([]le
 	if err := cmp.Or(c.claim(ctx, &a.Batch, run, placed), err); err != nil {
 		return nil, err
 	}
-	if at, err := c.ledger.CheckIDs(ctx, run, placed); errors.Is(err, ErrRefused) {
+	if at, err := batches.CheckIDs(ctx, c.ledger, run, placed); errors.Is(err, ErrRefused) {
 		return nil, &RowError{at, err}
 	} else if err != nil {
 		return nil, err
@@ -317,7 +318,7 @@ func (a *adding) fingerprint(paths []string) (err error) {
 }
 
 // storeFiles stores the files of the new rows, each once.
-func (c *Client) storeFiles(ctx context.Context, a *adding, rehearsed []ledger.Placed) error {
+func (c *Client) storeFiles(ctx context.Context, a *adding, rehearsed []batches.Placed) error {
 	stored := map[string]bool{}
 	for i, row := range a.List.rows {
 		if !rehearsed[i].New {
@@ -337,7 +338,7 @@ func (c *Client) storeFiles(ctx context.Context, a *adding, rehearsed []ledger.P
 }
 
 func (a *adding) groups(yield func([]ledger.Spec) bool) {
-	var rooms [ledger.GroupsInHand + 1][]ledger.Spec // each is used again and again, since specs are large
+	var rooms [batches.GroupsInHand + 1][]ledger.Spec // each is used again and again, since specs are large
 	var group []ledger.Spec
 	size, turn := 0, 0
 	for n := range a.List.Len() {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 
@@ -58,7 +59,7 @@ func (c *Client) SteerBatch(ctx context.Context, batch string, verb tasks.Verb, 
 	if act == nil {
 		return Steered{}, refusef("a batch takes retry, skip, cancel or approve, and not %q", verb)
 	}
-	if _, err := c.ledger.BatchProgress(ctx, batch); err != nil {
+	if _, err := inspect.Of(c.ledger).BatchProgress(ctx, batch); err != nil {
 		return Steered{}, err
 	}
 	chosen, err := c.RowsFor(ctx, batch, verb, statuses...)

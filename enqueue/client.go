@@ -8,8 +8,8 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
-	"cbq/internal/inspect"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/redisconn"
 )
 
@@ -67,4 +67,4 @@ func New(ctx context.Context, rdb redis.UniversalClient) (*Client, error) {
 func (c *Client) Close() error { return c.close() }
 
 // View is for cbq's own front ends, and may change in any release.
-func (c *Client) View() inspect.View { return c.ledger }
+func (c *Client) View() inspect.View { return inspect.Of(c.ledger) }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"cbq/internal/ledger"
+	"cbq/internal/ledger/forget"
 )
 
 // Removal says what was forgotten or pruned.
@@ -29,10 +29,10 @@ func (c *Client) ForgetJob(ctx context.Context, id string) (Removal, error) {
 	if id == "" {
 		return Removal{}, refusef("name the job to forget")
 	}
-	removed, err := c.forget(ctx, ledger.Selection{Job: id})
+	removed, err := c.forget(ctx, forget.Selection{Job: id})
 	if errors.Is(err, ErrNotFound) {
 		// A run that was cut short may have removed the name, and not yet every trace.
-		err = cmp.Or(c.ledger.FinishRemoval(ctx), err)
+		err = cmp.Or(forget.FinishRemoval(ctx, c.ledger), err)
 	}
 	return removed, err
 }
@@ -43,7 +43,7 @@ func (c *Client) ForgetConversation(ctx context.Context, name string) (Removal, 
 	if err != nil {
 		return Removal{}, err
 	}
-	return c.forget(ctx, ledger.Selection{Conversation: conversation})
+	return c.forget(ctx, forget.Selection{Conversation: conversation})
 }
 
 // ForgetBatch removes every job that a batch has had, and its rows' ids and input. Its results then list
@@ -52,11 +52,11 @@ func (c *Client) ForgetBatch(ctx context.Context, name string) (Removal, error) 
 	if name == "" {
 		return Removal{}, refusef("name the batch to forget")
 	}
-	return c.forget(ctx, ledger.Selection{Batch: name})
+	return c.forget(ctx, forget.Selection{Batch: name})
 }
 
-func (c *Client) forget(ctx context.Context, s ledger.Selection) (Removal, error) {
-	plan, err := c.ledger.PlanForget(ctx, s)
+func (c *Client) forget(ctx context.Context, s forget.Selection) (Removal, error) {
+	plan, err := forget.Select(ctx, c.ledger, s)
 	if err != nil {
 		return Removal{}, err
 	}
@@ -72,13 +72,13 @@ func (c *Client) forget(ctx context.Context, s ledger.Selection) (Removal, error
 			return Removal{}, err
 		}
 	}
-	removed, err := c.ledger.Forget(ctx, plan)
+	removed, err := forget.Erase(ctx, c.ledger, plan)
 	return Removal(removed), err
 }
 
 // Prune removes the jobs that ended before a time, and the conversations in which nothing has happened since.
 // With dryRun it only counts them.
 func (c *Client) Prune(ctx context.Context, before time.Time, dryRun bool) (Removal, error) {
-	removed, err := c.ledger.Prune(ctx, before, dryRun)
+	removed, err := forget.Prune(ctx, c.ledger, before, dryRun)
 	return Removal(removed), err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/tasks"
 )
 
@@ -49,14 +50,14 @@ func (c *Client) Resume(ctx context.Context, lane string) error { return c.setPa
 
 // setPaused refuses a lane that it has never heard of: a misspelt name must not pass for a pause.
 func (c *Client) setPaused(ctx context.Context, lane string, paused bool) error {
-	lanes, err := c.ledger.Lanes(ctx)
+	names, err := c.ledger.Lanes(ctx)
 	if err != nil {
 		return err
 	}
-	if lane != tasks.DefaultLane && !slices.Contains(lanes, lane) {
-		return refusef("no lane is called %q; the lanes are %v", lane, lanes)
+	if lane != tasks.DefaultLane && !slices.Contains(names, lane) {
+		return refusef("no lane is called %q; the lanes are %v", lane, names)
 	}
-	return c.ledger.SetPaused(ctx, lane, paused)
+	return lanes.SetPaused(ctx, c.ledger, lane, paused)
 }
 
 // Lane is how a lane stands.

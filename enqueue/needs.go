@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/batches"
+	"cbq/internal/ledger/needs"
 	"cbq/internal/ledger/slot"
 )
 
@@ -85,7 +87,7 @@ func (b Batch) link() (_ Batch, l links, err error) {
 		linked.Add(row)
 		for _, name := range row.Needs {
 			place, isRow := places[name]
-			l.needs[i] = append(l.needs[i], map[bool]int64{true: place, false: ledger.Outside}[isRow])
+			l.needs[i] = append(l.needs[i], map[bool]int64{true: place, false: batches.Outside}[isRow])
 		}
 	}
 	if l.then {
@@ -108,7 +110,7 @@ func (b Batch) thenKey(rowKeys []string) string {
 	if b.File != "" {
 		rowKeys = nil
 	}
-	return ledger.ThenKey(b.Name, rowKeys)
+	return batches.ThenKey(b.Name, rowKeys)
 }
 
 // splitNeeds takes apart a cell that lists several needs, unless it is some row's id as it stands.
@@ -162,7 +164,7 @@ func (l links) check(b Batch, i int) error {
 		return refusef("the rows' ids differ only by spaces, or not at all")
 	}
 	for n, place := range l.needs[i] {
-		if place == ledger.Outside {
+		if place == batches.Outside {
 			continue
 		}
 		if l.needed[place] = true; i < b.Limit && place >= int64(b.Limit) {
@@ -170,14 +172,14 @@ func (l links) check(b Batch, i int) error {
 		}
 	}
 	err := slot.Each(row.Prompt, row.Needs, func(s slot.Slot) error {
-		if !s.Data || l.needs[i][s.Need] == ledger.Outside {
+		if !s.Data || l.needs[i][s.Need] == batches.Outside {
 			return nil
 		}
 		wanted, err := b.List.At(int(l.needs[i][s.Need])).schema()
 		if err != nil {
 			return nil //nolint:nilerr // that row is refused for it
 		}
-		return ledger.CheckField(s, wanted)
+		return needs.CheckField(s, wanted)
 	})
 	if err != nil {
 		return refusal(err.Error())
@@ -235,11 +237,11 @@ func (l links) row(n int) int {
 }
 
 // byRow puts what became of the rows back into their own order, as far as it is known without a gap.
-func (l links) byRow(placed []ledger.Placed) []ledger.Placed {
+func (l links) byRow(placed []batches.Placed) []batches.Placed {
 	if l.order == nil {
 		return placed
 	}
-	sorted, known := make([]ledger.Placed, len(l.order)), make([]bool, len(l.order)+1)
+	sorted, known := make([]batches.Placed, len(l.order)), make([]bool, len(l.order)+1)
 	for n, row := range placed {
 		sorted[l.order[n]], known[l.order[n]] = row, true
 	}

@@ -3,6 +3,7 @@ package enqueue
 import (
 	"context"
 
+	"cbq/internal/ledger/verbs"
 	"cbq/tasks"
 )
 
@@ -22,5 +23,5 @@ func (c *Client) EnqueueOneOff(ctx context.Context, req Request, files []InlineF
 
 // CancelOneOff ends such a prompt unless it is over, even if nobody knows whether it was sent.
 func (c *Client) CancelOneOff(ctx context.Context, id string) error {
-	return c.ledger.CancelOneOff(ctx, id)
+	return verbs.CancelOneOff(ctx, c.ledger, id)
 }

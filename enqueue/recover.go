@@ -6,6 +6,8 @@ import (
 	"regexp"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/recovery"
+	"cbq/internal/ledger/verbs"
 	"cbq/tasks"
 )
 
@@ -64,10 +66,12 @@ func (c *Client) Recover(ctx context.Context, req Recovery) (tasks.Job, error) {
 
 // RecoverJob starts the recovery ladder for a job whose turn the app failed. Success at the edit or the resend
 // makes the job done. After a branch it is held, for RetryInBranch.
-func (c *Client) RecoverJob(ctx context.Context, id string) error { return c.ledger.Recover(ctx, id) }
+func (c *Client) RecoverJob(ctx context.Context, id string) error {
+	return recovery.Start(ctx, c.ledger, id)
+}
 
 // RetryInBranch sends a job's prompt in the branch that its recovery made. The conversation's alias moves to
 // the branch, with the follow-ups that were queued under it.
 func (c *Client) RetryInBranch(ctx context.Context, id string) error {
-	return c.ledger.RetryInBranch(ctx, id)
+	return verbs.RetryInBranch(ctx, c.ledger, id)
 }

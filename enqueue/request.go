@@ -14,6 +14,7 @@ import (
 
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
 	"cbq/tasks"
 )
 
@@ -114,7 +115,7 @@ func (req Request) Check() error {
 }
 
 func (c *Client) add(ctx context.Context, spec ledger.Spec) (tasks.Job, error) {
-	ids, err := c.ledger.Add(ctx, spec)
+	ids, err := admit.Jobs(ctx, c.ledger, spec)
 	if errors.Is(err, ErrUnknownOutcome) {
 		return tasks.Job{ID: spec.ID}, err
 	}

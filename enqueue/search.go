@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/ledger/words"
 	"cbq/tasks"
 )
@@ -49,8 +50,8 @@ func (c *Client) Search(ctx context.Context, query string) iter.Seq2[Match, erro
 }
 
 func (c *Client) searchJobs(ctx context.Context, query string, found func(Match) bool) (more bool, err error) {
-	for q := (ledger.Query{Filter: ledger.Filter{Newest: true}, Text: query, TextOnly: true, Limit: 200}); ; {
-		page, err := c.ledger.Browse(ctx, q)
+	for q := (inspect.Query{Filter: ledger.Filter{Newest: true}, Text: query, TextOnly: true, Limit: 200}); ; {
+		page, err := inspect.Of(c.ledger).Browse(ctx, q)
 		if err != nil {
 			return false, err
 		}

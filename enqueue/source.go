@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/batches"
 )
 
 // Stream is the File of a batch whose rows come from standard input or a pipe.
@@ -67,7 +68,7 @@ func pathInUse(b *ledger.Batch) bool {
 func stillThere(b *ledger.Batch) bool { return pathInUse(b) && fileHash(b.File) == b.Hash }
 
 // claim decides whether a rehearsed run may have the batch, so that two files never mix.
-func (c *Client) claim(ctx context.Context, b *Batch, run *ledger.Run, placed []ledger.Placed) error {
+func (c *Client) claim(ctx context.Context, b *Batch, run *batches.Run, placed []batches.Placed) error {
 	was, next := &run.Was, &run.Next
 	if b.File == "" {
 		if was.File != "" && was.File != Stream {

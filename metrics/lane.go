@@ -7,13 +7,14 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 
 // exporter turns one lane into series. Each exists from the start, at zero, so that Prometheus sees its
 // first rise.
 type exporter struct {
-	lane *ledger.Survey
+	lane *inspect.Survey
 	out  chan<- prometheus.Metric
 }
 

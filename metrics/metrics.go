@@ -14,6 +14,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
+	"cbq/internal/ledger/lanes"
 )
 
 // Handler serves scrapes. One fails, with 503, only if the ledger cannot be read: stale numbers would keep
@@ -30,16 +32,16 @@ func Handler(l *ledger.Ledger) http.Handler {
 }
 
 func read(ctx context.Context, l *ledger.Ledger) (prometheus.Gatherer, error) {
-	lanes, err := l.Survey(ctx)
+	surveys, err := inspect.Of(l).Survey(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := l.MendQueues(ctx); err != nil {
+	if err := lanes.MendQueues(ctx, l); err != nil {
 		return nil, err
 	}
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(goRuntime(), unchecked(func(out chan<- prometheus.Metric) {
-		for _, lane := range lanes {
+		for _, lane := range surveys {
 			exporter{lane, out}.export(time.Now())
 		}
 	}))

@@ -17,6 +17,9 @@ import (
 	"cbq/enqueue"
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
+	"cbq/internal/ledger/rounds"
+	"cbq/internal/ledger/verbs"
 	"cbq/internal/test/testkit"
 	"cbq/metrics"
 	"cbq/tasks"
@@ -36,7 +39,7 @@ func newFixture(t *testing.T) (f fixture) {
 	var err error
 	f.Ledger, err = ledger.Open(f.ctx, f.server.Client())
 	f.must(err)
-	f.client, err = enqueue.New(f.ctx, f.Redis())
+	f.client, err = enqueue.New(f.ctx, f.Redis)
 	f.must(err)
 	return f
 }
@@ -57,8 +60,8 @@ func (f fixture) add() *ledger.Record {
 }
 
 func (f fixture) dispatch(r *ledger.Record) {
-	f.must(f.Prepare(f.ctx, r, ledger.Attempt{NewChat: true}))
-	_, err := f.Dispatch(f.ctx, r)
+	f.must(rounds.Prepare(f.ctx, f.Ledger, r, ledger.Attempt{NewChat: true}))
+	_, err := rounds.Dispatch(f.ctx, f.Ledger, r)
 	f.must(err)
 }
 
@@ -83,20 +86,20 @@ func (f fixture) want(lines ...string) string {
 func TestEveryNumberComesFromTheLedger(t *testing.T) {
 	f := newFixture(t)
 	for range 2 {
-		f.must(f.Announce(f.ctx, "default", ledger.Setup{Host: "here", CDP: "there"}))
+		f.must(lanes.Announce(f.ctx, f.Ledger, "default", ledger.Setup{Host: "here", CDP: "there"}))
 	}
 	answered, failed, doubted := f.add(), f.add(), f.add()
 	f.add()
 
 	f.dispatch(answered)
-	f.must(f.Abort(f.ctx, answered, "unsent"))
+	f.must(rounds.Abort(f.ctx, f.Ledger, answered, "unsent"))
 	f.dispatch(answered)
-	f.must(f.Accept(f.ctx, answered, ledger.Sighting{ConversationID: "chat-1"}))
-	f.must(f.Finish(f.ctx, answered, ledger.Answer{Text: "a secret", Proof: tasks.ProofDOM}))
-	f.must(f.Hold(f.ctx, failed, ledger.Hold{Code: tasks.CodeAppError, AutoSkip: true}))
+	f.must(rounds.Accept(f.ctx, f.Ledger, answered, rounds.Sighting{ConversationID: "chat-1"}))
+	f.must(rounds.Finish(f.ctx, f.Ledger, answered, rounds.Answer{Text: "a secret", Proof: tasks.ProofDOM}))
+	f.must(rounds.Hold(f.ctx, f.Ledger, failed, ledger.Hold{Code: tasks.CodeAppError, AutoSkip: true}))
 	f.dispatch(doubted)
 	for _, message := range []string{"first look", "second look"} {
-		f.must(f.Hold(f.ctx, doubted, ledger.Hold{Code: tasks.CodeSendUncertain, Message: message, Uncertain: true}))
+		f.must(rounds.Hold(f.ctx, f.Ledger, doubted, ledger.Hold{Code: tasks.CodeSendUncertain, Message: message, Uncertain: true}))
 	}
 
 	f.server.Restart()
@@ -122,7 +125,7 @@ func TestEveryNumberComesFromTheLedger(t *testing.T) {
 		t.Errorf("promtool: %v\n%s", err, said)
 	}
 
-	f.must(f.Abandon(f.ctx, doubted.ID))
+	f.must(verbs.Abandon(f.ctx, f.Ledger, doubted.ID))
 	f.want(`cbq_uncertain_rounds{$L} 0`, `cbq_oldest_hold_age_seconds{$L} 0`, `cbq_rounds_total{$L,outcome="uncertain"} 1`)
 	f.server.Kill()
 	if code := f.scrape().Code; code != http.StatusServiceUnavailable {
@@ -136,7 +139,7 @@ func TestPoolsDelaysAndPaceRaiseNoAlarm(t *testing.T) {
 		_, err := f.client.Enqueue(f.ctx, request)
 		f.must(err)
 	}
-	f.must(f.Hold(f.ctx, f.add(), ledger.Hold{Code: tasks.CodePaced}))
+	f.must(rounds.Hold(f.ctx, f.Ledger, f.add(), ledger.Hold{Code: tasks.CodePaced}))
 	text := f.want(`cbq_held_jobs{code="PACED",$L} 1`, `cbq_oldest_hold_age_seconds{$L} 0`, `cbq_oldest_pending_age_seconds{$L} 0`,
 		`cbq_jobs{lane="pool:p",status="pending"} 1`, `cbq_worker_present{lane="pool:p"} 0`)
 	if strings.Contains(text, `cbq_browser_present{lane="pool:p"}`) {
@@ -152,8 +155,8 @@ func TestC33TaskWithoutItsHash(t *testing.T) {
 	f := newFixture(t)
 	archived, pending := f.add(), f.add()
 	f.add()
-	f.must(asynq.NewInspectorFromRedisClient(f.Redis()).ArchiveTask("default", archived.ID))
-	if gone := f.Redis().Del(f.ctx, "asynq:{default}:t:"+archived.ID, "asynq:{default}:t:"+pending.ID).Val(); gone != 2 {
+	f.must(asynq.NewInspectorFromRedisClient(f.Redis).ArchiveTask("default", archived.ID))
+	if gone := f.Redis.Del(f.ctx, "asynq:{default}:t:"+archived.ID, "asynq:{default}:t:"+pending.ID).Val(); gone != 2 {
 		t.Fatalf("deleted %d hashes", gone)
 	}
 	f.want(`cbq_jobs{$L,status="pending"} 3`, `asynq_queue_size{queue="default"} 1`)
@@ -164,9 +167,9 @@ func TestScrapeCostsTheSameWithManyJobs(t *testing.T) {
 	f.add()
 	cost := func() (commands, bytes int) {
 		f.scrape() // loads the scripts
-		f.must(f.Redis().ConfigResetStat(f.ctx).Err())
+		f.must(f.Redis.ConfigResetStat(f.ctx).Err())
 		f.scrape()
-		stats := f.Redis().InfoMap(f.ctx, "stats")
+		stats := f.Redis.InfoMap(f.ctx, "stats")
 		commands, _ = strconv.Atoi(stats.Item("Stats", "total_commands_processed"))
 		bytes, _ = strconv.Atoi(stats.Item("Stats", "total_net_output_bytes"))
 		return commands, bytes
@@ -179,7 +182,7 @@ func TestScrapeCostsTheSameWithManyJobs(t *testing.T) {
 		many[i] = redis.Z{Score: float64(10 + i), Member: fmt.Sprint("job", i)}
 	}
 	for _, set := range []string{keys.Jobs, keys.LaneStatus("default", "pending"), keys.LaneStatus("default", "done")} {
-		f.must(f.Redis().ZAdd(f.ctx, set, many...).Err())
+		f.must(f.Redis.ZAdd(f.ctx, set, many...).Err())
 	}
 	f.want(`cbq_jobs{$L,status="pending"} 50001`, `cbq_jobs{$L,status="done"} 50000`)
 	if commands, bytes := cost(); commands == 0 || commands != fewCommands || bytes > fewBytes+100 {

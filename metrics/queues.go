@@ -15,7 +15,7 @@ import (
 // them by those names, so they are exported without a type.
 func queues(l *ledger.Ledger) prometheus.GathererFunc {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(unchecked(asynqmetrics.NewQueueMetricsCollector(asynq.NewInspectorFromRedisClient(l.Redis())).Collect))
+	registry.MustRegister(unchecked(asynqmetrics.NewQueueMetricsCollector(asynq.NewInspectorFromRedisClient(l.Redis)).Collect))
 	return func() ([]*dto.MetricFamily, error) {
 		families, err := registry.Gather()
 		for _, family := range families {

@@ -8,6 +8,7 @@ import (
 
 	"cbq/internal/awake"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
 	"cbq/worker/internal/run"
 )
 
@@ -73,7 +74,7 @@ func anyDue(ctx context.Context, l *ledger.Ledger, lanes []Lane) (bool, error) {
 		if head == nil && err == nil && state.Policy.Pool != "" {
 			head, err = l.Head(ctx, ledger.PoolLane(state.Policy.Pool))
 		}
-		researching, unread := l.Researching(ctx, lane.Name)
+		researching, unread := rounds.Researching(ctx, l, lane.Name)
 		switch {
 		case err != nil || unread != nil || researching:
 			return researching, cmp.Or(err, unread)

@@ -11,6 +11,7 @@ import (
 	"github.com/hibiken/asynq"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/tasks"
 )
 
@@ -39,7 +40,7 @@ type delivery struct {
 
 func startDelivery(ctx context.Context, l *ledger.Ledger, lane string) (*delivery, error) {
 	d := &delivery{ledger: l, lane: lane, paused: true, changed: make(chan struct{}, 1)} // a predecessor may have left it paused
-	d.server = asynq.NewServerFromRedisClient(l.Redis(), asynq.Config{
+	d.server = asynq.NewServerFromRedisClient(l.Redis, asynq.Config{
 		Concurrency:       1,
 		Queues:            map[string]int{tasks.ControlQueue(lane): 2, tasks.Queue(lane): 1},
 		StrictPriority:    true,
@@ -118,7 +119,7 @@ func (d *delivery) recheck() {
 func (s *laneSession) takeTask(job *ledger.Record) {
 	d := s.delivery
 	if d == nil {
-		s.Ledger.Withdraw(job)
+		lanes.Withdraw(s.Ledger, job)
 		return
 	}
 	defer d.recheck()
@@ -136,7 +137,7 @@ func (d *delivery) withdrawSpent() {
 	d.spent = nil
 	d.mu.Unlock()
 	for _, job := range spent {
-		d.ledger.Withdraw(job)
+		lanes.Withdraw(d.ledger, job)
 	}
 }
 
@@ -152,7 +153,7 @@ func (d *delivery) topUp(ctx context.Context) error {
 		return nil
 	}
 	_, inHand := d.state()
-	_, err := d.ledger.Reissue(ctx, d.lane, &d.cursor, inHand)
+	_, err := lanes.Reissue(ctx, d.ledger, d.lane, &d.cursor, inHand)
 	return err
 }
 
@@ -166,14 +167,14 @@ func (d *delivery) settle(ctx context.Context, pause, upkeep bool) error {
 	if !upkeep && pause == d.holdsBack() {
 		return nil
 	}
-	d.ledger.SetQueuePause(d.lane, pause)
+	lanes.SetQueuePause(d.ledger, d.lane, pause)
 	d.mu.Lock()
 	d.paused = pause
 	d.mu.Unlock()
 	if pause {
 		d.withdrawSpent()
 	}
-	_, err := d.ledger.Reissue(ctx, d.lane, &d.cursor)
+	_, err := lanes.Reissue(ctx, d.ledger, d.lane, &d.cursor)
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"cbq/browser"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 )
 
 // drawFromPool takes work from the lane's pool if the lane could send it now, and reports whether it did.
@@ -34,7 +35,7 @@ func (s *laneSession) drawFromPool(ctx context.Context, policy ledger.Policy) (b
 	if may, err := s.mayDraw(ctx, policy.Pool); !may || err != nil {
 		return false, err
 	}
-	return s.Ledger.Draw(ctx, s.Lane, policy.Pool)
+	return lanes.Draw(ctx, s.Ledger, s.Lane, policy.Pool)
 }
 
 // compareForPool makes sure that a pool with jobs need not wait for this lane, which may be idle, paused or held.
@@ -51,7 +52,7 @@ func (s *laneSession) compareForPool(ctx context.Context, state ledger.Lane) err
 	}
 	err = s.For(&ledger.Record{Control: true}, state).Tabs.ReadNotes(ctx, s.lane.noteLoads.Due)
 	if _, unreadable := errors.AsType[*browser.Trouble](err); unreadable {
-		return s.Ledger.Compared(ctx, s.Lane, epoch, false)
+		return lanes.Compared(ctx, s.Ledger, s.Lane, epoch, false)
 	}
 	return err
 }
@@ -62,7 +63,7 @@ func (s *laneSession) mayDraw(ctx context.Context, pool string) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	members, awaited, err := s.Ledger.Members(ctx, pool, epoch)
+	members, awaited, err := lanes.Members(ctx, s.Ledger, pool, epoch)
 	if err != nil {
 		return false, err
 	}

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/needs"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/limit"
 	"cbq/worker/internal/rescue"
@@ -107,14 +109,14 @@ func (s *laneSession) work(ctx context.Context, head *ledger.Record, state ledge
 	after := *head
 	switch {
 	case head.Status == tasks.StatusFailed && s.SkipFailed:
-		return &after, s.Ledger.SkipAutomatically(ctx, &after)
+		return &after, rounds.SkipAutomatically(ctx, s.Ledger, &after)
 	case head.Status == tasks.StatusFailed, head.Code == tasks.CodeBranched:
-		return &after, s.Ledger.HoldConversationOnly(ctx, &after)
+		return &after, rounds.HoldConversationOnly(ctx, s.Ledger, &after)
 	}
-	if changed, err := s.Ledger.Fill(ctx, head); changed || err != nil {
+	if changed, err := needs.Fill(ctx, s.Ledger, head); changed || err != nil {
 		return nil, err
 	}
-	if sent, err := s.Ledger.Adopt(ctx, head); sent || err != nil {
+	if sent, err := rounds.Adopt(ctx, s.Ledger, head); sent || err != nil {
 		return nil, err
 	}
 	if head.DueAt != nil && head.Attempt.Looks > 0 { // a look at research must not undo the back-off of a job that holds the lane

@@ -9,6 +9,7 @@ import (
 	"cbq/internal/keys"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/internal/redisconn"
 	"cbq/internal/transcript"
 	"cbq/worker/internal/run"
@@ -45,7 +46,7 @@ func (l *lane) serveWithLease(parent context.Context) error {
 	if l.only != "" {
 		label = "a cbq command"
 	}
-	leases := lease.NewHolder(l.Ledger.Redis(), l.LeaseTTL, label)
+	leases := lease.NewHolder(l.Ledger.Redis, l.LeaseTTL, label)
 	if err := l.standby.Take(parent, leases, keys.LaneLease(l.spec.Name)); err != nil {
 		return err
 	}
@@ -64,13 +65,13 @@ func (l *lane) serveWithLease(parent context.Context) error {
 	go leases.StayPresent(ctx)
 
 	at := l.spec.Profile.Locator()
-	if tagged, err := s.Ledger.SetSite(ctx, s.Lane, at); err != nil {
+	if tagged, err := lanes.SetSite(ctx, s.Ledger, s.Lane, at); err != nil {
 		return err
 	} else if tagged && !at.Tagged {
 		l.connection.Disconnect()
 		l.spec.Profile.TagIDs()
 	}
-	policy, err := s.Ledger.Configure(ctx, s.Lane, func(policy *ledger.Policy) {
+	policy, err := lanes.Configure(ctx, s.Ledger, s.Lane, func(policy *ledger.Policy) {
 		for _, change := range l.spec.Policy {
 			change(policy)
 		}
@@ -83,7 +84,7 @@ func (l *lane) serveWithLease(parent context.Context) error {
 		return err
 	}
 	if l.only == "" {
-		if err := s.Ledger.Announce(ctx, s.Lane, l.spec.Setup); err != nil {
+		if err := lanes.Announce(ctx, s.Ledger, s.Lane, l.spec.Setup); err != nil {
 			return err
 		}
 		if s.delivery, err = startDelivery(ctx, l.Ledger, s.Lane); err != nil {
@@ -186,7 +187,7 @@ func (s *laneSession) watchPresence(ctx context.Context) {
 			continue
 		}
 		// The lane's own loop deals with a Redis that is away.
-		if stored = s.Ledger.SetBrowserAway(ctx, s.Lane, away) == nil; !stored || cause == said {
+		if stored = lanes.SetBrowserAway(ctx, s.Ledger, s.Lane, away) == nil; !stored || cause == said {
 			continue
 		}
 		if said = cause; away {

@@ -14,6 +14,7 @@ import (
 	"cbq/browser/site"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/needs"
 	"cbq/internal/redisconn"
 	"cbq/worker/internal/run"
 	"cbq/worker/internal/tab"
@@ -166,7 +167,7 @@ func (l *lane) drained(ctx context.Context) bool {
 	case state.Paused && (head == nil || head.OpenRound() == nil):
 		return true
 	case head == nil:
-		expects, err := l.Ledger.Expects(ctx, l.spec.Name, func(lane string) bool { return slices.Contains(l.own, lane) })
+		expects, err := needs.Expects(ctx, l.Ledger, l.spec.Name, func(lane string) bool { return slices.Contains(l.own, lane) })
 		return l.wake.IsZero() && !expects && err == nil
 	}
 	if hold := head.ID + string(head.Code); hold != l.stuckOn {

@@ -11,6 +11,8 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
+	"cbq/internal/ledger/lanes"
 	"cbq/internal/redisconn"
 )
 
@@ -85,16 +87,16 @@ func (r *Report) fault(check string, fault redisconn.Fault) {
 }
 
 // Pools names the absent lanes for which a pool with jobs waits.
-func (r *Report) Pools(ctx context.Context, l *ledger.Ledger, lanes []*ledger.Survey) {
-	for _, lane := range lanes {
+func (r *Report) Pools(ctx context.Context, l *ledger.Ledger, all []*inspect.Survey) {
+	for _, lane := range all {
 		if lane.Policy.Pool == "" || lane.BrowserPresent() && lane.Comparison.Failed == "" {
 			continue
 		}
-		pool := slices.IndexFunc(lanes, func(s *ledger.Survey) bool { return s.Name == ledger.PoolLane(lane.Policy.Pool) })
-		if pool < 0 || lanes[pool].OldestPending == nil {
+		pool := slices.IndexFunc(all, func(s *inspect.Survey) bool { return s.Name == ledger.PoolLane(lane.Policy.Pool) })
+		if pool < 0 || all[pool].OldestPending == nil {
 			continue
 		}
-		_, awaited, _ := l.Members(ctx, lane.Policy.Pool, lanes[pool].Comparison.Epoch) // Redis has had its own check
+		_, awaited, _ := lanes.Members(ctx, l, lane.Policy.Pool, all[pool].Comparison.Epoch) // Redis has had its own check
 		switch {
 		case !slices.Contains(awaited, lane.Name):
 		case lane.Comparison.Owed:
@@ -102,7 +104,7 @@ func (r *Report) Pools(ctx context.Context, l *ledger.Ledger, lanes []*ledger.Su
 				"Redis has lost writes, so pool %s waits until the browser of lane %s has shown what it sent.", lane.Policy.Pool, lane.Name)
 		default:
 			r.Add("pool", Warn, "Start that lane's browser and worker, or wait.",
-				"Redis has restarted, so pool %s waits up to %s for the browser of lane %s to show what it sent.", lane.Policy.Pool, ledger.AbsenceGrace, lane.Name)
+				"Redis has restarted, so pool %s waits up to %s for the browser of lane %s to show what it sent.", lane.Policy.Pool, lanes.AbsenceGrace, lane.Name)
 		}
 	}
 }

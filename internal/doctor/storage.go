@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 )
 
 // DataDir checks that the data directory can be written, or made, and is private. It leaves nothing behind.
@@ -27,7 +27,7 @@ func (r *Report) DataDir(dir string) {
 }
 
 // Transcripts checks this machine's transcript folder, and what the workers of the lanes say of theirs.
-func (r *Report) Transcripts(dir string, lanes []*ledger.Survey) {
+func (r *Report) Transcripts(dir string, lanes []*inspect.Survey) {
 	const check = "transcripts"
 	const cure = "Make it a folder that can be written, or name another with --transcript-dir. The ledger has every answer, and cbq export --rebuild writes the files."
 	before := len(r.Findings)

@@ -13,33 +13,24 @@ import (
 // OutOfOrderNote is what is said of a step that a person retried, or asked anew, after later steps of its conversation.
 const OutOfOrderNote = "Asked again after later steps of its conversation had been sent or queued, so those do not follow from this answer."
 
-// byConversation reports whether a job's own trouble is to hold only its conversation.
-func (t *tx) byConversation(job *Record, lane *Lane) (bool, error) {
-	if job.Batch == "" {
-		return lane.Policy.ByConversation, nil
-	}
-	batch, err := t.batches.get(t, job.Batch)
-	return err == nil && !batch.Strict, err
-}
-
-// stopChain skips what was to follow a batch's step that is skipped for its failure.
-func (t *tx) stopChain(job *Record) error {
+// StopChain skips what was to follow a batch's step that is skipped for its failure.
+func (t *Tx) StopChain(job *Record) error {
 	if job.Batch == "" {
 		return nil
 	}
 	job.StopsChain = true
-	later, err := t.unfinished(job.ConversationKey)
+	later, err := t.Unfinished(job.ConversationKey)
 	for i := 0; i < len(later) && err == nil; i++ {
 		if next := later[i]; next.Kind == tasks.KindPrompt && next.Seq > job.Seq && next.OpenRound() == nil {
-			err = t.stopStep(next, job.ID)
+			err = t.StopStep(next, job.ID)
 		}
 	}
 	return err
 }
 
-func (t *tx) stopStep(job *Record, failed string) error {
+func (t *Tx) StopStep(job *Record, failed string) error {
 	message := "Not sent, since job " + failed + ", an earlier step of its conversation, failed. Retry that one first."
-	err := t.move(job, tasks.StatusSkipped, tasks.CodeEarlierStepFailed, message, "job_skipped")
+	err := t.Move(job, tasks.StatusSkipped, tasks.CodeEarlierStepFailed, message, "job_skipped")
 	job.Next = "cbq retry " + failed + " " + job.ID
 	if job.Batch != "" {
 		job.Next = "cbq retry --batch " + shellword.Quote(job.Batch)
@@ -48,11 +39,11 @@ func (t *tx) stopStep(job *Record, failed string) error {
 }
 
 // noteReached records in its conversation that a follow-up has been sent.
-func (t *tx) noteReached(job *Record) error {
-	if !job.followsUp() || !job.Sent() {
+func (t *Tx) noteReached(job *Record) error {
+	if !job.FollowsUp() || !job.Sent() {
 		return nil
 	}
-	c, err := t.conversation(job.ConversationKey)
+	c, err := t.Conversation(job.ConversationKey)
 	if err == nil {
 		c.Reached = max(c.Reached, job.Seq)
 	}
@@ -61,24 +52,24 @@ func (t *tx) noteReached(job *Record) error {
 
 // Overtaken reports whether a later step of a job's conversation has been sent, or is being sent.
 func (l *Ledger) Overtaken(ctx context.Context, job *Record) (bool, error) {
-	return l.begin(ctx).overtaken(job)
+	return l.Begin(ctx).Overtaken(job)
 }
 
-func (t *tx) overtaken(job *Record) (bool, error) {
-	c, err := t.conversation(job.ConversationKey)
+func (t *Tx) Overtaken(job *Record) (bool, error) {
+	c, err := t.Conversation(job.ConversationKey)
 	if err != nil || c.Reached > job.Seq {
 		return err == nil, err
 	}
 	// Only the first can have a round.
-	next, err := t.l.first(t.ctx, keys.ConversationJobs(job.ConversationKey))
+	next, err := t.Ledger.First(t.Ctx, keys.ConversationJobs(job.ConversationKey))
 	return next != nil && next.Seq > job.Seq && next.OpenRound() != nil, err
 }
 
 // followBatches applies the rules that hold whichever step has changed a job.
-func (t *tx) followBatches() (err error) {
+func (t *Tx) followBatches() (err error) {
 	for i := 0; i < len(t.jobs) && err == nil; i++ { // ending a job may load others
 		job := t.jobs[i].Record
-		if n := len(job.Rounds); n > 0 && job.Rounds[n-1].AcceptedAt != nil && job.Rounds[n-1].AcceptedAt.Equal(t.now) {
+		if n := len(job.Rounds); n > 0 && job.Rounds[n-1].AcceptedAt != nil && job.Rounds[n-1].AcceptedAt.Equal(t.Now) {
 			err = t.noteReached(job)
 		}
 		if job.Removed && err == nil {
@@ -88,19 +79,19 @@ func (t *tx) followBatches() (err error) {
 	return err
 }
 
-// prepareRemoval does the reading for many calls of endRemoved at once.
-func (t *tx) prepareRemoval(jobs []*Record) error {
+// PrepareRemoval does the reading for many calls of endRemoved at once.
+func (t *Tx) PrepareRemoval(jobs []*Record) error {
 	var rowKeys []string
 	for _, job := range jobs {
 		if !job.Sent() {
 			rowKeys = append(rowKeys, job.Key)
 		}
 	}
-	return errors.Join(t.ReadFields(keys.JobKeys, rowKeys), t.prepareEnding(jobs))
+	return errors.Join(t.ReadFields(keys.JobKeys, rowKeys), t.PrepareEnding(jobs))
 }
 
 // endRemoved withdraws the job of a row that has left its file, unless an answer is under way or its round is in doubt.
-func (t *tx) endRemoved(job *Record) error {
+func (t *Tx) endRemoved(job *Record) error {
 	round, byFile := job.OpenRound(), job.Code == tasks.CodeEarlierStepFailed || job.Code == tasks.CodeConversationNeverCreated
 	if !job.Over() && (round == nil || round.State == tasks.RoundPrepared || round.State == tasks.RoundAccepted && ownTrouble(job, &Lane{})) {
 		message := "Withdrawn unsent, since its row was edited or removed."
@@ -108,11 +99,11 @@ func (t *tx) endRemoved(job *Record) error {
 			message = "Given up, since its row was edited or removed."
 		}
 		if job.Status == tasks.StatusFailed {
-			if err := t.clearFailures(job.Lane); err != nil {
+			if err := t.ClearFailures(job.Lane); err != nil {
 				return err
 			}
 		}
-		if err := t.withdraw(job, tasks.CodeWithdrawn, message, "job_cancelled"); err != nil {
+		if err := t.Withdraw(job, tasks.CodeWithdrawn, message, "job_cancelled"); err != nil {
 			return err
 		}
 		byFile = true
@@ -121,7 +112,7 @@ func (t *tx) endRemoved(job *Record) error {
 		return nil
 	}
 	// The row gets a new job if it comes back, even after this one has been pruned.
-	use, err := t.keyUse(job.Key)
+	use, err := t.KeyUse(job.Key)
 	if use == nil || use.Withdrawn {
 		return err
 	}

@@ -36,13 +36,13 @@ type Batch struct {
 
 // Batch reads what the ledger keeps about a batch. One that does not exist is the zero value.
 func (l *Ledger) Batch(ctx context.Context, name string) (*Batch, error) {
-	t := l.begin(ctx)
-	return t.batches.get(t, name)
+	t := l.Begin(ctx)
+	return t.Batches.Get(t, name)
 }
 
-// rowJobs loads the jobs of a batch's rows, but for those that have been pruned.
-func (t *tx) rowJobs(batch string, rowKeys []string) ([]*Record, error) {
-	rows, err := t.l.storedRows(t.ctx, batch, rowKeys)
+// RowJobs loads the jobs of a batch's rows, but for those that have been pruned.
+func (t *Tx) RowJobs(batch string, rowKeys []string) ([]*Record, error) {
+	rows, err := t.Ledger.StoredRows(t.Ctx, batch, rowKeys)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +50,7 @@ func (t *tx) rowJobs(batch string, rowKeys []string) ([]*Record, error) {
 	for i, row := range rows {
 		ids[i] = row.Job
 	}
-	return t.loadJobs(ids)
+	return t.LoadJobs(ids)
 }
 
 // Row is one row of a batch.
@@ -77,36 +77,36 @@ func (l *Ledger) BatchNames(ctx context.Context) ([]string, error) {
 // StoredBatches reads what the ledger keeps about each batch, by name.
 func (l *Ledger) StoredBatches(ctx context.Context) (map[string]*Batch, error) {
 	names, err := l.BatchNames(ctx)
-	t := l.begin(ctx)
-	return t.batches.byName, errors.Join(err, t.batches.load(t, names...))
+	t := l.Begin(ctx)
+	return t.Batches.ByName, errors.Join(err, t.Batches.Load(t, names...))
 }
 
 // CountRows returns how many rows a batch has, which is 0 if it does not exist.
 func (l *Ledger) CountRows(ctx context.Context, batch string) (int64, error) {
-	return l.rdb.ZCount(ctx, keys.BatchOrder(batch), "1", "+inf").Result()
+	return l.Redis.ZCount(ctx, keys.BatchOrder(batch), "1", "+inf").Result()
 }
 
 // Rows lists the rows of a batch's latest run, in order. The jobs come without their long texts.
 func (l *Ledger) Rows(ctx context.Context, name string) iter.Seq2[Row, error] {
-	return l.latestRows(ctx, name, l.records, pageSize)
+	return l.latestRows(ctx, name, l.Records, PageSize)
 }
 
 // RowsWithTexts is Rows with the jobs' prompts and answers.
 func (l *Ledger) RowsWithTexts(ctx context.Context, name string) iter.Seq2[Row, error] {
-	return l.latestRows(ctx, name, l.wholeRecords, textPage)
+	return l.latestRows(ctx, name, l.WholeRecords, TextPage)
 }
 
-// knownBatch is Batch for one that must exist.
-func (l *Ledger) knownBatch(ctx context.Context, name string) (*Batch, error) {
+// KnownBatch is Batch for one that must exist.
+func (l *Ledger) KnownBatch(ctx context.Context, name string) (*Batch, error) {
 	batch, err := l.Batch(ctx, name)
-	if err == nil && batch.CreatedAt.IsZero() && !l.rdb.SIsMember(ctx, keys.Batches, name).Val() {
-		err = notFound("no batch is called %q", name)
+	if err == nil && batch.CreatedAt.IsZero() && !l.Redis.SIsMember(ctx, keys.Batches, name).Val() {
+		err = NotFound("no batch is called %q", name)
 	}
 	return batch, err
 }
 
 func (l *Ledger) latestRows(ctx context.Context, name string, jobs reader[*Record], size int) iter.Seq2[Row, error] {
-	batch, err := l.knownBatch(ctx, name)
+	batch, err := l.KnownBatch(ctx, name)
 	if err != nil {
 		return failed[Row](err)
 	}
@@ -115,20 +115,20 @@ func (l *Ledger) latestRows(ctx context.Context, name string, jobs reader[*Recor
 
 // RowsAndLeftovers is Rows with those of earlier runs that have not been withdrawn yet.
 func (l *Ledger) RowsAndLeftovers(ctx context.Context, name string) iter.Seq2[Row, error] {
-	return l.rowsFrom(ctx, name, 0, l.records, pageSize)
+	return l.rowsFrom(ctx, name, 0, l.Records, PageSize)
 }
 
 func (l *Ledger) rowsFrom(ctx context.Context, batch string, place int64, jobs reader[*Record], size int) iter.Seq2[Row, error] {
 	order := func(yield func([]string, error) bool) { // in one read, so that a run meanwhile repeats no row
-		yield(l.rdb.ZRangeByScore(ctx, keys.BatchOrder(batch), &redis.ZRangeBy{Min: strconv.FormatInt(place, 10), Max: "+inf"}).Result())
+		yield(l.Redis.ZRangeByScore(ctx, keys.BatchOrder(batch), &redis.ZRangeBy{Min: strconv.FormatInt(place, 10), Max: "+inf"}).Result())
 	}
 	return each(ctx, order, size, func(ctx context.Context, rowKeys []string) ([]Row, error) {
-		return l.rowsWithJobs(ctx, batch, rowKeys, jobs)
+		return l.RowsWithJobs(ctx, batch, rowKeys, jobs)
 	})
 }
 
-func (l *Ledger) rowsWithJobs(ctx context.Context, batch string, rowKeys []string, jobs reader[*Record]) ([]Row, error) {
-	rows, err := l.storedRows(ctx, batch, rowKeys)
+func (l *Ledger) RowsWithJobs(ctx context.Context, batch string, rowKeys []string, jobs reader[*Record]) ([]Row, error) {
+	rows, err := l.StoredRows(ctx, batch, rowKeys)
 	if err != nil {
 		return nil, err
 	}
@@ -136,19 +136,19 @@ func (l *Ledger) rowsWithJobs(ctx context.Context, batch string, rowKeys []strin
 	for i := range rows {
 		ids[i], byJob[rows[i].Job] = rows[i].Job, &rows[i]
 	}
-	records, err := l.named(jobs)(ctx, ids)
+	records, err := l.WithConversationIDs(jobs)(ctx, ids)
 	for _, r := range records {
 		byJob[r.ID].Record = r
 	}
 	return rows, err
 }
 
-// storedRows reads rows without their jobs. One that the batch lacks is the zero value.
-func (l *Ledger) storedRows(ctx context.Context, batch string, rowKeys []string) ([]Row, error) {
+// StoredRows reads rows without their jobs. One that the batch lacks is the zero value.
+func (l *Ledger) StoredRows(ctx context.Context, batch string, rowKeys []string) ([]Row, error) {
 	if len(rowKeys) == 0 {
 		return nil, nil
 	}
-	stored, err := l.rdb.HMGet(ctx, keys.BatchRows(batch), rowKeys...).Result()
+	stored, err := l.Redis.HMGet(ctx, keys.BatchRows(batch), rowKeys...).Result()
 	rows := make([]Row, len(stored))
 	for i := 0; i < len(rows) && err == nil; i++ {
 		err = packed.Decode(step.Text(stored[i]), &rows[i])

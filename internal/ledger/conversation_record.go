@@ -3,6 +3,7 @@ package ledger
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"iter"
 	"slices"
 	"time"
@@ -17,77 +18,56 @@ import (
 
 // Conversation reads the conversation with this key.
 func (l *Ledger) Conversation(ctx context.Context, key string) (*Conversation, error) {
-	found, err := l.conversations(ctx, []string{key})
+	found, err := l.ConversationsWith(ctx, []string{key})
 	if len(found) == 0 || err != nil {
 		return nil, cmp.Or(err, noSuchKey(key))
 	}
 	return found[0], nil
 }
 
-func noSuchKey(key string) error { return notFound("the ledger has no conversation %q", key) }
+func noSuchKey(key string) error { return NotFound("the ledger has no conversation %q", key) }
 
-func (t *tx) conversation(key string) (*Conversation, error) {
-	c, err := t.conversations.get(t, key)
+func (t *Tx) Conversation(key string) (*Conversation, error) {
+	c, err := t.Conversations.Get(t, key)
 	if err != nil || c.Key == "" {
 		return nil, cmp.Or(err, noSuchKey(key))
 	}
 	return c, nil
 }
 
-// loadQueues does the reading of ids for many calls of unfinished at once.
-func (t *tx) loadQueues(names []string) error {
-	names = unloaded(names, t.queues)
-	queues, err := step.ReadEach(t.ctx, t.l.rdb, names, func(pipe redis.Pipeliner, key string) *redis.StringSliceCmd {
-		return pipe.ZRange(t.ctx, keys.ConversationJobs(key), 0, -1)
+// LoadQueues does the reading of ids for many calls of unfinished at once.
+func (t *Tx) LoadQueues(names []string) error {
+	names = unloaded(names, t.Queues)
+	queues, err := step.ReadEach(t.Ctx, t.Ledger.Redis, names, func(pipe redis.Pipeliner, key string) *redis.StringSliceCmd {
+		return pipe.ZRange(t.Ctx, keys.ConversationJobs(key), 0, -1)
 	})
 	for i, ids := range queues {
-		t.queues[names[i]] = ids
+		t.Queues[names[i]] = ids
 	}
 	return err
 }
 
-// unfinished loads a conversation's unfinished jobs, in order.
-func (t *tx) unfinished(key string) ([]*Record, error) {
-	if err := t.loadQueues([]string{key}); err != nil {
+// Unfinished loads a conversation's unfinished jobs, in order.
+func (t *Tx) Unfinished(key string) ([]*Record, error) {
+	if err := t.LoadQueues([]string{key}); err != nil {
 		return nil, err
 	}
-	jobs, err := t.loadJobs(t.queues[key])
+	jobs, err := t.LoadJobs(t.Queues[key])
 	return slices.DeleteFunc(jobs, (*Record).Over), err
-}
-
-// FindConversation reads the conversation that a target names.
-func (l *Ledger) FindConversation(ctx context.Context, target Target) (*Conversation, error) {
-	t := l.begin(ctx)
-	key, err := t.lookUp(target)
-	if key == "" || err != nil {
-		return nil, cmp.Or(err, noSuchConversation(target.Name))
-	}
-	return t.conversation(key)
 }
 
 // Conversations lists every conversation, oldest first.
 func (l *Ledger) Conversations(ctx context.Context) iter.Seq2[*Conversation, error] {
-	return each(ctx, l.pages(ctx, []string{keys.Conversations}, 0, false, pageSize), pageSize, l.conversations)
+	return each(ctx, l.Pages(ctx, []string{keys.Conversations}, 0, false, PageSize), PageSize, l.ConversationsWith)
 }
 
-// conversations reads the conversations with these keys, leaving out any that are gone.
-func (l *Ledger) conversations(ctx context.Context, names []string) ([]*Conversation, error) {
-	stored, err := l.values(ctx, names, keys.Conversation)
+// ConversationsWith reads the conversations with these keys, leaving out any that are gone.
+func (l *Ledger) ConversationsWith(ctx context.Context, names []string) ([]*Conversation, error) {
+	stored, err := l.Values(ctx, names, keys.Conversation)
 	return decodeAll(stored, err, func(doc string) (c *Conversation, err error) {
 		err = packed.Decode(doc, &c)
 		return c, err
 	})
-}
-
-// NewestAliases lists the aliases that the n newest conversations have.
-func (l *Ledger) NewestAliases(ctx context.Context, n int64) (aliases []string, err error) {
-	conversations, _, err := l.NewestConversations(ctx, 0, n)
-	for _, c := range conversations {
-		if c.Alias != "" {
-			aliases = append(aliases, c.Alias)
-		}
-	}
-	return aliases, err
 }
 
 // Conversation is a conversation with all that the ledger keeps about it.
@@ -129,4 +109,30 @@ type Turn struct {
 	MessageID string `json:"message_id,omitempty"`
 	TurnID    string `json:"turn_id,omitempty"`
 	Digest    string `json:"digest,omitempty"` // of its text as the page shows it
+}
+
+// NewestConversations reads a part of the list of conversations, newest first, and says how many there are.
+func (l *Ledger) NewestConversations(ctx context.Context, offset, limit int64) ([]*Conversation, int64, error) {
+	pipe := l.Redis.Pipeline()
+	names, total := pipe.ZRevRange(ctx, keys.Conversations, offset, offset+limit-1), pipe.ZCard(ctx, keys.Conversations)
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, 0, fmt.Errorf("list conversations: %w", err)
+	}
+	conversations, err := l.ConversationsWith(ctx, names.Val())
+	return conversations, total.Val(), err
+}
+
+// HasUnfinished reports whether any job of the conversation with this key is not over.
+func (l *Ledger) HasUnfinished(ctx context.Context, key string) (bool, error) {
+	n, err := l.Redis.Exists(ctx, keys.ConversationJobs(key)).Result()
+	if err != nil {
+		return false, fmt.Errorf("read a conversation's jobs: %w", err)
+	}
+	return n > 0, nil
+}
+
+// SyncedDuring reports whether the transcript was read from the page after a round began, and so may have
+// the round's turn already.
+func (c *Conversation) SyncedDuring(round *tasks.Round) bool {
+	return c.SyncedAt.After(round.StartedAt)
 }

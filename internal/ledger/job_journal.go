@@ -14,10 +14,10 @@ import (
 // eventsKept is how many events a record holds before they move to the job's list. Most jobs never have one.
 const eventsKept = 10
 
-// journal adds an event to the journal, and to the job's own.
-func (t *tx) journal(r *Record, event, message string) {
-	e := tasks.Event{Time: t.now, Type: event, Lane: r.Lane, JobID: r.ID, Status: r.Status, Code: r.Code, Message: message}
-	if n := len(r.Rounds); n > 0 && (r.Rounds[n-1].EndedAt == nil || r.Rounds[n-1].EndedAt.Equal(t.now)) {
+// Journal adds an event to the journal, and to the job's own.
+func (t *Tx) Journal(r *Record, event, message string) {
+	e := tasks.Event{Time: t.Now, Type: event, Lane: r.Lane, JobID: r.ID, Status: r.Status, Code: r.Code, Message: message}
+	if n := len(r.Rounds); n > 0 && (r.Rounds[n-1].EndedAt == nil || r.Rounds[n-1].EndedAt.Equal(t.Now)) {
 		e.RoundID = r.Rounds[n-1].ID
 	}
 	if r.Limit.Active {
@@ -34,14 +34,14 @@ func (t *tx) journal(r *Record, event, message string) {
 	r.Events = append(r.Events, e)
 }
 
-func (t *tx) journalLane(lane, event, message string) {
-	journal.Append(t.Step, tasks.Event{Time: t.now, Type: event, Lane: lane, Message: message})
+func (t *Tx) JournalLane(lane, event, message string) {
+	journal.Append(t.Step, tasks.Event{Time: t.Now, Type: event, Lane: lane, Message: message})
 }
 
 // JobJournal reads one job's events. A job that the ledger lacks has none.
 func (l *Ledger) JobJournal(ctx context.Context, id string) ([]tasks.Event, error) {
-	found, errRecord := l.records(ctx, []string{id})
-	events, err := packed.List[tasks.Event](l.rdb.LRange(ctx, keys.JobJournal(id), 0, -1).Result())
+	found, errRecord := l.Records(ctx, []string{id})
+	events, err := packed.List[tasks.Event](l.Redis.LRange(ctx, keys.JobJournal(id), 0, -1).Result())
 	for _, r := range found { // its events may have moved to the list between the reads
 		if len(r.Events) > 0 && !slices.ContainsFunc(events, func(e tasks.Event) bool {
 			return e.Time.Equal(r.Events[0].Time) && e.Type == r.Events[0].Type && e.Message == r.Events[0].Message

@@ -1,14 +1,33 @@
 package ledger
 
 import (
+	"regexp"
 	"slices"
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/slot"
 )
 
-// keyUse is what an idempotency key was first used for.
-type keyUse struct {
+var versioned = regexp.MustCompile(`^batch\.\d+/`)
+
+// RowKey is the key that all versions of the job's row share, or the job's own if it is in no batch.
+func (r *Record) RowKey() string {
+	if r.Batch == "" {
+		return r.Key
+	}
+	return versioned.ReplaceAllLiteralString(r.Key, "batch/")
+}
+
+// Spec asks for a job. Of Record it gives the request: ID, Key, Lane (may be empty), Kind, Prompt and so on.
+type Spec struct {
+	Record
+	Target Target
+	Row    *Row // its place in Record.Batch
+}
+
+// KeyUse is what an idempotency key was first used for.
+type KeyUse struct {
 	Job             string   `json:"job"`
 	Kind            string   `json:"kind"`
 	Prompt          string   `json:"prompt"`
@@ -28,94 +47,80 @@ type keyUse struct {
 	Withdrawn bool   `json:"withdrawn,omitempty"` // it left the file before it was sent
 }
 
-// use fills in the prompt's hash, and returns what the spec would use its key for.
-func (s *Spec) use() keyUse {
+// Use fills in the prompt's hash, and returns what the spec would use its key for.
+func (s *Spec) Use() KeyUse {
 	if s.Prompt != "" {
-		s.PromptSHA256 = digest([]byte(s.Prompt))
+		s.PromptSHA256 = Digest([]byte(s.Prompt))
 	}
-	use := keyUse{Job: s.ID, Kind: string(s.Kind) + s.Action, Prompt: s.PromptSHA256, Model: s.ModelRequested, Tool: s.Tool, Target: s.Target}
+	use := KeyUse{Job: s.ID, Kind: string(s.Kind) + s.Action, Prompt: s.PromptSHA256, Model: s.ModelRequested, Tool: s.Tool, Target: s.Target}
 	for _, file := range s.Attachments {
 		use.Files = append(use.Files, file.SHA256+" "+file.Name)
 	}
 	if s.Schema != nil {
-		use.Schema = digest(s.Schema)[:24]
+		use.Schema = Digest(s.Schema)[:24]
 	}
 	if s.Row == nil {
-		use.Inputs = inputs(s.Prompt, s.NeedNames, s.NeedNames)
+		use.Inputs = Inputs(s.Prompt, s.NeedNames, s.NeedNames)
 	} else {
 		if use.Settings = s.Row.Settings; s.Row.ID != "" {
-			use.Variant = digest([]byte(s.Row.Variant))[:12]
+			use.Variant = Digest([]byte(s.Row.Variant))[:12]
 		}
 	}
 	return use
 }
 
-// keyUse reads what is stored under a key, or nil.
-func (t *tx) keyUse(key string) (*keyUse, error) {
-	return decodeField[*keyUse](t, keys.JobKeys, key, nil)
+// KeyUse reads what is stored under a key, or nil.
+func (t *Tx) KeyUse(key string) (*KeyUse, error) {
+	return DecodeField[*KeyUse](t, keys.JobKeys, key, nil)
 }
 
-// firstUse returns the job that already has the key, provided that it asked for the same thing.
-func (t *tx) firstUse(key string, use keyUse) (string, error) {
-	first, err := t.keyUse(key)
-	removed := first == nil && err == nil
-	if removed {
-		first, err = t.keyUse(hashedKey(key))
-	}
-	if first == nil || err != nil {
-		return "", err
-	}
-	other, err := t.difference(*first, use, removed)
-	switch {
-	case err != nil:
-		return "", err
-	case other != "":
-		return "", refuse("the key %q belongs to job %s, which has a different %s", key, first.Job, other)
-	}
-	return first.Job, nil
-}
+// HashedKey is the field under which the key of a removed job is kept. No key has a control character.
+func HashedKey(key string) string { return "\x01" + Digest([]byte(key)) }
 
-// difference names what a request has otherwise than the first use of its key, or is "".
-func (t *tx) difference(first, use keyUse, hashed bool) (string, error) {
-	target := use.Target
-	if hashed {
-		use = use.hashed()
-	}
-	switch {
-	case first.Kind != use.Kind:
-		return "kind of job", nil
-	case first.Prompt != use.Prompt:
-		return "prompt", nil
-	case first.Model != use.Model:
-		return "model", nil
-	case first.Tool != use.Tool:
-		return "tool", nil
-	case first.Schema != use.Schema:
-		return "schema", nil
-	case first.Inputs != use.Inputs:
-		return "set of needs", nil
-	case !slices.Equal(first.Files, use.Files):
-		return "set of attachments", nil
-	case first.Target == use.Target:
-		return "", nil
-	case first.Target.New || target.New:
-		return "conversation", nil
-	}
-	if thread, err := t.lookUp(target); thread == first.ConversationKey || err != nil {
-		return "", err
-	}
-	return "conversation", nil
-}
-
-// hashedKey is the field under which the key of a removed job is kept. No key has a control character.
-func hashedKey(key string) string { return "\x01" + digest([]byte(key)) }
-
-// hashed is the use with nothing left that a person wrote. Equal requests give equal results.
-func (u keyUse) hashed() keyUse {
+// Hashed is the use with nothing left that a person wrote. Equal requests give equal results.
+func (u KeyUse) Hashed() KeyUse {
 	u.Files = slices.Clone(u.Files)
 	for i, file := range u.Files {
-		u.Files[i] = digest([]byte(file))
+		u.Files[i] = Digest([]byte(file))
 	}
-	u.Target = Target{New: u.Target.New, Name: digest([]byte(packed.JSON(u.Target)))}
+	u.Target = Target{New: u.Target.New, Name: Digest([]byte(packed.JSON(u.Target)))}
 	return u
+}
+
+// Inputs names what a prompt takes from its needs, given what each need is known by. It is empty if that is nothing.
+func Inputs(prompt string, names, knownBy []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	var used []string
+	all := false
+	_ = slot.Each(prompt, names, func(s slot.Slot) error { // a slot that is wrong is refused elsewhere
+		if s.Need != slot.All {
+			used = append(used, knownBy[s.Need])
+		} else if !all {
+			used, all = append(used, knownBy...), true
+		}
+		return nil
+	})
+	if used == nil {
+		return ""
+	}
+	return Digest([]byte(packed.JSON(used)))[:24]
+}
+
+// RequestHash names a job that has a key by what it asks for, so that it is known again if it is lost and
+// enqueued anew. It is empty for a job without a key.
+func (r *Record) RequestHash() string {
+	if r.Key == "" {
+		return ""
+	}
+	return r.HashRequest(r.RowKey())
+}
+
+func (r *Record) HashRequest(key string) string {
+	parts := []string{key, r.PromptSHA256, r.ModelRequested}
+	for _, file := range r.Attachments {
+		parts = append(parts, file.SHA256)
+	}
+	return Digest([]byte(packed.JSON(parts)))[:24]
 }

@@ -1,26 +1,25 @@
 package ledger
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
+	"fmt"
 	"strings"
 
 	"cbq/tasks"
 )
 
-// move gives a job a status, with the code and sentence that explain it, and journals the event.
-func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event string) error {
+// Move gives a job a status, with the code and sentence that explain it, and journals the event.
+func (t *Tx) Move(r *Record, to tasks.Status, code tasks.Code, message, event string) error {
 	if r.Status != to && !r.Status.CanBecome(to) {
-		return refuse("job %s is %s and cannot become %s", r.ID, r.Status, to)
+		return Refuse("job %s is %s and cannot become %s", r.ID, r.Status, to)
 	}
 	switch {
 	case !to.Holds():
 		r.HeldAt = nil
 	case r.Status != to || r.Code != code:
-		r.HeldAt = &t.now
+		r.HeldAt = &t.Now
 		if !r.Control { // counted here, since the same step may skip the job
-			t.count(r.Lane, CountHolds, string(code), 1)
+			t.Count(r.Lane, CountHolds, string(code), 1)
 		}
 	}
 	r.ResumeAt, r.DueAt, r.HoldsConversationOnly = nil, nil, false
@@ -34,45 +33,45 @@ func (t *tx) move(r *Record, to tasks.Status, code tasks.Code, message, event st
 	switch {
 	case r.Urgent && to == tasks.StatusFailed:
 		r.Next = ""
-	case code == tasks.CodeAppError && (r.Ladder != nil || !r.modelFailed()):
+	case code == tasks.CodeAppError && (r.Ladder != nil || !r.ModelFailed()):
 		r.Next = tasks.CodeSendDisabled.Next(r.ID, r.Lane) // the ladder has nothing more for it
 	}
 	if to == tasks.StatusRunning && r.StartedAt == nil {
-		r.StartedAt = &t.now
+		r.StartedAt = &t.Now
 	}
 	r.FinishedAt = nil
 	if r.Over() {
-		r.FinishedAt = &t.now
+		r.FinishedAt = &t.Now
 	}
 	r.noteMustAct()
-	t.journal(r, event, message)
+	t.Journal(r, event, message)
 	return nil
 }
 
-// end skips or cancels a job. If the job was to start a conversation, the jobs that wait for that
+// End skips or cancels a job. If the job was to start a conversation, the jobs that wait for that
 // conversation end with it.
-func (t *tx) end(r *Record, code tasks.Code, message, event string) error {
+func (t *Tx) End(r *Record, code tasks.Code, message, event string) error {
 	if round := r.OpenRound(); round != nil {
-		round.EndedAt = &t.now
+		round.EndedAt = &t.Now
 	}
-	if err := t.move(r, code.Status(), code, message, event); err != nil || r.ConversationKey == "" {
+	if err := t.Move(r, code.Status(), code, message, event); err != nil || r.ConversationKey == "" {
 		return err
 	}
-	c, err := t.conversation(r.ConversationKey)
+	c, err := t.Conversation(r.ConversationKey)
 	if err != nil || c.ID != "" || c.FirstJob != r.ID {
 		return err
 	}
 	c.Abandoned = true
-	followers, err := t.unfinished(c.Key)
+	followers, err := t.Unfinished(c.Key)
 	for i := 0; i < len(followers) && err == nil; i++ {
-		err = t.orphan(followers[i], c)
+		err = t.Orphan(followers[i], c)
 	}
 	return err
 }
 
-func (t *tx) orphan(r *Record, c *Conversation) error {
+func (t *Tx) Orphan(r *Record, c *Conversation) error {
 	message := "Its conversation never came to exist: job " + c.FirstJob + ", which was to start it, ended first. Nothing was sent."
-	return t.move(r, tasks.StatusSkipped, tasks.CodeConversationNeverCreated, message, "job_skipped")
+	return t.Move(r, tasks.StatusSkipped, tasks.CodeConversationNeverCreated, message, "job_skipped")
 }
 
 // noteFailure keeps a job's Failure in step with its status.
@@ -90,31 +89,41 @@ func (r *Record) noteMustAct() {
 	r.MustAct = r.Status.Holds() && !r.Over() && (r.Status.NeedsPerson() || !r.Code.Passes())
 }
 
-// prepareEnding does the reading for many calls of end at once.
-func (t *tx) prepareEnding(jobs []*Record) error {
+// PrepareEnding does the reading for many calls of end at once.
+func (t *Tx) PrepareEnding(jobs []*Record) error {
 	var own, all []string
 	for _, job := range jobs {
-		if all = append(all, job.ConversationKey); !job.followsUp() {
+		if all = append(all, job.ConversationKey); !job.FollowsUp() {
 			own = append(own, job.ConversationKey)
 		}
 	}
-	return errors.Join(t.conversations.load(t, all...), t.loadQueues(own))
+	return errors.Join(t.Conversations.Load(t, all...), t.LoadQueues(own))
 }
 
-// Start marks as running a job that carries out an action instead of sending a prompt.
-func (l *Ledger) Start(ctx context.Context, r *Record) error {
-	return l.onJob(ctx, "start", r, func(t *tx, job *Record) error {
-		if job.Status == tasks.StatusRunning {
-			return nil
+func (t *Tx) SkipFailed(job *Record) error {
+	if err := t.End(job, tasks.CodeSkipped, fmt.Sprintf("Skipped after it failed with %s: %s", job.Code, job.Message), "job_skipped_auto"); err != nil {
+		return err
+	}
+	return t.StopChain(job)
+}
+
+func (t *Tx) Withdraw(job *Record, code tasks.Code, message, event string) error {
+	// A prepared round can no longer reach dispatching, so it will never be clicked.
+	if round := job.OpenRound(); round != nil && round.State == tasks.RoundPrepared {
+		if err := t.MoveRound(round, tasks.RoundAborted, message); err != nil {
+			return err
 		}
-		return t.move(job, tasks.StatusRunning, "", "", "job_started")
-	})
+	}
+	return t.End(job, code, message, event)
 }
 
-// Complete ends such a job with its result.
-func (l *Ledger) Complete(ctx context.Context, r *Record, result json.RawMessage) error {
-	return l.onJob(ctx, "complete", r, func(t *tx, job *Record) error {
-		job.Result, job.Evidence = result, drafts(job.Evidence)
-		return t.move(job, tasks.StatusDone, "", "", "job_done")
-	})
+func (t *Tx) MoveRound(round *tasks.Round, to tasks.RoundState, reason string) error {
+	if round.State != to && !round.State.CanBecome(to) {
+		return Refuse("round %s is %s and cannot become %s", round.ID, round.State, to)
+	}
+	round.State, round.Reason = to, reason
+	if to == tasks.RoundAborted || to == tasks.RoundRejected {
+		round.EndedAt = &t.Now
+	}
+	return nil
 }

@@ -8,44 +8,47 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/redis/go-redis/v9"
+
 	"cbq/internal/keys"
 	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/step"
 	"cbq/tasks"
 )
 
 // Job reads a job with its prompt and answer.
 func (l *Ledger) Job(ctx context.Context, id string) (*Record, error) {
-	return one(ctx, l.named(l.wholeRecords), id)
+	return one(ctx, l.WithConversationIDs(l.WholeRecords), id)
 }
 
 // Peek reads a job without its long texts.
 func (l *Ledger) Peek(ctx context.Context, id string) (*Record, error) {
-	return one(ctx, l.records, id)
+	return one(ctx, l.Records, id)
 }
 
 func one(ctx context.Context, read reader[*Record], id string) (*Record, error) {
 	records, err := read(ctx, []string{id})
 	if len(records) == 0 || err != nil {
-		return nil, cmp.Or(err, noSuchJob(id))
+		return nil, cmp.Or(err, NoSuchJob(id))
 	}
 	return records[0], nil
 }
 
-// records reads jobs without their long texts, leaving out any that are gone.
-func (l *Ledger) records(ctx context.Context, ids []string) ([]*Record, error) {
-	stored, err := l.values(ctx, ids, keys.Job)
+// Records reads jobs without their long texts, leaving out any that are gone.
+func (l *Ledger) Records(ctx context.Context, ids []string) ([]*Record, error) {
+	stored, err := l.Values(ctx, ids, keys.Job)
 	return decodeAll(stored, err, decodeRecord)
 }
 
-// wholeRecords is records with the texts.
-func (l *Ledger) wholeRecords(ctx context.Context, ids []string) ([]*Record, error) {
-	stored, err := l.values(ctx, ids, keys.Job, keys.Prompt, keys.JobTexts)
+// WholeRecords is records with the texts.
+func (l *Ledger) WholeRecords(ctx context.Context, ids []string) ([]*Record, error) {
+	stored, err := l.Values(ctx, ids, keys.Job, keys.Prompt, keys.JobTexts)
 	return decodeAll(slices.Collect(slices.Chunk(stored, 3)), err, func(v []string) (*Record, error) {
 		r, err := decodeRecord(v[0])
 		if r == nil {
 			return nil, err
 		}
-		var long texts
+		var long Texts
 		err = packed.Decode(v[2], &long)
 		r.Prompt, r.Answer, r.PartialAnswer, r.filled, r.repairText = v[1], long.Answer, long.Partial, long.Filled, long.Repair
 		r.Schema, r.Data, r.Sources, r.Amendments = rawJSON(long.Schema), rawJSON(long.Data), long.Sources, long.Amendments
@@ -57,22 +60,22 @@ func (l *Ledger) wholeRecords(ctx context.Context, ids []string) ([]*Record, err
 // rawJSON is nil for none.
 func rawJSON(text string) []byte { return append([]byte(nil), text...) }
 
-// named makes a reader give follow-ups the id that their conversation got after they were queued.
-func (l *Ledger) named(read reader[*Record]) reader[*Record] {
+// WithConversationIDs makes a reader give follow-ups the id that their conversation got after they were queued.
+func (l *Ledger) WithConversationIDs(read reader[*Record]) reader[*Record] {
 	return func(ctx context.Context, ids []string) ([]*Record, error) {
 		records, err := read(ctx, ids)
-		return records, cmp.Or(err, l.fillConversations(ctx, records))
+		return records, cmp.Or(err, l.FillConversations(ctx, records))
 	}
 }
 
-func (l *Ledger) fillConversations(ctx context.Context, records []*Record) error {
+func (l *Ledger) FillConversations(ctx context.Context, records []*Record) error {
 	unnamed := map[string][]*Record{}
 	for _, r := range records {
-		if r.ConversationID == "" && r.followsUp() {
+		if r.ConversationID == "" && r.FollowsUp() {
 			unnamed[r.ConversationKey] = append(unnamed[r.ConversationKey], r)
 		}
 	}
-	conversations, err := l.conversations(ctx, slices.Collect(maps.Keys(unnamed)))
+	conversations, err := l.ConversationsWith(ctx, slices.Collect(maps.Keys(unnamed)))
 	for _, c := range conversations {
 		for _, r := range unnamed[c.Key] {
 			r.ConversationID = c.ID
@@ -91,14 +94,14 @@ type Filter struct {
 
 // Jobs lists jobs in the order in which they were enqueued, without their long texts.
 func (l *Ledger) Jobs(ctx context.Context, f Filter) iter.Seq2[*Record, error] {
-	sets, err := l.setsFor(ctx, f)
+	sets, err := l.SetsFor(ctx, f)
 	if err != nil {
 		return failed[*Record](err)
 	}
-	return each(ctx, l.pages(ctx, sets, f.After, f.Newest, pageSize), pageSize, l.named(l.records))
+	return each(ctx, l.Pages(ctx, sets, f.After, f.Newest, PageSize), PageSize, l.WithConversationIDs(l.Records))
 }
 
-func (l *Ledger) setsFor(ctx context.Context, f Filter) (sets []string, err error) {
+func (l *Ledger) SetsFor(ctx context.Context, f Filter) (sets []string, err error) {
 	if len(f.Lanes) == 0 && len(f.Statuses) == 0 {
 		return []string{keys.Jobs}, nil
 	}
@@ -118,21 +121,25 @@ func (l *Ledger) setsFor(ctx context.Context, f Filter) (sets []string, err erro
 	return sets, nil
 }
 
-// listed reads the jobs in a range of a sorted set.
-func (l *Ledger) listed(ctx context.Context, set string, from, to int64) ([]*Record, error) {
-	ids, err := l.rdb.ZRange(ctx, set, from, to).Result()
+// JobsIn reads the jobs in a range of a sorted set.
+func (l *Ledger) JobsIn(ctx context.Context, set string, from, to int64) ([]*Record, error) {
+	ids, err := l.Redis.ZRange(ctx, set, from, to).Result()
 	if err != nil {
 		return nil, fmt.Errorf("read a list: %w", err)
 	}
-	return l.records(ctx, ids)
+	return l.Records(ctx, ids)
 }
 
-func (l *Ledger) first(ctx context.Context, set string) (*Record, error) {
-	records, err := l.listed(ctx, set, 0, 0)
+func (l *Ledger) First(ctx context.Context, set string) (*Record, error) {
+	records, err := l.JobsIn(ctx, set, 0, 0)
 	if len(records) == 0 {
 		return nil, err
 	}
 	return records[0], nil
 }
 
-func noSuchJob(id string) error { return notFound("no job has the id %q; cbq jobs lists them", id) }
+func NoSuchJob(id string) error { return NotFound("no job has the id %q; cbq jobs lists them", id) }
+
+func (l *Ledger) Sizes(ctx context.Context, sets []string) ([]int64, error) {
+	return step.ReadEach(ctx, l.Redis, sets, func(pipe redis.Pipeliner, set string) *redis.IntCmd { return pipe.ZCard(ctx, set) })
+}

@@ -97,7 +97,7 @@ type Limit struct {
 
 // Over reports whether nothing more will happen to the job unless a person asks for it.
 func (r *Record) Over() bool {
-	return r.Status.Ended() || r.oneOff() && r.Status == tasks.StatusFailed
+	return r.Status.Ended() || r.OneOff() && r.Status == tasks.StatusFailed
 }
 
 // Followed reports whether a worker, if there is one, watches the job's answer without a break.
@@ -105,8 +105,8 @@ func (r *Record) Followed() bool {
 	return r.Status == tasks.StatusRunning || r.Code == tasks.CodeResponseTimeout || r.Code == tasks.CodeAnswerStalled
 }
 
-// oneOff reports whether the job belongs to a command that wants it now, and has no place in the queue.
-func (r *Record) oneOff() bool { return r.Control || r.Urgent }
+// OneOff reports whether the job belongs to a command that wants it now, and has no place in the queue.
+func (r *Record) OneOff() bool { return r.Control || r.Urgent }
 
 // decodeRecord returns nil if there is no such job.
 func decodeRecord(stored string) (*Record, error) {
@@ -131,8 +131,8 @@ func (r *Record) doc() string {
 	return packed.Encode(r)
 }
 
-// texts are a job's long texts, but for its prompt.
-type texts struct {
+// Texts are a job's long texts, but for its prompt.
+type Texts struct {
 	Answer     string            `json:"answer"`
 	Partial    string            `json:"partial"`
 	Schema     string            `json:"schema"`
@@ -143,13 +143,21 @@ type texts struct {
 	Amendments []tasks.Amendment `json:"amendments"`
 }
 
-// textsOf loads a job's texts, to be read or changed.
-func (t *tx) textsOf(id string) *texts { return t.texts.edit(t, id) }
+// TextsOf loads a job's texts, to be read or changed.
+func (t *Tx) TextsOf(id string) *Texts { return t.Texts.Edit(t, id) }
 
 // keepTexts takes from an earlier reading the long texts that a round works from.
 func (r *Record) keepTexts(from *Record) {
 	r.Prompt, r.PartialAnswer, r.Schema, r.filled, r.repairText = from.Prompt, from.PartialAnswer, from.Schema, from.filled, from.repairText
 }
 
-// followsUp reports whether the job is in a conversation that another was the first to name.
-func (r *Record) followsUp() bool { return r.ConversationKey != "" && r.ConversationKey != r.ID }
+// FollowsUp reports whether the job is in a conversation that another was the first to name.
+func (r *Record) FollowsUp() bool { return r.ConversationKey != "" && r.ConversationKey != r.ID }
+
+// Dependence is what the ledger keeps about a job's needs, and about the jobs that need it.
+type Dependence struct {
+	NeedNames    []string `json:"need_names,omitempty"` // what its prompt calls each of its Needs
+	Met          int      `json:"met,omitempty"`        // so many of those, counted from the last, are known to be done
+	FilledSHA256 string   `json:"filled,omitempty"`     // of its prompt, once that has been filled in
+	Awaited      bool     `json:"awaited,omitempty"`    // other jobs may be waiting for it
+}

@@ -21,42 +21,42 @@ type place struct {
 	lane      string
 	status    tasks.Status
 	rounds    []tasks.RoundState
-	sets      []string // the sorted sets that list it
-	blobs     []string
+	Sets      []string // the sorted sets that list it
+	Blobs     []string
 	claim     string
 	delayedOn string // the lane on which it waits to be due
 }
 
-type loadedJob struct {
+type LoadedJob struct {
 	*Record
 	was place
 }
 
-// job loads a job without its long texts.
-func (t *tx) job(id string) (*Record, error) {
-	return one(t.ctx, func(_ context.Context, ids []string) ([]*Record, error) { return t.loadJobs(ids) }, id)
+// Job loads a job without its long texts.
+func (t *Tx) Job(id string) (*Record, error) {
+	return one(t.Ctx, func(_ context.Context, ids []string) ([]*Record, error) { return t.LoadJobs(ids) }, id)
 }
 
-// loadJobs does the reading for many calls of job at once, and returns the jobs that exist.
-func (t *tx) loadJobs(ids []string) (jobs []*Record, err error) {
-	stored, err := t.Values(keysOf(unloaded(ids, t.jobByID), keys.Job))
+// LoadJobs does the reading for many calls of job at once, and returns the jobs that exist.
+func (t *Tx) LoadJobs(ids []string) (jobs []*Record, err error) {
+	stored, err := t.Values(KeysOf(unloaded(ids, t.JobByID), keys.Job))
 	read, err := decodeAll(stored, err, decodeRecord)
 	for _, r := range read {
-		t.trackJob(&loadedJob{r, placeOf(r)})
+		t.TrackJob(&LoadedJob{r, PlaceOf(r)})
 	}
 	for _, id := range ids {
-		if loaded := t.jobByID[id]; loaded != nil {
+		if loaded := t.JobByID[id]; loaded != nil {
 			jobs = append(jobs, loaded.Record)
 		}
 	}
 	return jobs, err
 }
 
-func (t *tx) trackJob(loaded *loadedJob) {
-	t.jobs, t.jobByID[loaded.ID] = append(t.jobs, loaded), loaded
+func (t *Tx) TrackJob(loaded *LoadedJob) {
+	t.jobs, t.JobByID[loaded.ID] = append(t.jobs, loaded), loaded
 }
 
-func (t *tx) saveJob(job *loadedJob) error {
+func (t *Tx) saveJob(job *LoadedJob) error {
 	if job.describeIncident(); job.Status == job.was.status && job.doc() == job.stored {
 		return nil
 	}
@@ -64,14 +64,14 @@ func (t *tx) saveJob(job *loadedJob) error {
 		return fmt.Errorf("job %s would end with an unsettled round", job.ID)
 	}
 	if !t.migrating {
-		job.UpdatedAt = t.now
+		job.UpdatedAt = t.Now
 	}
-	t.changedLanes[job.Lane] = true
+	t.ChangedLanes[job.Lane] = true
 	t.tallyRounds(job)
 	job.dropSettled()
 
-	was, now := job.was, placeOf(job.Record)
-	if set := keys.BatchStatus(job.Batch, string(job.Status)); job.Batch != "" && slices.Contains(was.sets, set) != slices.Contains(now.sets, set) {
+	was, now := job.was, PlaceOf(job.Record)
+	if set := keys.BatchStatus(job.Batch, string(job.Status)); job.Batch != "" && slices.Contains(was.Sets, set) != slices.Contains(now.Sets, set) {
 		t.changedBatches[job.Batch] = true
 	}
 	var seq any = strconv.FormatInt(job.Seq, 10)
@@ -85,16 +85,16 @@ func (t *tx) saveJob(job *loadedJob) error {
 			t.Set(keys.Prompt(job.ID), job.Prompt)
 		}
 	}
-	for _, set := range without(was.sets, now.sets) {
+	for _, set := range without(was.Sets, now.Sets) {
 		t.Write("ZREM", set, job.ID)
 	}
-	for _, set := range without(now.sets, was.sets) {
+	for _, set := range without(now.Sets, was.Sets) {
 		t.Write("ZADD", set, seq, job.ID)
 	}
-	for _, sha := range without(was.blobs, now.blobs) {
+	for _, sha := range without(was.Blobs, now.Blobs) {
 		blob.Free(t.Step, sha, job.ID)
 	}
-	for _, sha := range without(now.blobs, was.blobs) {
+	for _, sha := range without(now.Blobs, was.Blobs) {
 		blob.Keep(t.Step, sha, job.ID)
 	}
 	if was.delayedOn != "" && was.delayedOn != now.delayedOn {
@@ -114,7 +114,7 @@ func (t *tx) saveJob(job *loadedJob) error {
 }
 
 // expireControl lets a control job that is over go after a while. It follows all that sets one of the job's keys.
-func (t *tx) expireControl(job *Record) {
+func (t *Tx) expireControl(job *Record) {
 	if job.Control && job.Over() {
 		for _, key := range keys.OfJob(job.ID) {
 			t.Write("EXPIRE", key, step.Seconds(controlMemory))
@@ -132,27 +132,27 @@ func (r *Record) dropSettled() {
 	}
 }
 
-// placeOf derives every index entry of a job from the job itself, so that no move can forget one.
-func placeOf(r *Record) place {
-	p := place{lane: r.Lane, status: r.Status, sets: make([]string, 0, 6)}
+// PlaceOf derives every index entry of a job from the job itself, so that no move can forget one.
+func PlaceOf(r *Record) place {
+	p := place{lane: r.Lane, status: r.Status, Sets: make([]string, 0, 6)}
 	for _, round := range r.Rounds {
 		p.rounds = append(p.rounds, round.State)
 	}
 	list := func(in bool, set string) {
 		if in {
-			p.sets = append(p.sets, set)
+			p.Sets = append(p.Sets, set)
 		}
 	}
-	queued, round := !r.oneOff() && !r.Over(), r.OpenRound()
+	queued, round := !r.OneOff() && !r.Over(), r.OpenRound()
 	list(!r.Control, keys.Jobs)
 	list(!r.Control, keys.LaneStatus(r.Lane, string(r.Status)))
 	list(queued && r.ConversationKey != "", keys.ConversationJobs(r.ConversationKey))
 	list(r.Control && !r.Over(), keys.LaneControl(r.Lane))
-	list(r.ready(), keys.LaneReady(r.Lane))
+	list(r.Ready(), keys.LaneReady(r.Lane))
 	list(r.Urgent && !r.Over(), keys.LaneUrgent(r.Lane))
 	list(round != nil && !r.HoldsConversationOnly, keys.LaneOpen(r.Lane))
 	if r.WaitsFor != "" {
-		p.sets = append(p.sets, keys.Waiters(r.WaitsFor))
+		p.Sets = append(p.Sets, keys.Waiters(r.WaitsFor))
 	}
 	list(r.untold(), keys.Untold)
 	list(r.Failure != "", keys.Failures(string(r.Failure)))
@@ -163,14 +163,14 @@ func placeOf(r *Record) place {
 		p.delayedOn = r.Lane
 	}
 	if round != nil && round.ConversationID == "" {
-		p.claim = r.claim()
+		p.claim = r.Claim()
 	}
 	for _, file := range slices.Concat(r.Evidence, r.Artifacts) {
-		p.blobs = append(p.blobs, file.SHA256)
+		p.Blobs = append(p.Blobs, file.SHA256)
 	}
 	if r.Status != tasks.StatusDone {
 		for _, file := range r.Attachments {
-			p.blobs = append(p.blobs, file.SHA256)
+			p.Blobs = append(p.Blobs, file.SHA256)
 		}
 	}
 	return p

@@ -6,6 +6,8 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/rounds"
 	"cbq/internal/test/testkit"
 )
 
@@ -19,17 +21,17 @@ func TestC53AFinishedJobDoesNotGrowWithEarlierChats(t *testing.T) {
 	for i := range 90 {
 		// The prompt has phrases that the stored form shortens, and the byte that stands for them.
 		prompt := `{"id":"` + "\x010" + `","status":"done"`
-		ids, err := l.Add(ctx, newChat(prompt))
+		ids, err := admit.Jobs(ctx, l, newChat(prompt))
 		must(t, err)
 		r, err := l.Job(ctx, ids[0])
 		must(t, err)
-		must(t, l.Prepare(ctx, r, ledger.Attempt{NewChat: true, Chats: chats}))
+		must(t, rounds.Prepare(ctx, l, r, ledger.Attempt{NewChat: true, Chats: chats}))
 		if open, err := l.Peek(ctx, r.ID); err != nil || len(open.Attempt.Chats) != i {
 			t.Fatalf("the open round of job %d lacks the earlier chats: %v", i, err)
 		}
 		chats = append(chats, fmt.Sprintf("%036d", i))
-		must(t, l.Accept(ctx, r, ledger.Sighting{ConversationID: chats[i]}))
-		must(t, l.Finish(ctx, r, ledger.Answer{Text: prompt}))
+		must(t, rounds.Accept(ctx, l, r, rounds.Sighting{ConversationID: chats[i]}))
+		must(t, rounds.Finish(ctx, l, r, rounds.Answer{Text: prompt}))
 		if turns, err := l.Transcript(ctx, r.ConversationKey, 0); err != nil || turns[0].Prompt != prompt || turns[0].Answer != prompt {
 			t.Fatalf("the transcript is %+v, %v", turns, err)
 		}

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/lanes"
 	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
@@ -16,11 +18,11 @@ func TestPoolLeavesAUsedUpToolToOtherLanes(t *testing.T) {
 	must(t, err)
 	picture, plain := newChat("draw"), newChat("say")
 	picture.Tool, picture.Pool, plain.Pool = tasks.ToolImage, "p", "p"
-	ids, err := l.Add(ctx, picture, plain)
+	ids, err := admit.Jobs(ctx, l, picture, plain)
 	must(t, err)
-	must(t, l.NoteAllowances(ctx, "spent", map[string]ledger.Allowance{tasks.ToolImage: {ResetAt: time.Now().Add(time.Hour)}}))
+	must(t, lanes.NoteAllowances(ctx, l, "spent", map[string]ledger.Allowance{tasks.ToolImage: {ResetAt: time.Now().Add(time.Hour)}}))
 	for _, lane := range []string{"spent", "spent", "fresh"} {
-		_, err := l.Draw(ctx, lane, "p")
+		_, err := lanes.Draw(ctx, l, lane, "p")
 		must(t, err)
 	}
 	for i, want := range []string{"fresh", "spent"} {

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -15,22 +16,22 @@ import (
 // with an unsettled round, or else an urgent one, or else the oldest that is due, is not set aside and has
 // no unfinished job before it in its conversation.
 func (l *Ledger) Head(ctx context.Context, lane string) (*Record, error) {
-	return l.headBut(ctx, lane, nil)
+	return l.HeadBut(ctx, lane, nil)
 }
 
-// headBut is Head for a lane that cannot start the jobs whose tools these allowances show to be used up.
-func (l *Ledger) headBut(ctx context.Context, lane string, allowances map[string]Allowance) (*Record, error) {
+// HeadBut is Head for a lane that cannot start the jobs whose tools these allowances show to be used up.
+func (l *Ledger) HeadBut(ctx context.Context, lane string, allowances map[string]Allowance) (*Record, error) {
 	// Both sets are tiny. The weights put every open round before any urgent job.
-	ids, err := l.rdb.ZUnion(ctx, redis.ZStore{Keys: []string{keys.LaneOpen(lane), keys.LaneUrgent(lane)}, Weights: []float64{0x1p-60, 1}, Aggregate: "MIN"}).Result()
+	ids, err := l.Redis.ZUnion(ctx, redis.ZStore{Keys: []string{keys.LaneOpen(lane), keys.LaneUrgent(lane)}, Weights: []float64{0x1p-60, 1}, Aggregate: "MIN"}).Result()
 	if err != nil {
 		return nil, fmt.Errorf("read a lane: %w", err)
 	}
-	if ahead, err := l.records(ctx, ids); len(ahead) > 0 {
+	if ahead, err := l.Records(ctx, ids); len(ahead) > 0 {
 		return ahead[0], nil
 	} else if err != nil {
 		return nil, err
 	}
-	for page, err := range l.pages(ctx, []string{keys.LaneReady(lane)}, 0, false, 1) {
+	for page, err := range l.Pages(ctx, []string{keys.LaneReady(lane)}, 0, false, 1) {
 		if err != nil {
 			return nil, err
 		}
@@ -43,11 +44,11 @@ func (l *Ledger) headBut(ctx context.Context, lane string, allowances map[string
 
 // firstInTurn returns the first of these jobs that is ready and has nothing before it in its conversation.
 func (l *Ledger) firstInTurn(ctx context.Context, ids []string, allowances map[string]Allowance) (*Record, error) {
-	records, err := l.records(ctx, ids)
+	records, err := l.Records(ctx, ids)
 	if err != nil {
 		return nil, err
 	}
-	firsts, err := step.ReadEach(ctx, l.rdb, records, func(pipe redis.Pipeliner, r *Record) *redis.ZSliceCmd {
+	firsts, err := step.ReadEach(ctx, l.Redis, records, func(pipe redis.Pipeliner, r *Record) *redis.ZSliceCmd {
 		return pipe.ZRangeWithScores(ctx, keys.ConversationJobs(r.ConversationKey), 0, 0)
 	})
 	if err != nil {
@@ -55,22 +56,22 @@ func (l *Ledger) firstInTurn(ctx context.Context, ids []string, allowances map[s
 	}
 	for i, r := range records {
 		// A job may have ended between the reads. Its successor in the conversation is then the first.
-		if first := firsts[i]; r.ready() && !allowances[r.Tool].UsedUp() && (len(first) == 0 || int64(first[0].Score) >= r.Seq) {
+		if first := firsts[i]; r.Ready() && !allowances[r.Tool].UsedUp() && (len(first) == 0 || int64(first[0].Score) >= r.Seq) {
 			return r, nil
 		}
 	}
 	return nil, nil
 }
 
-// ready reports whether only other jobs can keep this one from being its lane's head.
-func (r *Record) ready() bool {
-	return !r.oneOff() && !r.Over() && !r.Status.SetAside() && !r.HoldsConversationOnly && !r.Delayed && r.WaitsFor == ""
+// Ready reports whether only other jobs can keep this one from being its lane's head.
+func (r *Record) Ready() bool {
+	return !r.OneOff() && !r.Over() && !r.Status.SetAside() && !r.HoldsConversationOnly && !r.Delayed && r.WaitsFor == ""
 }
 
 // Obstacle returns the held job that a job is stuck behind, in its conversation, among its needs or on its lane, or nil.
 func (l *Ledger) Obstacle(ctx context.Context, r *Record) (*Record, error) {
 	if r.ConversationKey != "" && !r.Urgent {
-		first, err := l.first(ctx, keys.ConversationJobs(r.ConversationKey))
+		first, err := l.First(ctx, keys.ConversationJobs(r.ConversationKey))
 		if err != nil || first != nil && first.HoldsConversationOnly {
 			return first, err
 		}
@@ -88,8 +89,8 @@ func (l *Ledger) Obstacle(ctx context.Context, r *Record) (*Record, error) {
 // Release lets a lane's jobs that are delayed or away take their places once they are due.
 // It returns when the next will be due, or the zero time if none waits.
 func (l *Ledger) Release(ctx context.Context, lane string) (time.Time, error) {
-	for size := int64(1); ; size = pageSize {
-		delayed, err := l.rdb.ZRangeWithScores(ctx, keys.LaneDelayed(lane), 0, size-1).Result()
+	for size := int64(1); ; size = PageSize {
+		delayed, err := l.Redis.ZRangeWithScores(ctx, keys.LaneDelayed(lane), 0, size-1).Result()
 		if len(delayed) == 0 {
 			return time.Time{}, err
 		}
@@ -97,12 +98,12 @@ func (l *Ledger) Release(ctx context.Context, lane string) (time.Time, error) {
 		if next := dueAt(delayed[0]); time.Now().Before(next) {
 			return next, nil
 		}
-		err = l.step(ctx, "release", func(t *tx) error {
+		err = l.Step(ctx, "release", func(t *Tx) error {
 			for _, z := range delayed {
-				if t.now.Before(dueAt(z)) {
+				if t.Now.Before(dueAt(z)) {
 					break
 				}
-				job, err := t.job(step.Text(z.Member))
+				job, err := t.Job(step.Text(z.Member))
 				if err != nil {
 					return err
 				}
@@ -127,5 +128,20 @@ func (l *Ledger) Unsettled(ctx context.Context, lane string) (*Record, error) {
 
 // NextControl returns a lane's oldest unfinished control job, or nil.
 func (l *Ledger) NextControl(ctx context.Context, lane string) (*Record, error) {
-	return l.first(ctx, keys.LaneControl(lane))
+	return l.First(ctx, keys.LaneControl(lane))
+}
+
+// Wait is what keeps a pending job from starting. It is zero for any other job, and for one that is next.
+type Wait struct {
+	Behind *Record   // a job that must go first
+	Until  time.Time // its own delay
+	Paused bool      // its lane is
+	Idle   bool      // no worker serves its lane
+}
+
+func (l *Ledger) LaneWait(ctx context.Context, name string) (Wait, error) {
+	lane, errLane := l.Lane(ctx, name)
+	worker, errWorker := l.Worker(ctx, name)
+	head, errHead := l.Head(ctx, name)
+	return Wait{Behind: head, Paused: lane.Paused, Idle: worker == ""}, cmp.Or(errLane, errWorker, errHead)
 }

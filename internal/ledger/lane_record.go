@@ -3,6 +3,10 @@ package ledger
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -11,6 +15,38 @@ import (
 	"cbq/internal/ledger/packed"
 	"cbq/tasks"
 )
+
+// Drift counts the latest answers in a row that showed each sign of a site that has moved away from its profile. Such
+// jobs are still done, so nothing else would tell of it until they no longer are.
+type Drift struct {
+	Proof   int    `json:"proof,omitempty"`    // the profile has a stream, and it could not be read
+	Typing  int    `json:"typing,omitempty"`   // the prompt was not typed in the profile's way
+	TypedBy string `json:"typed_by,omitempty"` // but in this one
+}
+
+// Signs are what one answer showed.
+type Signs struct {
+	// Witnessed means that the worker that stores the answer also typed its prompt, and so could have heard its stream.
+	Witnessed bool
+	NoStream  bool   // the profile has a stream, and the answer had to be proved otherwise
+	TypedBy   string // the way of typing, if it was not the profile's
+}
+
+// Note takes in an answer. One that a successor collected can show drift, but cannot show its end.
+func (d *Drift) Note(signs Signs) {
+	switch {
+	case signs.NoStream:
+		d.Proof++
+	case signs.Witnessed:
+		d.Proof = 0
+	}
+	switch {
+	case signs.TypedBy != "":
+		d.Typing, d.TypedBy = d.Typing+1, signs.TypedBy
+	case signs.Witnessed:
+		d.Typing, d.TypedBy = 0, ""
+	}
+}
 
 // Lane is what the ledger keeps about a lane apart from its jobs.
 type Lane struct {
@@ -51,7 +87,7 @@ func (l *Ledger) Lanes(ctx context.Context) ([]string, error) { return l.members
 
 // Lane reads a lane's own state.
 func (l *Ledger) Lane(ctx context.Context, name string) (lane Lane, err error) {
-	stored, err := l.values(ctx, []string{name}, keys.Lane)
+	stored, err := l.Values(ctx, []string{name}, keys.Lane)
 	if err == nil {
 		err = packed.Decode(stored[0], &lane)
 	}
@@ -60,7 +96,7 @@ func (l *Ledger) Lane(ctx context.Context, name string) (lane Lane, err error) {
 
 // Count returns how many of a lane's jobs have a status.
 func (l *Ledger) Count(ctx context.Context, lane string, status tasks.Status) (int64, error) {
-	return l.rdb.ZCard(ctx, keys.LaneStatus(lane, string(status))).Result()
+	return l.Redis.ZCard(ctx, keys.LaneStatus(lane, string(status))).Result()
 }
 
 // Worker describes whoever serves a lane, or returns "" if nobody does.
@@ -68,64 +104,121 @@ func (l *Ledger) Worker(ctx context.Context, lane string) (string, error) {
 	if IsPool(lane) {
 		return l.poolWorker(ctx, lane)
 	}
-	value, err := l.rdb.Get(ctx, keys.LaneLease(lane)).Result()
+	value, err := l.Redis.Get(ctx, keys.LaneLease(lane)).Result()
 	if errors.Is(err, redis.Nil) {
 		return "", nil
 	}
 	return lease.Describe(value), err
 }
 
-func (t *tx) lane(name string) (*Lane, error) { return t.lanes.get(t, name) }
+func (t *Tx) Lane(name string) (*Lane, error) { return t.lanes.Get(t, name) }
 
-// onLane takes one step on a lane's own state.
-func (l *Ledger) onLane(ctx context.Context, stepName, name string, change func(*tx, *Lane)) error {
-	return l.step(ctx, stepName, func(t *tx) error {
-		lane, err := t.lane(name)
-		if err == nil {
-			change(t, lane)
+// Allowance is what remains of a tool's ration, as the app last told a lane.
+type Allowance struct {
+	Remaining  int       `json:"remaining"`
+	ResetAt    time.Time `json:"reset_at,omitzero"`
+	Guessed    bool      `json:"guessed,omitempty"` // the app named no time, and ResetAt is when cbq tries again
+	ReportedAt time.Time `json:"reported_at"`
+}
+
+// UsedUp reports whether the tool's jobs must wait.
+func (a Allowance) UsedUp() bool { return a.Remaining <= 0 && time.Now().Before(a.ResetAt) }
+
+// Policy is how a lane orders and paces its jobs. It stays with the lane until it is changed.
+type Policy struct {
+	ByConversation bool          `json:"by_conversation,omitempty"` // a job's own trouble holds only its conversation
+	Pool           string        `json:"pool,omitempty"`
+	MinGap         time.Duration `json:"min_gap,omitempty"` // between two sends
+	Budget         int           `json:"budget,omitempty"`  // sends in any one Period
+	Period         time.Duration `json:"period,omitempty"`
+}
+
+// String spells the policy as the worker's flags do.
+func (p Policy) String() string {
+	text := map[bool]string{false: "order strict", true: "order conversation"}[p.ByConversation]
+	if p.Pool != "" {
+		text += ", pool " + p.Pool
+	}
+	if p.MinGap > 0 {
+		text += fmt.Sprint(", min-gap ", p.MinGap)
+	}
+	if p.Budget > 0 {
+		text += fmt.Sprint(", budget ", p.Budget, "/", p.Period)
+	}
+	return text
+}
+
+// NextSend returns the earliest time at which a lane's policy allows a send.
+func (l *Ledger) NextSend(ctx context.Context, name string, policy Policy) (next time.Time, err error) {
+	for _, rule := range []struct {
+		sends int
+		span  time.Duration
+	}{{1, policy.MinGap}, {policy.Budget, policy.Period}} {
+		if rule.span == 0 {
+			continue
 		}
-		return err
-	})
-}
-
-// Announce journals that a worker has taken a lane.
-func (l *Ledger) Announce(ctx context.Context, name string, setup Setup) error {
-	return l.onLane(ctx, "announce", name, func(t *tx, lane *Lane) {
-		if lane.Setup.CDP != "" {
-			t.count(name, CountTakeovers, "", 1)
+		at, err := l.Redis.LIndex(ctx, keys.LaneSends(name), int64(rule.sends-1)).Int64()
+		if err != nil && !errors.Is(err, redis.Nil) {
+			return next, fmt.Errorf("read a lane's pace: %w", err)
 		}
-		lane.Setup, t.changedLanes[name] = setup, true
-		t.journalLane(name, "lane_taken", "A worker on "+setup.Host+" took the lane.")
-	})
-}
-
-// SetPaused stops a lane from starting jobs, or lets it again. A round that is under way goes on.
-func (l *Ledger) SetPaused(ctx context.Context, name string, paused bool) error {
-	return l.onLane(ctx, "pause", name, func(t *tx, lane *Lane) {
-		if lane.Paused != paused {
-			lane.Paused = paused
-			t.create()
-			t.journalLane(name, map[bool]string{true: "lane_paused", false: "lane_resumed"}[paused], "")
+		if free := time.UnixMicro(at).Add(rule.span); free.After(next) {
+			next = free
 		}
-	})
+	}
+	return next, nil
 }
 
-// SetScratchTab remembers a tab that cbq opened, so that a successor can close it. An empty id forgets it.
-func (l *Ledger) SetScratchTab(ctx context.Context, name, tab string) error {
-	return l.onLane(ctx, "own-tab", name, func(_ *tx, lane *Lane) { lane.ScratchTab = tab })
+// PoolPrefix starts the name under which a pool's jobs wait for a lane. No lane's name has a colon.
+const PoolPrefix = "pool:"
+
+// PoolLane is the lane of a job that waits in a pool.
+func PoolLane(pool string) string { return PoolPrefix + pool }
+
+// IsPool reports whether a job's lane is still a pool.
+func IsPool(lane string) bool { return strings.HasPrefix(lane, PoolPrefix) }
+
+// PoolLanes reads the lanes that draw from a pool.
+func (l *Ledger) PoolLanes(ctx context.Context, pool string) (names []string, lanes map[string]*Lane, err error) {
+	t := l.Begin(ctx)
+	names, err = l.Lanes(ctx)
+	if err = errors.Join(err, t.lanes.Load(t, names...)); err != nil {
+		return nil, nil, err
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return t.lanes.ByName[name].Policy.Pool != pool }), t.lanes.ByName, nil
 }
 
-// SetJobTab remembers the tab that cbq opened for jobs that keep out of the person's.
-func (l *Ledger) SetJobTab(ctx context.Context, name, tab string) error {
-	return l.onLane(ctx, "spare-tab", name, func(_ *tx, lane *Lane) { lane.JobTab = tab })
+// poolWorker describes a worker of any lane in the pool, or returns "".
+func (l *Ledger) poolWorker(ctx context.Context, poolLane string) (worker string, err error) {
+	names, _, err := l.PoolLanes(ctx, strings.TrimPrefix(poolLane, PoolPrefix))
+	for i := 0; i < len(names) && worker == "" && err == nil; i++ {
+		worker, err = l.Worker(ctx, names[i])
+	}
+	return worker, err
 }
 
-// SetTranscriptError records why a lane's worker cannot write transcript files, or with "" that it can.
-func (l *Ledger) SetTranscriptError(ctx context.Context, name, cause string) error {
-	return l.onLane(ctx, "transcript-error", name, func(_ *tx, lane *Lane) { lane.TranscriptError = cause })
+// Comparison says when the browser of a pool's lane was last compared with the ledger. Only its browser
+// knows what a lane has sent, so until then the pool may hold jobs that were sent.
+type Comparison struct {
+	Epoch  string `json:"epoch,omitempty"`
+	Failed string `json:"failed,omitempty"` // an epoch in which the browser could not be read
+	Owed   bool   `json:"owed,omitempty"`   // another browser has since shown that writes were lost
+
+	Since time.Time `json:"since,omitzero"` // of the pool itself: when a lane first met Epoch
 }
 
-// SetBrowserAway records whether a lane's worker finds its browser.
-func (l *Ledger) SetBrowserAway(ctx context.Context, name string, away bool) error {
-	return l.onLane(ctx, "presence", name, func(_ *tx, lane *Lane) { lane.BrowserAway = away })
+// Commit is the browser's own note of one click on Send.
+type Commit struct {
+	Count          int64    `json:"-"` // what Dispatch returned
+	Job            string   `json:"job"`
+	Request        string   `json:"-"` // the job's RequestHash
+	Round          string   `json:"round"`
+	ConversationID string   `json:"conversation,omitempty"` // empty for a new chat that had no id yet
+	NewChat        bool     `json:"new_chat,omitempty"`
+	Baseline       Turn     `json:"baseline,omitzero"`
+	Peers          []string `json:"-"` // the other lanes of the lane's pool
+}
+
+// Behind reports whether the browser has made a click that the lane knows nothing of.
+func (l Lane) Behind(latest Commit) bool {
+	return latest.Count > l.Dispatches || latest.Count > 0 && latest.Count == l.Dispatches && latest.Round != l.LastDispatch
 }

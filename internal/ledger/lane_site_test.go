@@ -7,6 +7,7 @@ import (
 	"cbq/browser/site"
 	"cbq/enqueue"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/internal/test/testkit"
 )
 
@@ -19,7 +20,7 @@ func TestSitesThatCountKeepTheirConversationsApart(t *testing.T) {
 	}
 	const long = "0123456789abcdef"
 	for _, lane := range [][2]string{{"a", "https://a.example"}, {"b", "https://b.example:8443"}, {"c1", "https://c.example"}, {"c2", "https://c.example"}, {"e", "http://127.0.0.1:1"}} {
-		if _, err := l.SetSite(ctx, lane[0], site.Locator{Origin: lane[1], App: lane[0][:1], Route: `[?&]chat=(\w+)`}); err != nil {
+		if _, err := lanes.SetSite(ctx, l, lane[0], site.Locator{Origin: lane[1], App: lane[0][:1], Route: `[?&]chat=(\w+)`}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -49,7 +50,7 @@ func TestSitesThatCountKeepTheirConversationsApart(t *testing.T) {
 
 	pooled := []func(*ledger.Policy){func(p *ledger.Policy) { p.Pool = "p" }}
 	for app, refused := range map[string]bool{"a": false, "b": true} {
-		err := l.CheckPools(ctx, map[string]ledger.Joining{
+		err := lanes.CheckPools(ctx, l, map[string]lanes.Joining{
 			"a": {Locator: site.Locator{Origin: "https://a.example", App: "a"}, Policy: pooled},
 			"b": {Locator: site.Locator{Origin: "https://b.example", App: app}, Policy: pooled},
 		})

@@ -62,25 +62,25 @@ func (t Tally) Histogram(timer Timer) (count uint64, sum float64, buckets map[fl
 
 func bucketName(bound float64) string { return strconv.FormatFloat(bound, 'f', -1, 64) }
 
-func (t *tx) count(lane string, counter Counter, part string, by int64) {
-	tally := t.tallies.edit(t, lane)
+func (t *Tx) Count(lane string, counter Counter, part string, by int64) {
+	tally := t.Tallies.Edit(t, lane)
 	if *tally == nil {
 		*tally = Tally{}
 	}
 	(*tally)[string(counter)+":"+part] += by
 }
 
-func (t *tx) timeSince(lane string, timer Timer, start time.Time) {
-	took, bucket := max(t.now.Sub(start), 0), "over" // another machine's clock may have given the start
+func (t *Tx) timeSince(lane string, timer Timer, start time.Time) {
+	took, bucket := max(t.Now.Sub(start), 0), "over" // another machine's clock may have given the start
 	if i, _ := slices.BinarySearch(timer.bounds(), took.Seconds()); i < len(timer.bounds()) {
 		bucket = bucketName(timer.bounds()[i])
 	}
-	t.count(lane, Counter(timer), bucket, 1)
-	t.count(lane, Counter(timer), "microseconds", took.Microseconds())
+	t.Count(lane, Counter(timer), bucket, 1)
+	t.Count(lane, Counter(timer), "microseconds", took.Microseconds())
 }
 
 // tallyRounds counts what this step has done to a job's rounds, by comparing them with the stored ones.
-func (t *tx) tallyRounds(job *loadedJob) {
+func (t *Tx) tallyRounds(job *LoadedJob) {
 	was := job.was
 	if len(was.rounds) == 0 && len(job.Rounds) > 0 {
 		t.timeSince(job.Lane, TimeQueueWait, job.CreatedAt)
@@ -93,13 +93,13 @@ func (t *tx) tallyRounds(job *loadedJob) {
 		if round.State == before || round.State == tasks.RoundDispatching {
 			continue
 		}
-		t.count(job.Lane, CountRounds, string(round.State), 1)
+		t.Count(job.Lane, CountRounds, string(round.State), 1)
 		if round.State == tasks.RoundAccepted && before == tasks.RoundDispatching {
 			t.timeSince(job.Lane, TimeOverhead, round.StartedAt)
 		}
 	}
 	if job.Status == tasks.StatusDone && was.status != tasks.StatusDone && job.Proof != "" && len(job.Rounds) > 0 {
-		t.count(job.Lane, CountAnswers, string(job.Proof), 1)
+		t.Count(job.Lane, CountAnswers, string(job.Proof), 1)
 		if accepted := job.Rounds[len(job.Rounds)-1].AcceptedAt; accepted != nil {
 			t.timeSince(job.Lane, TimeAnswer, *accepted)
 		}

@@ -1,8 +1,6 @@
-// Package ledger is the truth about jobs, rounds and conversations. It keeps them in Redis, makes every
-// move as one atomic step, and issues the asynq tasks that cue workers.
-//
-// Files are named by what they are about, and tx.go is how each of them takes a step. What knows nothing of
-// jobs has a package of its own below.
+// Package ledger is the truth about jobs, rounds and conversations. It has their records, reads them, and takes each
+// change as one atomic step in Redis (tx.go), with the rules that hold in every step. The changes themselves are in
+// the packages below, by who makes them.
 package ledger
 
 import (
@@ -40,9 +38,9 @@ var (
 	ErrUnreplicated = server.ErrUnreplicated
 )
 
-func refuse(format string, args ...any) error { return step.Errorf(ErrRefused, format, args...) }
+func Refuse(format string, args ...any) error { return step.Errorf(ErrRefused, format, args...) }
 
-func notFound(format string, args ...any) error { return step.Errorf(ErrNotFound, format, args...) }
+func NotFound(format string, args ...any) error { return step.Errorf(ErrNotFound, format, args...) }
 
 // Ledger reads and writes one Redis. It is safe for concurrent use.
 type Ledger struct {
@@ -50,8 +48,8 @@ type Ledger struct {
 	journal.Reader
 	server.Control
 
-	rdb    redis.UniversalClient
-	queues taskqueue.Queues
+	Redis  redis.UniversalClient
+	Queues taskqueue.Queues
 	leases func() map[string]string
 	memory *step.Memory // of a fenced ledger, whose worker mostly writes what it alone changes
 }
@@ -61,7 +59,7 @@ type Ledger struct {
 func Open(ctx context.Context, rdb redis.UniversalClient) (*Ledger, error) {
 	l := &Ledger{
 		Store: blob.New(rdb), Reader: journal.NewReader(rdb), Control: server.New(rdb),
-		rdb: rdb, queues: taskqueue.New(rdb), leases: func() map[string]string { return nil },
+		Redis: rdb, Queues: taskqueue.New(rdb), leases: func() map[string]string { return nil },
 	}
 	stored, err := rdb.HGet(ctx, keys.Meta, "format").Result()
 	switch {
@@ -78,9 +76,6 @@ func Open(ctx context.Context, rdb redis.UniversalClient) (*Ledger, error) {
 	return l, nil
 }
 
-// Redis returns the client that the ledger was opened on.
-func (l *Ledger) Redis() redis.UniversalClient { return l.rdb }
-
 // Fenced returns a view of the ledger whose steps count only while each key that leases returns still
 // has its value.
 func (l *Ledger) Fenced(leases func() map[string]string) *Ledger {
@@ -91,27 +86,27 @@ func (l *Ledger) Fenced(leases func() map[string]string) *Ledger {
 
 // ID returns the name that tells this ledger from every other, creating the ledger if need be.
 func (l *Ledger) ID(ctx context.Context) (string, error) {
-	err := l.step(ctx, "create", func(t *tx) error {
-		t.create()
+	err := l.Step(ctx, "create", func(t *Tx) error {
+		t.Create()
 		return nil
 	})
 	if err != nil {
 		return "", err
 	}
-	return l.rdb.HGet(ctx, keys.Meta, "id").Result()
+	return l.Redis.HGet(ctx, keys.Meta, "id").Result()
 }
 
-func (t *tx) create() {
+func (t *Tx) Create() {
 	t.Write("HSETNX", keys.Meta, "format", format)
-	t.Write("HSETNX", keys.Meta, "id", t.l.freshID())
+	t.Write("HSETNX", keys.Meta, "id", t.Ledger.freshID())
 }
 
 // freshID names a new ledger after its server's address. If that server loses everything, the next ledger
 // there thus inherits the browsers' notes. A socket's ledger goes only when its folder is deleted on purpose,
 // and Sentinels and Clusters have no one address.
 func (l *Ledger) freshID() string {
-	if client, ok := l.rdb.(*redis.Client); ok && client.Options().Network == "tcp" && strings.Contains(client.Options().Addr, ":") {
-		return digest(fmt.Append(nil, client.Options().Addr, "/", client.Options().DB))[:14]
+	if client, ok := l.Redis.(*redis.Client); ok && client.Options().Network == "tcp" && strings.Contains(client.Options().Addr, ":") {
+		return Digest(fmt.Append(nil, client.Options().Addr, "/", client.Options().DB))[:14]
 	}
 	return NewID()
 }
@@ -121,10 +116,10 @@ func NewID() string { return step.NewID() }
 
 // Name is the ledger's ID, or "" if nothing has been written to it.
 func (l *Ledger) Name(ctx context.Context) (string, error) {
-	return l.begin(ctx).Field(keys.Meta, "id")
+	return l.Begin(ctx).Field(keys.Meta, "id")
 }
 
-func digest(data []byte) string {
+func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return string(hex.AppendEncode(make([]byte, 0, 2*sha256.Size), sum[:]))
 }

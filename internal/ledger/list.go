@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// pageSize bounds every read of a long list, and textPage how many jobs' or transcripts' texts are in memory at once.
-	pageSize = 256
-	textPage = 32
+	// PageSize bounds every read of a long list, and textPage how many jobs' or transcripts' texts are in memory at once.
+	PageSize = 256
+	TextPage = 32
 )
 
 // reader reads the things with these names, leaving out any that are gone.
@@ -61,14 +61,14 @@ func decodeAll[S, T any](stored []S, err error, decode func(S) (*T, error)) ([]*
 	return items, err
 }
 
-// past is the range of so many members of a sorted set that follow a score.
-func past(score int64, count int) *redis.ZRangeBy {
+// Past is the range of so many members of a sorted set that follow a score.
+func Past(score int64, count int) *redis.ZRangeBy {
 	return &redis.ZRangeBy{Min: "(" + strconv.FormatInt(score, 10), Max: "+inf", Count: int64(count)}
 }
 
 // members lists a set in order.
 func (l *Ledger) members(ctx context.Context, set string) ([]string, error) {
-	names, err := l.rdb.SMembers(ctx, set).Result()
+	names, err := l.Redis.SMembers(ctx, set).Result()
 	if err != nil {
 		return nil, fmt.Errorf("read a list: %w", err)
 	}
@@ -76,15 +76,15 @@ func (l *Ledger) members(ctx context.Context, set string) ([]string, error) {
 	return names, nil
 }
 
-// pages merges sorted sets by score, starting past the score after. Pages double from first to pageSize.
-func (l *Ledger) pages(ctx context.Context, sets []string, after int64, descending bool, first int) iter.Seq2[[]string, error] {
+// Pages merges sorted sets by score, starting past the score after. Pages double from first to pageSize.
+func (l *Ledger) Pages(ctx context.Context, sets []string, after int64, descending bool, first int) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
-		for size := first; ; size = min(2*size, pageSize) {
-			span := past(after, size)
+		for size := first; ; size = min(2*size, PageSize) {
+			span := Past(after, size)
 			if descending && after > 0 {
 				span.Min, span.Max = "-inf", span.Min
 			}
-			read, err := step.ReadEach(ctx, l.rdb, sets, func(pipe redis.Pipeliner, set string) *redis.ZSliceCmd {
+			read, err := step.ReadEach(ctx, l.Redis, sets, func(pipe redis.Pipeliner, set string) *redis.ZSliceCmd {
 				if descending {
 					return pipe.ZRevRangeByScoreWithScores(ctx, set, span)
 				}

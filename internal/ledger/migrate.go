@@ -43,7 +43,7 @@ func (l *Ledger) migrate(ctx context.Context) error {
 		err = l.indexBatch(ctx, batches[i])
 	}
 	if err == nil {
-		err = l.migrationStep(ctx, func(t *tx) error {
+		err = l.migrationStep(ctx, func(t *Tx) error {
 			t.SetField(keys.Meta, "format", format)
 			return nil
 		})
@@ -55,8 +55,8 @@ func (l *Ledger) migrate(ctx context.Context) error {
 }
 
 // migrationStep takes a step only while the migration is unfinished.
-func (l *Ledger) migrationStep(ctx context.Context, decide func(*tx) error) error {
-	return l.step(ctx, "migrate", func(t *tx) error {
+func (l *Ledger) migrationStep(ctx context.Context, decide func(*Tx) error) error {
+	return l.Step(ctx, "migrate", func(t *Tx) error {
 		stored, err := t.Field(keys.Meta, "format")
 		if err != nil {
 			return err
@@ -79,9 +79,9 @@ func (l *Ledger) beginMigration(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return l.migrationStep(ctx, func(t *tx) error {
+	return l.migrationStep(ctx, func(t *Tx) error {
 		if served != "" {
-			return refuse("an earlier cbq still runs as a worker (%s). Stop it first, with cbq stop or as you started it; nothing is lost", served)
+			return Refuse("an earlier cbq still runs as a worker (%s). Stop it first, with cbq stop or as you started it; nothing is lost", served)
 		}
 		t.SetField(keys.Meta, "format", betweenFormats)
 		// An earlier release cannot draw from a hash, so a producer that is still running gets an error, and loses no job.
@@ -102,17 +102,17 @@ func (l *Ledger) beginMigration(ctx context.Context) error {
 // oldHash is a kind of thing that format 1 kept in a hash. store writes one as strings, the first of which takes its key.
 type oldHash struct {
 	key   func(string) string
-	store func(t *tx, name string, fields map[string]string) error
+	store func(t *Tx, name string, fields map[string]string) error
 }
 
 var oldHashes = []oldHash{
-	{keys.Job, func(t *tx, id string, fields map[string]string) error {
+	{keys.Job, func(t *Tx, id string, fields map[string]string) error {
 		job, err := decodeRecord(fields["seq"] + fields["doc"])
 		if job == nil {
 			return err
 		}
 		job.noteMustAct()
-		long := texts{Answer: fields["answer"], Partial: fields["partial"]}
+		long := Texts{Answer: fields["answer"], Partial: fields["partial"]}
 		err = packed.Decode(fields["amendments"], &long.Amendments)
 		t.Set(keys.Job(id), fields["seq"]+job.doc())
 		t.Set(keys.Prompt(id), fields["prompt"])
@@ -120,13 +120,13 @@ var oldHashes = []oldHash{
 		t.expireControl(job)
 		return err
 	}},
-	{keys.Conversation, func(t *tx, key string, fields map[string]string) error {
+	{keys.Conversation, func(t *Tx, key string, fields map[string]string) error {
 		return errors.Join(repack[Conversation](t, keys.Conversation(key), fields["doc"]), repack[[]Entry](t, keys.Replaced(key), fields["replaced"]))
 	}},
-	{keys.Lane, func(t *tx, name string, fields map[string]string) error {
+	{keys.Lane, func(t *Tx, name string, fields map[string]string) error {
 		return repack[Lane](t, keys.Lane(name), fields["doc"])
 	}},
-	{keys.LaneTally, func(t *tx, name string, fields map[string]string) error {
+	{keys.LaneTally, func(t *Tx, name string, fields map[string]string) error {
 		tally := Tally{}
 		for field, count := range fields {
 			tally[field], _ = strconv.ParseInt(count, 10, 64) // only HINCRBY wrote them
@@ -136,7 +136,7 @@ var oldHashes = []oldHash{
 	}},
 }
 
-func repack[T any](t *tx, key, plain string) error {
+func repack[T any](t *Tx, key, plain string) error {
 	var value T
 	err := packed.Decode(plain, &value)
 	if plain != "" {
@@ -147,9 +147,9 @@ func repack[T any](t *tx, key, plain string) error {
 
 // convert turns those of the things that are still hashes into strings, a few in each step, since their texts may be long.
 func (l *Ledger) convert(ctx context.Context, kind oldHash, names []string) (err error) {
-	for page := range slices.Chunk(names, textPage) {
-		err = l.migrationStep(ctx, func(t *tx) error {
-			pipe, hashes := l.rdb.Pipeline(), map[string]*redis.MapStringStringCmd{}
+	for page := range slices.Chunk(names, TextPage) {
+		err = l.migrationStep(ctx, func(t *Tx) error {
+			pipe, hashes := l.Redis.Pipeline(), map[string]*redis.MapStringStringCmd{}
 			for _, name := range page {
 				hashes[name] = pipe.HGetAll(ctx, kind.key(name))
 			}
@@ -176,7 +176,7 @@ func (l *Ledger) convert(ctx context.Context, kind oldHash, names []string) (err
 // liveWorker describes the worker that renews a lane's lease, or waits for a dead one's to run out.
 func (l *Ledger) liveWorker(ctx context.Context, lane string) (string, error) {
 	for before := time.Duration(1<<63 - 1); ; {
-		left, err := l.rdb.PTTL(ctx, keys.LaneLease(lane)).Result()
+		left, err := l.Redis.PTTL(ctx, keys.LaneLease(lane)).Result()
 		if err != nil || left < 0 {
 			return "", err
 		}
@@ -191,17 +191,17 @@ func (l *Ledger) liveWorker(ctx context.Context, lane string) (string, error) {
 // indexBatch lists a batch's jobs by status, and notes how far their conversations have come. Such a batch
 // remembers no file.
 func (l *Ledger) indexBatch(ctx context.Context, name string) error {
-	order, err := l.rdb.ZRange(ctx, keys.BatchOrder(name), 0, -1).Result()
+	order, err := l.Redis.ZRange(ctx, keys.BatchOrder(name), 0, -1).Result()
 	if err != nil {
 		return err
 	}
-	for page := range slices.Chunk(order, pageSize) {
-		err := l.migrationStep(ctx, func(t *tx) error {
-			jobs, err := t.rowJobs(name, page)
+	for page := range slices.Chunk(order, PageSize) {
+		err := l.migrationStep(ctx, func(t *Tx) error {
+			jobs, err := t.RowJobs(name, page)
 			if err != nil {
 				return err
 			}
-			batch, err := t.batches.get(t, name)
+			batch, err := t.Batches.Get(t, name)
 			if err != nil {
 				return err
 			}

@@ -14,6 +14,7 @@ import (
 	"cbq/internal/keys"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/ledger/packed"
 	"cbq/internal/test/testkit"
 	"cbq/tasks"
@@ -69,7 +70,7 @@ func TestMigrationWaitsForAnOldWorkerAndBearsRepeats(t *testing.T) {
 				l, err := ledger.Open(ctx, rdb)
 				if err != nil {
 					t.Error(err)
-				} else if all, err := l.Batches(ctx); err != nil || fmt.Sprint(all) != "[0 of 600 done, 599 pending, 1 cancelled]" {
+				} else if all, err := inspect.Of(l).Batches(ctx); err != nil || fmt.Sprint(all) != "[0 of 600 done, 599 pending, 1 cancelled]" {
 					t.Errorf("from format %s: %v, %v", format, all, err)
 				}
 			})

@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/rounds"
+	"cbq/internal/ledger/verbs"
 	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
@@ -71,14 +74,14 @@ type move struct {
 func inDoubt(j *modelJob) bool { return j.round == "uncertain" || j.round == "dispatching" }
 
 func holding(h ledger.Hold) func(context.Context, *ledger.Ledger, *ledger.Record) error {
-	return func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return l.Hold(ctx, r, h) }
+	return func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return rounds.Hold(ctx, l, r, h) }
 }
 
 var workerMoves = []move{
 	{
 		"prepare",
 		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error {
-			return l.Prepare(ctx, r, ledger.Attempt{NewChat: r.ConversationID == ""})
+			return rounds.Prepare(ctx, l, r, ledger.Attempt{NewChat: r.ConversationID == ""})
 		},
 		func(m *model, j *modelJob) bool {
 			return m.head() == j && j.round == "" && j.status != "failed" && (j.thread.bound || j.thread.first == j)
@@ -88,7 +91,7 @@ var workerMoves = []move{
 	{
 		"dispatch",
 		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error {
-			_, err := l.Dispatch(ctx, r)
+			_, err := rounds.Dispatch(ctx, l, r)
 			return err
 		},
 		func(_ *model, j *modelJob) bool { return j.round == "prepared" },
@@ -97,7 +100,7 @@ var workerMoves = []move{
 	{
 		"accept",
 		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error {
-			return l.Accept(ctx, r, ledger.Sighting{Turn: ledger.Turn{MessageID: "m"}, ConversationID: "id of " + r.ConversationKey})
+			return rounds.Accept(ctx, l, r, rounds.Sighting{Turn: ledger.Turn{MessageID: "m"}, ConversationID: "id of " + r.ConversationKey})
 		},
 		func(_ *model, j *modelJob) bool { return j.round != "" },
 		func(_ *model, j *modelJob) {
@@ -109,14 +112,16 @@ var workerMoves = []move{
 	},
 	{
 		"abort",
-		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return l.Abort(ctx, r, "unsent") },
+		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error {
+			return rounds.Abort(ctx, l, r, "unsent")
+		},
 		func(_ *model, j *modelJob) bool { return j.round != "" && j.round != "accepted" },
 		func(_ *model, j *modelJob) { j.status, j.round = "pending", "" },
 	},
 	{
 		"finish",
 		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error {
-			return l.Finish(ctx, r, ledger.Answer{Text: "answer to " + r.ID})
+			return rounds.Finish(ctx, l, r, rounds.Answer{Text: "answer to " + r.ID})
 		},
 		func(_ *model, j *modelJob) bool { return j.round == "accepted" },
 		func(_ *model, j *modelJob) { j.status, j.round = "done", "" },
@@ -147,25 +152,27 @@ var workerMoves = []move{
 var personMoves = []move{
 	{
 		"skip",
-		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return l.Skip(ctx, r.ID) },
+		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return verbs.Skip(ctx, l, r.ID) },
 		func(_ *model, j *modelJob) bool { return !j.ended() && j.status != "running" && !inDoubt(j) },
 		func(m *model, j *modelJob) { m.end(j, "skipped") },
 	},
 	{
 		"cancel",
-		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return l.Cancel(ctx, r.ID) },
+		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return verbs.Cancel(ctx, l, r.ID) },
 		func(_ *model, j *modelJob) bool { return !j.ended() && !inDoubt(j) },
 		func(m *model, j *modelJob) { m.end(j, "cancelled") },
 	},
 	{
 		"abandon",
-		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return l.Abandon(ctx, r.ID) },
+		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error {
+			return verbs.Abandon(ctx, l, r.ID)
+		},
 		func(_ *model, j *modelJob) bool { return j.round != "" && j.status == "needs_recovery" },
 		func(m *model, j *modelJob) { m.end(j, "skipped") },
 	},
 	{
 		"retry",
-		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return l.Retry(ctx, r.ID) },
+		func(ctx context.Context, l *ledger.Ledger, r *ledger.Record) error { return verbs.Retry(ctx, l, r.ID) },
 		func(_ *model, j *modelJob) bool {
 			return j.status != "pending" && j.status != "running" && j.status != "done" &&
 				(j.round == "" || j.round == "accepted") && (!j.thread.abandoned || j.thread.first == j)
@@ -249,7 +256,7 @@ func (m *model) add(t *testing.T, l *ledger.Ledger, dice *rand.Rand) {
 	if again {
 		spec.ID = ledger.NewID()
 	}
-	ids, err := l.Add(t.Context(), spec)
+	ids, err := admit.Jobs(t.Context(), l, spec)
 	if err != nil || ids[0] != job.id {
 		t.Fatalf("add %+v: %v, %v", spec, ids, err)
 	}

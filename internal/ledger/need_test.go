@@ -11,6 +11,10 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/forget"
+	"cbq/internal/ledger/inspect"
+	"cbq/internal/ledger/needs"
+	"cbq/internal/ledger/rounds"
 	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
@@ -55,7 +59,7 @@ func (d desk) drain(lane string, answers ...string) (sent []string) {
 		if must(d.T, err); head == nil || head.Status == tasks.StatusFailed {
 			return sent
 		}
-		changed, err := d.ledger.Fill(d.ctx, head)
+		changed, err := needs.Fill(d.ctx, d.ledger, head)
 		if must(d.T, err); changed {
 			continue
 		}
@@ -66,9 +70,9 @@ func (d desk) drain(lane string, answers ...string) (sent []string) {
 		if sent = append(sent, text); len(answers) > 0 {
 			answer, answers = answers[0], answers[1:]
 		}
-		must(d.T, d.ledger.Prepare(d.ctx, r, ledger.Attempt{NewChat: r.ConversationID == ""}))
-		must(d.T, d.ledger.Accept(d.ctx, r, ledger.Sighting{ConversationID: "chat-" + r.ConversationKey}))
-		must(d.T, d.ledger.Finish(d.ctx, r, ledger.Answer{Text: answer}))
+		must(d.T, rounds.Prepare(d.ctx, d.ledger, r, ledger.Attempt{NewChat: r.ConversationID == ""}))
+		must(d.T, rounds.Accept(d.ctx, d.ledger, r, rounds.Sighting{ConversationID: "chat-" + r.ConversationKey}))
+		must(d.T, rounds.Finish(d.ctx, d.ledger, r, rounds.Answer{Text: answer}))
 	}
 }
 
@@ -249,7 +253,7 @@ func TestManyWaitersAreToldAndABatchKnowsWhenItIsStuck(t *testing.T) {
 	receipts, err := d.client.EnqueueBatch(d.ctx, enqueue.Batch{Name: "b", Rows: rows})
 	must(t, err)
 	stands := func() []string {
-		progress, err := d.ledger.BatchProgress(d.ctx, "b")
+		progress, err := inspect.Of(d.ledger).BatchProgress(d.ctx, "b")
 		must(t, err)
 		return []string{fmt.Sprint(progress, " ", progress.Finished)}
 	}
@@ -268,9 +272,9 @@ func TestPruneKeepsWhatIsNeededAndForgetErasesWhatWasFilledIn(t *testing.T) {
 	unsent := d.add(needing("unsent {{answers}}", source))
 	head, err := d.ledger.Head(d.ctx, "default")
 	must(t, err)
-	_, err = d.ledger.Fill(d.ctx, head)
+	_, err = needs.Fill(d.ctx, d.ledger, head)
 	must(t, err)
-	if removed, err := d.ledger.Prune(d.ctx, time.Now(), true); err != nil || removed.Jobs != 1 {
+	if removed, err := forget.Prune(d.ctx, d.ledger, time.Now(), true); err != nil || removed.Jobs != 1 {
 		t.Fatal("only the job that nothing needs is to go:", removed, err)
 	}
 	removed, err := d.client.ForgetJob(d.ctx, source)

@@ -12,6 +12,10 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/lanes"
+	"cbq/internal/ledger/rounds"
+	"cbq/internal/ledger/verbs"
 	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
@@ -23,19 +27,19 @@ func TestLostSendOfAPoolGoesToTheLaneThatSentIt(t *testing.T) {
 	must(t, err)
 	spec := newChat("pooled")
 	spec.Pool, spec.Lane = "p", ledger.PoolLane("p")
-	_, err = l.Add(ctx, spec)
+	_, err = admit.Jobs(ctx, l, spec)
 	must(t, err)
-	_, _, err = l.CatchUp(ctx, "a", []ledger.Commit{{Count: 1, Job: spec.ID, Round: "r", NewChat: true, ConversationID: "chat"}})
+	_, _, err = rounds.CatchUp(ctx, l, "a", []ledger.Commit{{Count: 1, Job: spec.ID, Round: "r", NewChat: true, ConversationID: "chat"}})
 	must(t, err)
-	_, err = l.Draw(ctx, "b", "p")
+	_, err = lanes.Draw(ctx, l, "b", "p")
 	must(t, err)
 	for _, lane := range []string{"b", "a"} {
 		head, err := l.Head(ctx, lane)
 		must(t, err)
-		if err := l.Prepare(ctx, head, ledger.Attempt{NewChat: true}); !errors.Is(err, ledger.ErrRefused) {
+		if err := rounds.Prepare(ctx, l, head, ledger.Attempt{NewChat: true}); !errors.Is(err, ledger.ErrRefused) {
 			t.Fatal("lane", lane, "may send it:", err)
 		}
-		_, err = l.Adopt(ctx, head)
+		_, err = rounds.Adopt(ctx, l, head)
 		must(t, err)
 	}
 	if job, err := l.Peek(ctx, spec.ID); err != nil || job.Lane != "a" || job.OpenRound() == nil || job.Attempt.Candidate != "chat" {
@@ -55,27 +59,27 @@ func TestPoolWaitsForAnAbsentLaneOnlyBrieflyUnlessWritesWereLost(t *testing.T) {
 	}
 	wantAwaited := func(when, want string) {
 		t.Helper()
-		if _, awaited, err := l.Members(ctx, "p", epoch()); err != nil || fmt.Sprint(awaited) != want {
+		if _, awaited, err := lanes.Members(ctx, l, "p", epoch()); err != nil || fmt.Sprint(awaited) != want {
 			t.Fatal(when, awaited, err)
 		}
 	}
 	for _, lane := range []string{"a", "b"} {
-		_, err := l.Configure(ctx, lane, func(p *ledger.Policy) { p.Pool = "p" })
+		_, err := lanes.Configure(ctx, l, lane, func(p *ledger.Policy) { p.Pool = "p" })
 		must(t, err)
-		must(t, l.Compared(ctx, lane, epoch(), true))
+		must(t, lanes.Compared(ctx, l, lane, epoch(), true))
 	}
 	wantAwaited("at first", "[]")
 	server.Restart()
-	must(t, l.Compared(ctx, "a", epoch(), true))
+	must(t, lanes.Compared(ctx, l, "a", epoch(), true))
 	wantAwaited("after a restart", "[b]")
-	aged := fmt.Sprintf(`{"comparison": {"epoch": %q, "since": %q}}`, epoch(), time.Now().Add(-ledger.AbsenceGrace).Format(time.RFC3339))
+	aged := fmt.Sprintf(`{"comparison": {"epoch": %q, "since": %q}}`, epoch(), time.Now().Add(-lanes.AbsenceGrace).Format(time.RFC3339))
 	must(t, server.Client().Set(ctx, keys.Lane(ledger.PoolLane("p")), aged, 0).Err())
 	wantAwaited("after the grace", "[]")
-	_, _, err = l.CatchUp(ctx, "a", []ledger.Commit{{Count: 1, Job: "gone", Round: "r", Peers: []string{"b", "forgotten"}}})
+	_, _, err = rounds.CatchUp(ctx, l, "a", []ledger.Commit{{Count: 1, Job: "gone", Round: "r", Peers: []string{"b", "forgotten"}}})
 	must(t, err)
 	wantAwaited("after a loss", "[b forgotten]")
-	must(t, l.Compared(ctx, "b", epoch(), true))
-	must(t, l.Compared(ctx, "forgotten", epoch(), false))
+	must(t, lanes.Compared(ctx, l, "b", epoch(), true))
+	must(t, lanes.Compared(ctx, l, "forgotten", epoch(), false))
 	wantAwaited("with one browser unread", "[forgotten]")
 }
 
@@ -89,12 +93,12 @@ func TestConditionIsCheckedInTheVerbsOwnStep(t *testing.T) {
 	must(t, err)
 	spec := newChat("as it was read")
 	spec.Status, spec.NeedsApproval = tasks.StatusAwaitingApproval, true
-	_, err = l.Add(ctx, spec)
+	_, err = admit.Jobs(ctx, l, spec)
 	must(t, err)
 	seen, err := l.Peek(ctx, spec.ID)
 	must(t, err)
-	rdb.AddHook(beforeScript(sync.OnceFunc(func() { must(t, other.Amend(ctx, spec.ID, "slipped in")) })))
-	if err := l.Approve(ledger.IfUnchanged(ctx, spec.ID, seen.UpdatedAt), spec.ID); !errors.Is(err, ledger.ErrRefused) {
+	rdb.AddHook(beforeScript(sync.OnceFunc(func() { must(t, verbs.Amend(ctx, other, spec.ID, "slipped in")) })))
+	if err := verbs.Approve(ledger.IfUnchanged(ctx, spec.ID, seen.UpdatedAt), l, spec.ID); !errors.Is(err, ledger.ErrRefused) {
 		t.Fatal("a text that nobody saw was approved:", err)
 	}
 }

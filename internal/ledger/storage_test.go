@@ -13,6 +13,10 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/lanes"
+	"cbq/internal/ledger/rounds"
+	"cbq/internal/ledger/verbs"
 	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
@@ -40,7 +44,7 @@ func TestContentIsChunkedAndKeptWhileAJobNeedsIt(t *testing.T) {
 	for i := range specs {
 		specs[i].Attachments = []tasks.File{file}
 	}
-	ids, err := l.Add(ctx, specs...)
+	ids, err := admit.Jobs(ctx, l, specs...)
 	must(t, err)
 	_, err = l.Put(ctx, "again.bin", bytes.NewReader(content))
 	must(t, err)
@@ -51,9 +55,9 @@ func TestContentIsChunkedAndKeptWhileAJobNeedsIt(t *testing.T) {
 		}
 		r, err := l.Job(ctx, id)
 		must(t, err)
-		must(t, l.Prepare(ctx, r, ledger.Attempt{NewChat: true}))
-		must(t, l.Accept(ctx, r, ledger.Sighting{ConversationID: id}))
-		must(t, l.Finish(ctx, r, ledger.Answer{}))
+		must(t, rounds.Prepare(ctx, l, r, ledger.Attempt{NewChat: true}))
+		must(t, rounds.Accept(ctx, l, r, rounds.Sighting{ConversationID: id}))
+		must(t, rounds.Finish(ctx, l, r, rounds.Answer{}))
 	}
 	if !expires() {
 		t.Fatal("the content outlives its last job")
@@ -74,8 +78,8 @@ func TestRacingProducersGetOneJobForAKeyAndOneOwnerForAnAlias(t *testing.T) {
 		racers.Go(func() {
 			keyed, named := newChat("keyed"), newChat(fmt.Sprint("named ", i))
 			keyed.Key, named.Target.Alias = "k", "a"
-			_, _ = l.Add(ctx, named) // all but one are refused
-			if _, err := l.Add(ctx, keyed); err != nil {
+			_, _ = admit.Jobs(ctx, l, named) // all but one are refused
+			if _, err := admit.Jobs(ctx, l, keyed); err != nil {
 				t.Error(err)
 			}
 		})
@@ -96,7 +100,7 @@ func TestListingsMergeLanesInOrderAcrossPages(t *testing.T) {
 		specs = append(specs, newChat("p"))
 		specs[i].Lane = fmt.Sprint("lane", i%7%2)
 	}
-	want, err := l.Add(ctx, specs...)
+	want, err := admit.Jobs(ctx, l, specs...)
 	must(t, err)
 	for _, newest := range []bool{false, true} {
 		var got []string
@@ -116,11 +120,11 @@ func TestALongJournalOfAJobStaysWholeAndInOrder(t *testing.T) {
 	ctx := testkit.Context(t)
 	l, err := ledger.Open(ctx, testkit.Redis(t, "--appendonly", "no").Client())
 	must(t, err)
-	ids, err := l.Add(ctx, newChat("p"))
+	ids, err := admit.Jobs(ctx, l, newChat("p"))
 	must(t, err)
 	want := []string{"job_enqueued"}
 	for range 17 {
-		must(t, errors.Join(l.Park(ctx, ids[0]), l.Unpark(ctx, ids[0])))
+		must(t, errors.Join(verbs.Park(ctx, l, ids[0]), verbs.Unpark(ctx, l, ids[0])))
 		want = append(want, "job_parked", "job_unparked")
 		events, err := l.JobJournal(ctx, ids[0])
 		if err != nil || !slices.EqualFunc(events, want, func(e tasks.Event, kind string) bool { return e.Type == kind && e.JobID == ids[0] }) {
@@ -135,19 +139,19 @@ func TestAWorkerNeverActsOnWhatItOnlyRemembers(t *testing.T) {
 	person, err := ledger.Open(ctx, testkit.Redis(t, "--appendonly", "no").Client())
 	must(t, err)
 	worker := person.Fenced(func() map[string]string { return nil })
-	ids, err := person.Add(ctx, newChat("p"))
+	ids, err := admit.Jobs(ctx, person, newChat("p"))
 	must(t, err)
 	r, err := worker.Job(ctx, ids[0])
 	must(t, err)
 	for _, paused := range []bool{true, false} {
 		_, err := worker.Lane(ctx, r.Lane)
-		must(t, errors.Join(err, person.SetPaused(ctx, r.Lane, paused)))
-		if err := worker.Prepare(ctx, r, ledger.Attempt{NewChat: true}); errors.Is(err, ledger.ErrRefused) != paused {
+		must(t, errors.Join(err, lanes.SetPaused(ctx, person, r.Lane, paused)))
+		if err := rounds.Prepare(ctx, worker, r, ledger.Attempt{NewChat: true}); errors.Is(err, ledger.ErrRefused) != paused {
 			t.Fatalf("with the lane paused %v since it was read: %v", paused, err)
 		}
 	}
-	must(t, person.Cancel(ctx, r.ID))
-	if _, err := worker.Dispatch(ctx, r); !errors.Is(err, ledger.ErrRefused) {
+	must(t, verbs.Cancel(ctx, person, r.ID))
+	if _, err := rounds.Dispatch(ctx, worker, r); !errors.Is(err, ledger.ErrRefused) {
 		t.Fatalf("a cancelled job was dispatched: %v", err)
 	}
 }
@@ -166,9 +170,9 @@ func TestCatchingUpPastTheBrowsersNotesDoubtsEveryEarlierJob(t *testing.T) {
 	ctx := testkit.Context(t)
 	l, err := ledger.Open(ctx, testkit.Redis(t).Client())
 	must(t, err)
-	ids, err := l.Add(ctx, newChat("forgotten by the browser"), newChat("noted"), newChat("not yet sent"))
+	ids, err := admit.Jobs(ctx, l, newChat("forgotten by the browser"), newChat("noted"), newChat("not yet sent"))
 	must(t, err)
-	doubted, lost, err := l.CatchUp(ctx, tasks.DefaultLane, []ledger.Commit{{Count: 2, Job: ids[1], Round: "r2"}, {Count: 3, Job: "gone", Round: "r3"}})
+	doubted, lost, err := rounds.CatchUp(ctx, l, tasks.DefaultLane, []ledger.Commit{{Count: 2, Job: ids[1], Round: "r2"}, {Count: 3, Job: "gone", Round: "r3"}})
 	if err != nil || !slices.Equal(doubted, ids[:2]) || !slices.Equal(lost, []string{"gone"}) {
 		t.Fatal(doubted, lost, err)
 	}
@@ -184,7 +188,7 @@ func TestTasksKeepTheirOrderAndAreReissuedAPageAtATime(t *testing.T) {
 		specs[i] = newChat("p")
 		specs[i].Lane = "a"
 	}
-	ids, err := l.Add(ctx, specs...)
+	ids, err := admit.Jobs(ctx, l, specs...)
 	must(t, err)
 	inspector := asynq.NewInspectorFromRedisClient(rdb)
 	wantQueued := func(want []string) {
@@ -200,7 +204,7 @@ func TestTasksKeepTheirOrderAndAreReissuedAPageAtATime(t *testing.T) {
 	must(t, inspector.DeleteTask("a", ids[299]))
 	var cursor int64
 	for _, want := range [][]string{ids[:299], ids, ids} {
-		_, err := l.Reissue(ctx, "a", &cursor)
+		_, err := lanes.Reissue(ctx, l, "a", &cursor)
 		must(t, err)
 		wantQueued(want)
 	}
@@ -211,12 +215,12 @@ func TestQueueThatWasDeletedComesBack(t *testing.T) {
 	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()
 	l, err := ledger.Open(ctx, rdb)
 	must(t, err)
-	_, err = l.Add(ctx, newChat("p"))
+	_, err = admit.Jobs(ctx, l, newChat("p"))
 	must(t, err)
 	inspector := asynq.NewInspectorFromRedisClient(rdb)
 	must(t, inspector.DeleteQueue(tasks.DefaultLane, true))
 	for range 2 {
-		_, err := l.Reissue(ctx, tasks.DefaultLane, new(int64))
+		_, err := lanes.Reissue(ctx, l, tasks.DefaultLane, new(int64))
 		must(t, err)
 	}
 	if queued, err := inspector.ListPendingTasks(tasks.DefaultLane); len(queued) != 1 {

@@ -54,7 +54,7 @@ const pingInterval = 10 * time.Second
 
 // subscribe hands on each message, and an empty one whenever the subscription is made.
 func (l *Ledger) subscribe(ctx context.Context, how subscriber, channels []string, receive func(string)) {
-	sub := l.rdb.Subscribe(ctx)
+	sub := l.Redis.Subscribe(ctx)
 	_ = how(sub, ctx, channels...) // it is tried again for as long as the channel is read
 	context.AfterFunc(ctx, func() { _ = sub.Close() })
 	for received := range sub.ChannelWithSubscriptions(redis.WithChannelHealthCheckInterval(pingInterval)) {

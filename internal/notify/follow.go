@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 
@@ -41,7 +42,7 @@ func (c *courier) follow(ctx context.Context, p *place) error {
 }
 
 func (c *courier) tellStandingHolds(ctx context.Context, p *place) error {
-	lanes, err := c.Ledger.Survey(ctx)
+	lanes, err := inspect.Of(c.Ledger).Survey(ctx)
 	if err != nil {
 		return err
 	}
@@ -141,7 +142,7 @@ func (c *courier) stood(ctx context.Context, held tasks.Event) (bool, error) {
 func (c *courier) tellBatches(ctx context.Context, p *place) error {
 	finished := map[string]time.Time{}
 	for _, name := range slices.Sorted(maps.Keys(p.Unchecked)) {
-		batch, err := c.Ledger.BatchProgress(ctx, name)
+		batch, err := inspect.Of(c.Ledger).BatchProgress(ctx, name)
 		switch {
 		case unlessGone(err) != nil:
 			return err

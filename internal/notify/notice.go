@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode"
 
-	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 
@@ -93,7 +93,7 @@ func holdNotice(e tasks.Event, job tasks.Job, withText bool) Notice {
 }
 
 // batchNotice tells of a batch that can go no further by itself.
-func batchNotice(batch *ledger.BatchProgress) Notice {
+func batchNotice(batch *inspect.BatchProgress) Notice {
 	return Notice{
 		ID: fmt.Sprintf("%s-%d", idOf(batch.Name)[:14], batch.ChangedAt.UnixMilli()), Event: BatchFinished, Time: batch.ChangedAt,
 		Title: "cbq has finished a batch", Message: fmt.Sprintf("Batch %s has finished: %s.", excerpt(batch.Name), batch),

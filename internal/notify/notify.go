@@ -132,7 +132,7 @@ func (c *courier) catchUp(ctx context.Context) error {
 		c.level = err == nil
 		return err
 	}
-	holder := lease.NewHolder(c.Ledger.Redis(), c.LeaseTTL, "cbq worker")
+	holder := lease.NewHolder(c.Ledger.Redis, c.LeaseTTL, "cbq worker")
 	if _, err := holder.Take(ctx, keys.ReceiverLease(c.to.id), 0); err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ type place struct {
 // load reads the receiver's place. A new receiver starts at the journal's end.
 func (c *courier) load(ctx context.Context) (*place, error) {
 	p := &place{Told: map[string][]tasks.Code{}, Unchecked: map[string]bool{}, Finished: map[string]time.Time{}}
-	stored, err := c.Ledger.Redis().Get(ctx, keys.Receiver(c.to.id)).Bytes()
+	stored, err := c.Ledger.Redis.Get(ctx, keys.Receiver(c.to.id)).Bytes()
 	if err == nil {
 		return p, json.Unmarshal(stored, p)
 	}
@@ -37,14 +37,14 @@ func (c *courier) load(ctx context.Context) (*place, error) {
 	if p.Cursor, err = c.Ledger.JournalEnd(ctx); err != nil {
 		return nil, err
 	}
-	return p, c.Ledger.Redis().SetNX(ctx, keys.Receiver(c.to.id), p.encode(), 0).Err()
+	return p, c.Ledger.Redis.SetNX(ctx, keys.Receiver(c.to.id), p.encode(), 0).Err()
 }
 
 func (c *courier) save(ctx context.Context, p *place) error {
 	// A worker that is being stopped has the most reason to record a delivery.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
 	defer cancel()
-	return c.Ledger.Redis().Set(ctx, keys.Receiver(c.to.id), p.encode(), 0).Err()
+	return c.Ledger.Redis.Set(ctx, keys.Receiver(c.to.id), p.encode(), 0).Err()
 }
 
 func (p *place) encode() []byte {

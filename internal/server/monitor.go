@@ -17,6 +17,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"cbq/enqueue"
+	"cbq/internal/ledger/lanes"
 )
 
 const (
@@ -32,7 +33,7 @@ func (r sharedRedis) MakeRedisClient() any { return r.client }
 
 // monitor is asynqmon, under a policy that allows its own inline scripts and styles and nothing remote.
 func (s *server) monitor() http.Handler {
-	monitor := asynqmon.New(asynqmon.Options{RootPath: monitorRoot, RedisConnOpt: sharedRedis{s.Ledger.Redis()}, PrometheusAddress: s.PrometheusURL})
+	monitor := asynqmon.New(asynqmon.Options{RootPath: monitorRoot, RedisConnOpt: sharedRedis{s.Ledger.Redis}, PrometheusAddress: s.PrometheusURL})
 	page := sync.OnceValues(s.monitorPage)
 	queues := s.private(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if s.pauseForMonitor(w, r) {
@@ -40,7 +41,7 @@ func (s *server) monitor() http.Handler {
 		}
 		// One task that has lost its hash fails every view of its queue. If mending fails too, asynqmon says why.
 		if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, monitorRoot+"/api/queues") {
-			_, _ = s.Ledger.ShowServedQueues(r.Context()), s.Ledger.MendQueues(r.Context())
+			_, _ = lanes.ShowServedQueues(r.Context(), s.Ledger), lanes.MendQueues(r.Context(), s.Ledger)
 		}
 		monitor.ServeHTTP(w, r)
 	}))
@@ -63,7 +64,7 @@ func (s *server) monitor() http.Handler {
 // bareMonitor serves asynqmon's own files, which anybody may read. Its page needs to know only whether there is a
 // Prometheus, whose address may hold a password.
 func (s *server) bareMonitor() http.Handler {
-	options := asynqmon.Options{RootPath: monitorRoot, RedisConnOpt: sharedRedis{s.Ledger.Redis()}}
+	options := asynqmon.Options{RootPath: monitorRoot, RedisConnOpt: sharedRedis{s.Ledger.Redis}}
 	if s.PrometheusURL != "" {
 		options.PrometheusAddress = "present"
 	}
@@ -96,7 +97,7 @@ func (s *server) pauseForMonitor(w http.ResponseWriter, r *http.Request) bool {
 		http.Error(w, err.Error(), http.StatusServiceUnavailable)
 		return true
 	}
-	s.Ledger.SetQueuePause(lane, action == "pause")
+	lanes.SetQueuePause(s.Ledger, lane, action == "pause")
 	w.WriteHeader(http.StatusNoContent)
 	return true
 }

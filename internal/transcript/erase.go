@@ -16,6 +16,7 @@ import (
 
 	"cbq/internal/artifact"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/forget"
 )
 
 // clockSlack allows for another machine's clock. A file that is newer than an erasure by more was made after it.
@@ -36,7 +37,7 @@ func (f Folder) Erase(ctx context.Context) error {
 }
 
 // erasures are grouped by the id of their conversation.
-type erasures map[string][]ledger.Erasure
+type erasures map[string][]forget.Erasure
 
 func (f Folder) erase(ctx context.Context, dir string) error {
 	name, err := f.Ledger.Name(ctx)
@@ -49,7 +50,7 @@ func (f Folder) erase(ctx context.Context, dir string) error {
 		return err
 	}
 	cursor, due := strings.TrimSpace(string(stored)), erasures{}
-	for e, err := range f.Ledger.Erasures(ctx, cursor) {
+	for e, err := range forget.Erasures(ctx, f.Ledger, cursor) {
 		for _, incident := range e.Incidents {
 			err = errors.Join(err, os.RemoveAll(IncidentDir(dir, incident)))
 		}
@@ -85,12 +86,12 @@ func (f Folder) rewrite(ctx context.Context, dir, id string) error {
 }
 
 // since returns a conversation's erasures that came after a file was written.
-func (due erasures) since(id string, file fs.DirEntry) []ledger.Erasure {
+func (due erasures) since(id string, file fs.DirEntry) []forget.Erasure {
 	if len(due[id]) == 0 {
 		return nil
 	}
 	info, err := file.Info()
-	return slices.DeleteFunc(slices.Clone(due[id]), func(e ledger.Erasure) bool {
+	return slices.DeleteFunc(slices.Clone(due[id]), func(e forget.Erasure) bool {
 		return err == nil && info.ModTime().After(e.At.Add(clockSlack))
 	})
 }
@@ -116,7 +117,7 @@ func (due erasures) removeArtifacts(dir string) (err error) {
 			var m artifact.Manifest
 			content, _ := os.ReadFile(filepath.Join(parent, answer.Name(), artifact.ManifestName))
 			_ = json.Unmarshal(content, &m) // without a manifest it may be of any turn
-			if slices.ContainsFunc(due.since(id, answer), func(e ledger.Erasure) bool {
+			if slices.ContainsFunc(due.since(id, answer), func(e forget.Erasure) bool {
 				return e.Whole || m.JobID == "" && m.MessageID == "" || slices.Contains(e.Jobs, m.JobID) || m.MessageID != "" && slices.Contains(e.Messages, m.MessageID)
 			}) {
 				err = errors.Join(err, os.RemoveAll(filepath.Join(parent, answer.Name())))

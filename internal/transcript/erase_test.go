@@ -10,6 +10,10 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/forget"
+	"cbq/internal/ledger/lanes"
+	"cbq/internal/ledger/rounds"
 	"cbq/internal/test/testkit"
 	"cbq/tasks"
 )
@@ -29,16 +33,16 @@ func TestAFolderFollowsWhatIsForgottenElsewhere(t *testing.T) {
 	add := func(target ledger.Target, prompt string) *ledger.Record {
 		spec := ledger.Spec{Target: target}
 		spec.ID, spec.Kind, spec.Prompt = ledger.NewID(), tasks.KindPrompt, prompt
-		_, err := l.Add(ctx, spec)
+		_, err := admit.Jobs(ctx, l, spec)
 		check(err)
 		r, err := l.Job(ctx, spec.ID)
 		check(err)
 		return r
 	}
 	answer := func(r *ledger.Record, id string) *ledger.Record {
-		check(l.Prepare(ctx, r, ledger.Attempt{NewChat: r.ConversationKey == r.ID}))
-		check(l.Accept(ctx, r, ledger.Sighting{ConversationID: id, Turn: ledger.Turn{MessageID: r.ID}}))
-		check(l.Finish(ctx, r, ledger.Answer{Text: "re: " + r.Prompt}))
+		check(rounds.Prepare(ctx, l, r, ledger.Attempt{NewChat: r.ConversationKey == r.ID}))
+		check(rounds.Accept(ctx, l, r, rounds.Sighting{ConversationID: id, Turn: ledger.Turn{MessageID: r.ID}}))
+		check(rounds.Finish(ctx, l, r, rounds.Answer{Text: "re: " + r.Prompt}))
 		return r
 	}
 	folder := Folder{Ledger: l, Dir: t.TempDir()}
@@ -54,34 +58,34 @@ func TestAFolderFollowsWhatIsForgottenElsewhere(t *testing.T) {
 	held := add(ledger.Target{New: true}, "held")
 	page, err := l.Put(ctx, "page.html.txt", strings.NewReader("<nav>secret</nav>"))
 	check(err)
-	check(l.Prepare(ctx, held, ledger.Attempt{NewChat: true}))
-	check(l.KeepDraft(ctx, held, "a person's draft"))
-	check(l.Hold(ctx, held, ledger.Hold{Code: tasks.CodeSendUncertain, Message: "In doubt.", Uncertain: true, Evidence: []tasks.File{page}}))
-	if _, err := l.PlanForget(ctx, ledger.Selection{Job: held.ID}); !errors.Is(err, ledger.ErrRefused) {
+	check(rounds.Prepare(ctx, l, held, ledger.Attempt{NewChat: true}))
+	check(rounds.KeepDraft(ctx, l, held, "a person's draft"))
+	check(rounds.Hold(ctx, l, held, ledger.Hold{Code: tasks.CodeSendUncertain, Message: "In doubt.", Uncertain: true, Evidence: []tasks.File{page}}))
+	if _, err := forget.Select(ctx, l, forget.Selection{Job: held.ID}); !errors.Is(err, ledger.ErrRefused) {
 		t.Fatalf("a round in doubt: %v", err)
 	}
 
 	// Its job is pruned first, so only the transcript has the text. The journal is written to meanwhile.
-	if pruned, err := l.Prune(ctx, cut, false); err != nil || pruned.Jobs != 1 || pruned.Conversations != 0 {
+	if pruned, err := forget.Prune(ctx, l, cut, false); err != nil || pruned.Jobs != 1 || pruned.Conversations != 0 {
 		t.Fatalf("pruned %+v, %v", pruned, err)
 	}
 	const pauses = 100
 	var others sync.WaitGroup
 	others.Go(func() {
 		for i := range pauses {
-			if err := l.SetPaused(ctx, fmt.Sprint("lane", i), true); err != nil {
+			if err := lanes.SetPaused(ctx, l, fmt.Sprint("lane", i), true); err != nil {
 				t.Error(err)
 			}
 		}
 	})
 	others.Go(func() {
-		if _, err := l.Prune(ctx, cut, false); err != nil {
+		if _, err := forget.Prune(ctx, l, cut, false); err != nil {
 			t.Error(err)
 		}
 	})
-	plan, err := l.PlanForget(ctx, ledger.Selection{Job: secret.ID})
+	plan, err := forget.Select(ctx, l, forget.Selection{Job: secret.ID})
 	if err == nil {
-		_, err = l.Forget(ctx, plan)
+		_, err = forget.Erase(ctx, l, plan)
 	}
 	others.Wait()
 	check(err)

@@ -9,6 +9,9 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/rounds"
+	"cbq/internal/ledger/transcripts"
 	"cbq/internal/test/testkit"
 	"cbq/internal/transcript"
 	"cbq/tasks"
@@ -26,12 +29,12 @@ func accepted(ctx context.Context, t *testing.T, l *ledger.Ledger, prompt string
 	t.Helper()
 	spec := ledger.Spec{Target: ledger.Target{Name: "c", ID: "c"}}
 	spec.ID, spec.Kind, spec.Prompt = ledger.NewID(), tasks.KindPrompt, prompt
-	_, err := l.Add(ctx, spec)
+	_, err := admit.Jobs(ctx, l, spec)
 	must(t, err)
 	job, err := l.Job(ctx, spec.ID)
 	must(t, err)
-	must(t, l.Prepare(ctx, job, ledger.Attempt{}))
-	must(t, l.Accept(ctx, job, ledger.Sighting{Turn: ledger.Turn{MessageID: prompt}}))
+	must(t, rounds.Prepare(ctx, l, job, ledger.Attempt{}))
+	must(t, rounds.Accept(ctx, l, job, rounds.Sighting{Turn: ledger.Turn{MessageID: prompt}}))
 	return job
 }
 
@@ -65,9 +68,9 @@ func TestFileFollowsTheLedger(t *testing.T) {
 	}
 	was, err := l.Read(ctx, job.ConversationKey, 0)
 	must(t, err)
-	must(t, l.Sync(ctx, job, ledger.Sync{Was: was, Entries: entries}))
+	must(t, transcripts.Sync(ctx, l, job, transcripts.Synced{Was: was, Entries: entries}))
 	update(false, "Incomplete")
-	must(t, l.Finish(ctx, job, ledger.Answer{Text: "in full"}))
+	must(t, rounds.Finish(ctx, l, job, rounds.Answer{Text: "in full"}))
 	path := update(false, "turn 998", "## Answer 999\n\nin full\n\n## Prompt 1000")
 
 	file, err := os.ReadFile(path)
@@ -77,6 +80,6 @@ func TestFileFollowsTheLedger(t *testing.T) {
 
 	// Neither a round nor its file's update reads the earlier turns, or this one would fail them.
 	must(t, rdb.LSet(ctx, keys.Transcript(job.ConversationKey), 997, "unreadable").Err())
-	must(t, l.Finish(ctx, accepted(ctx, t, l, "a new turn"), ledger.Answer{Text: "a new answer"}))
+	must(t, rounds.Finish(ctx, l, accepted(ctx, t, l, "a new turn"), rounds.Answer{Text: "a new answer"}))
 	update(false, "turn 997", "## Answer 1001\n\na new answer")
 }

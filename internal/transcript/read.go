@@ -3,7 +3,7 @@ package transcript
 import (
 	"context"
 
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 )
 
 // Read exports the conversation with this key.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/tasks"
 )
 
@@ -112,7 +113,7 @@ func (w *Writer) report(ctx context.Context, cause string) {
 		w.log.Warn("could not write a transcript; trying again", "cause", cause)
 	}
 	w.cause = cause
-	_ = w.folder.Ledger.SetTranscriptError(ctx, w.lane, cause) // the lane's own loop deals with a Redis that is away
+	_ = lanes.SetTranscriptError(ctx, w.folder.Ledger, w.lane, cause) // the lane's own loop deals with a Redis that is away
 }
 
 // Write brings one file up to date. A failure is only reported: the ledger has the transcript.

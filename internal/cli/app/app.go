@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"cbq/enqueue"
-	"cbq/internal/inspect"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/transcript"
 )
 

@@ -14,6 +14,7 @@ import (
 	"cbq/browser/site"
 	"cbq/enqueue"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/tasks"
 )
 
@@ -90,7 +91,7 @@ func (a *App) SetupFor(ctx context.Context, o *BrowserOptions, lane string) (led
 	profile, err := (&BrowserOptions{CDP: setup.CDP, WebURL: setup.WebURL, Profile: setup.Site}).Site()
 	if err == nil && a.Ledger != nil {
 		var tagged bool
-		if tagged, err = a.Ledger.Tags(ctx, profile.Page.Origin); tagged {
+		if tagged, err = lanes.Tags(ctx, a.Ledger, profile.Page.Origin); tagged {
 			profile.TagIDs()
 		}
 	}

@@ -7,7 +7,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/cli/app"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 

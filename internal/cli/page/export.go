@@ -9,7 +9,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/cli/app"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/transcript"
 	"cbq/tasks"
 )

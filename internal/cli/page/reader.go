@@ -11,7 +11,7 @@ import (
 	"cbq/browser/site"
 	"cbq/enqueue"
 	"cbq/internal/cli/app"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 	"cbq/worker"
 )

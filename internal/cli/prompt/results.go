@@ -16,7 +16,7 @@ import (
 	"cbq/internal/cli/app"
 	"cbq/internal/cli/outcome"
 	"cbq/internal/cli/queue"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/shellword"
 	"cbq/tasks"
 )

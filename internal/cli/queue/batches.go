@@ -14,7 +14,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/cli/app"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/shellword"
 	"cbq/tasks"
 )

@@ -15,7 +15,7 @@ import (
 
 	"cbq/internal/cli/app"
 	"cbq/internal/doctor"
-	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/privateredis"
 	"cbq/internal/redisconn"
 	"cbq/tasks"
@@ -66,10 +66,10 @@ func runDoctor(ctx context.Context, a *app.App, o *doctorOptions) error {
 	if err := checkRedis(ctx, a, report); err != nil {
 		return err
 	}
-	var surveyed []*ledger.Survey
+	var surveyed []*inspect.Survey
 	if a.Ledger != nil {
 		var err error
-		if surveyed, err = a.Ledger.Survey(ctx); err != nil {
+		if surveyed, err = inspect.Of(a.Ledger).Survey(ctx); err != nil {
 			report.Add("lanes", doctor.Unseen, "", "They could not be read: %v.", err)
 		}
 	}
@@ -83,7 +83,7 @@ func runDoctor(ctx context.Context, a *app.App, o *doctorOptions) error {
 			report.Browser(ctx, setup.CDP, site)
 			stop()
 		}
-		if i := slices.IndexFunc(surveyed, func(s *ledger.Survey) bool { return s.Name == lane && s.Dispatches > 0 }); i >= 0 {
+		if i := slices.IndexFunc(surveyed, func(s *inspect.Survey) bool { return s.Name == lane && s.Dispatches > 0 }); i >= 0 {
 			report.Drift(surveyed[i].Drift)
 		}
 	}
@@ -100,7 +100,7 @@ func runDoctor(ctx context.Context, a *app.App, o *doctorOptions) error {
 func checkRedis(ctx context.Context, a *app.App, report *doctor.Report) error {
 	switch err := a.ConnectExisting(ctx); {
 	case err == nil:
-		report.Redis(ctx, a.Ledger.Redis(), cmp.Or(redisconn.Redact(a.RedisURL), "The private Redis"))
+		report.Redis(ctx, a.Ledger.Redis, cmp.Or(redisconn.Redact(a.RedisURL), "The private Redis"))
 	case errors.Is(err, redisconn.ErrBadURL):
 		return err
 	case !errors.Is(err, app.ErrNoLedger):
@@ -116,7 +116,7 @@ func checkRedis(ctx context.Context, a *app.App, report *doctor.Report) error {
 }
 
 // checkStorage runs the checks that status shares with the doctor.
-func checkStorage(ctx context.Context, a *app.App, report *doctor.Report, lanes []*ledger.Survey) {
+func checkStorage(ctx context.Context, a *app.App, report *doctor.Report, lanes []*inspect.Survey) {
 	if a.Ledger != nil {
 		report.Commands(ctx, a.Ledger)
 		report.Pools(ctx, a.Ledger, lanes)
@@ -125,7 +125,7 @@ func checkStorage(ctx context.Context, a *app.App, report *doctor.Report, lanes 
 }
 
 // lanesToCheck gives the lane that is named, else those of the settings file and those served from this machine, else the default one.
-func lanesToCheck(a *app.App, report *doctor.Report, all []*ledger.Survey, o *doctorOptions) (lanes []string) {
+func lanesToCheck(a *app.App, report *doctor.Report, all []*inspect.Survey, o *doctorOptions) (lanes []string) {
 	for _, name := range a.NamedLanes() {
 		if own := a.ForLane(&app.BrowserOptions{}, name); o.lane == "" && (!a.Typed("cdp", o.browser.CDP) || o.browser.CDP == own.CDP) {
 			lanes = append(lanes, name)

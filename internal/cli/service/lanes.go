@@ -7,7 +7,7 @@ import (
 
 	"cbq/browser"
 	"cbq/internal/cli/app"
-	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/tasks"
 	"cbq/worker"
 )
@@ -58,10 +58,10 @@ func (o *workerOptions) parseLane(a *app.App, spec string) (lane worker.Lane, er
 	return lane, err
 }
 
-func checkPools(ctx context.Context, a *app.App, lanes []worker.Lane) error {
-	joining := map[string]ledger.Joining{}
-	for _, lane := range lanes {
-		joining[lane.Name] = ledger.Joining{Locator: lane.Profile.Locator(), Policy: lane.Policy}
+func checkPools(ctx context.Context, a *app.App, served []worker.Lane) error {
+	joining := map[string]lanes.Joining{}
+	for _, lane := range served {
+		joining[lane.Name] = lanes.Joining{Locator: lane.Profile.Locator(), Policy: lane.Policy}
 	}
-	return a.Ledger.CheckPools(ctx, joining)
+	return lanes.CheckPools(ctx, a.Ledger, joining)
 }

@@ -16,6 +16,7 @@ import (
 	"cbq/internal/daemon"
 	"cbq/internal/doctor"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/redisconn"
 	"cbq/tasks"
 )
@@ -25,8 +26,8 @@ type statusReport struct {
 	Redis  redisReport  `json:"redis"`
 	Lanes  []laneReport `json:"lanes"`
 
-	Batches  []*ledger.BatchProgress `json:"batches"`
-	Problems []doctor.Finding        `json:"problems,omitempty"`
+	Batches  []*inspect.BatchProgress `json:"batches"`
+	Problems []doctor.Finding         `json:"problems,omitempty"`
 }
 
 type daemonReport struct {
@@ -73,11 +74,11 @@ func showStatus(ctx context.Context, a *app.App) error {
 	if err != nil {
 		return err
 	}
-	report := statusReport{Daemon: newDaemonReport(state, info), Redis: redisReport{State: "up", URL: redisconn.Redact(a.RedisURL)}, Lanes: []laneReport{}, Batches: []*ledger.BatchProgress{}}
+	report := statusReport{Daemon: newDaemonReport(state, info), Redis: redisReport{State: "up", URL: redisconn.Redact(a.RedisURL)}, Lanes: []laneReport{}, Batches: []*inspect.BatchProgress{}}
 	if state.Alive() && info.Redis != report.Redis.URL {
 		a.Notef("The daemon uses another Redis (%s) than this command. Is --redis missing?", cmp.Or(info.Redis, "the private one"))
 	}
-	var lanes []*ledger.Survey
+	var lanes []*inspect.Survey
 	if err = a.ConnectExisting(ctx); err == nil {
 		lanes, err = a.View.Survey(ctx)
 	}
@@ -85,7 +86,7 @@ func showStatus(ctx context.Context, a *app.App) error {
 		checks := doctor.New(app.Version(), false)
 		checkStorage(ctx, a, checks, lanes)
 		report.Problems = checks.Problems()
-		var batches []*ledger.BatchProgress
+		var batches []*inspect.BatchProgress
 		batches, err = a.View.Batches(ctx)
 		report.Batches = append(report.Batches, batches...)
 	}
@@ -135,7 +136,7 @@ func (r redisReport) String() string {
 	return "Redis:     up, " + cmp.Or(r.URL, "private") + "\n"
 }
 
-func newLaneReport(s *ledger.Survey) laneReport {
+func newLaneReport(s *inspect.Survey) laneReport {
 	lane := laneReport{Name: s.Name, Worker: s.Worker, Browser: "unknown", Paused: s.Paused, Counts: s.Counts, Uncertain: s.Uncertain, Holds: []tasks.Job{}, Members: s.Members}
 	if lane.Allowances = s.Allowances; s.BrowserPresent() {
 		lane.Browser = "present"
@@ -246,7 +247,7 @@ func (l laneReport) String() string {
 const finishedShown = 3
 
 // describeBatches is the part of status about batches, which come oldest first.
-func describeBatches(batches []*ledger.BatchProgress) string {
+func describeBatches(batches []*inspect.BatchProgress) string {
 	var text strings.Builder
 	leftOut := 0
 	for i, b := range batches {

@@ -94,7 +94,7 @@ func serve(ctx context.Context, a *app.App, o *workerOptions) (err error) {
 		return err
 	}
 	cfg.Ledger, cfg.Log, cfg.ConnectTimeout = a.Ledger, logger(a, o.verbose), o.browser.ConnectTimeout()
-	for _, warning := range redisconn.Warnings(ctx, a.Ledger.Redis()) {
+	for _, warning := range redisconn.Warnings(ctx, a.Ledger.Redis) {
 		cfg.Log.Warn(warning)
 	}
 	start, err := a.Ledger.JournalEnd(ctx)

@@ -9,7 +9,7 @@ import (
 
 	"cbq/browser"
 	profiles "cbq/browser/site"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 

@@ -12,7 +12,7 @@ import (
 	profiles "cbq/browser/site"
 	"cbq/enqueue"
 	"cbq/internal/cli/app"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 

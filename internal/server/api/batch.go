@@ -13,7 +13,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/batch"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/server/bulk"
 	"cbq/tasks"
 )

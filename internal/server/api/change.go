@@ -9,7 +9,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/fields"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 

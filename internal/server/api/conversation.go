@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"cbq/enqueue"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/transcript"
 	"cbq/tasks"
 )

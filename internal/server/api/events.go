@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 )
 
 const (

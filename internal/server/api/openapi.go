@@ -10,7 +10,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"cbq/enqueue"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/server/bulk"
 	"cbq/tasks"
 )

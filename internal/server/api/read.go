@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 )
 
 // lookGap spaces out the looks at a busy ledger.

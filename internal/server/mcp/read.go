@@ -9,7 +9,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cbq/enqueue"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/transcript"
 	"cbq/tasks"
 )

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"cbq/enqueue"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/callers"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 
@@ -76,7 +77,7 @@ func (s *server) admit(r *http.Request, endpoint string, b *body) (*asked, error
 		}
 	}
 	if err == nil {
-		err = files.noteUse(inspect.UploadUse{Job: job.ID})
+		err = files.noteUse(callers.UploadUse{Job: job.ID})
 	}
 	var e echo
 	if err == nil && endpoint == responsesEndpoint {
@@ -134,8 +135,8 @@ func (s *server) jobOfKey(ctx context.Context, key string) (tasks.Job, error) {
 }
 
 // retrieved marks a job whose answer has been fetched by its id, and so is owed to nobody.
-func retrieved(job string) inspect.Memo {
-	return inspect.Memo{Name: "retrieved:" + job, Most: 1, Life: keptFor}
+func retrieved(job string) callers.Memo {
+	return callers.Memo{Name: "retrieved:" + job, Most: 1, Life: keptFor}
 }
 
 // worthJoining reports whether the job under a key may yet get an answer, or has a fresh one that nobody has had.

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"cbq/enqueue"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/callers"
 	"cbq/internal/server/bulk"
 	"cbq/tasks"
 )
@@ -57,7 +57,7 @@ func (s *server) createBatch(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	defer claim.release()
-	use := inspect.UploadUse{Batch: claim.key}
+	use := callers.UploadUse{Batch: claim.key}
 	if err := lines.files.noteUse(use); err != nil {
 		return err
 	}
@@ -192,7 +192,7 @@ func (s *server) cancelBatch(ctx context.Context, id string) (object, error) {
 	}
 	if !p.Finished {
 		about.CancellingAt = cmp.Or(about.CancellingAt, time.Now().Unix())
-		if err := s.keep(ctx, id, about, inspect.UploadUse{Batch: id}); err != nil {
+		if err := s.keep(ctx, id, about, callers.UploadUse{Batch: id}); err != nil {
 			return nil, err
 		}
 		if _, err := s.Client.SteerBatch(context.WithoutCancel(ctx), id, tasks.VerbCancel); err != nil {

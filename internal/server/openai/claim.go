@@ -10,7 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/callers"
+	"cbq/internal/ledger/inspect"
 )
 
 const (
@@ -21,8 +22,8 @@ const (
 )
 
 // owed lists the keys of equal requests whose callers have not had their replies.
-func owed(request string) inspect.Memo {
-	return inspect.Memo{Name: "owed:" + request, Most: 10_000, Life: owedLife}
+func owed(request string) callers.Memo {
+	return callers.Memo{Name: "owed:" + request, Most: 10_000, Life: owedLife}
 }
 
 // isRetry reports whether a request says that it is one, as those of the official SDKs do.
@@ -102,7 +103,7 @@ func (c *claims) take(r *http.Request, request, prefix string, worth func(key st
 
 // bind refuses a caller's own key if it has been used for another request.
 func (c *claims) bind(ctx context.Context, own, key string) error {
-	memo := inspect.Memo{Name: "key:" + digest(own), Most: 1, Life: owedLife}
+	memo := callers.Memo{Name: "key:" + digest(own), Most: 1, Life: owedLife}
 	first, err := c.view.Noted(ctx, memo)
 	switch {
 	case err != nil:

@@ -12,7 +12,8 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/batch"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/callers"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 
@@ -56,7 +57,7 @@ func (s *server) upload(w http.ResponseWriter, r *http.Request) error {
 	defer claim.release()
 	about := fileAbout{sent.Name, purpose, len(content), time.Now().Unix()}
 	text, _ := json.Marshal(about) // texts and numbers
-	if err := s.view.PutUpload(claim.ctx, inspect.Upload{ID: claim.key, About: string(text), Content: content}); err != nil {
+	if err := s.view.PutUpload(claim.ctx, callers.Upload{ID: claim.key, About: string(text), Content: content}); err != nil {
 		return err
 	}
 	claim.reply(w, about.describe(claim.key))

@@ -9,7 +9,8 @@ import (
 	"time"
 
 	"cbq/internal/completion"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/callers"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 
@@ -42,8 +43,8 @@ func hadInstructions(job *inspect.Record, instructions string) bool {
 }
 
 // answersAfter lists the jobs that have left a caller with one history. Equal chats have several.
-func answersAfter(history string) inspect.Memo {
-	return inspect.Memo{Name: "history:" + history, Most: 64, Life: 90 * 24 * time.Hour}
+func answersAfter(history string) callers.Memo {
+	return callers.Memo{Name: "history:" + history, Most: 64, Life: 90 * 24 * time.Hour}
 }
 
 // noteAnswer comes before a caller gets an answer, so that its next request finds the conversation.

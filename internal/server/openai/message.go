@@ -15,7 +15,8 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/completion"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/callers"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 
@@ -183,7 +184,7 @@ func (f *fileReader) upload(id, param string) (*file, error) {
 }
 
 // noteUse ties the uploads that were read to what was made of them, so that they are forgotten with it.
-func (f *fileReader) noteUse(use inspect.UploadUse) error {
+func (f *fileReader) noteUse(use callers.UploadUse) error {
 	for id := range f.uploads {
 		if err := f.view.UseUpload(f.ctx, id, use); err != nil {
 			return err

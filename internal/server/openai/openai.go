@@ -14,7 +14,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/completion"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 )
 
 // Root is the path that all routes are below.

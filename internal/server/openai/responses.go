@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"cbq/internal/completion"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/callers"
 	"cbq/tasks"
 )
 
@@ -49,13 +49,13 @@ func (s *server) keepEcho(ctx context.Context, job string, b *body) (echo, error
 	if len(e) == 0 {
 		return nil, nil
 	}
-	return e, s.keep(ctx, completion.ResponsePrefix+job, e, inspect.UploadUse{Job: job})
+	return e, s.keep(ctx, completion.ResponsePrefix+job, e, callers.UploadUse{Job: job})
 }
 
 // keep stores what was said about a job or a batch, for as long as that is there.
-func (s *server) keep(ctx context.Context, id string, about any, use inspect.UploadUse) error {
+func (s *server) keep(ctx context.Context, id string, about any, use callers.UploadUse) error {
 	text, _ := json.Marshal(about) // it came as JSON
-	if err := s.view.PutUpload(ctx, inspect.Upload{ID: id, About: string(text)}); err != nil {
+	if err := s.view.PutUpload(ctx, callers.Upload{ID: id, About: string(text)}); err != nil {
 		return err
 	}
 	return s.view.UseUpload(ctx, id, use)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"cbq/internal/completion"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 

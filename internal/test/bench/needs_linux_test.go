@@ -6,6 +6,8 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/needs"
+	"cbq/internal/ledger/rounds"
 	"cbq/internal/test/testkit/rig"
 	"cbq/tasks"
 )
@@ -63,12 +65,12 @@ func answerAll(r *rig.Rig) (done int) {
 		if r.Must(err); job == nil {
 			return done
 		}
-		_, err = l.Fill(r.Ctx, job)
+		_, err = needs.Fill(r.Ctx, l, job)
 		r.Must(err)
 		job, err = l.Job(r.Ctx, job.ID)
 		r.Must(err)
-		r.Must(l.Prepare(r.Ctx, job, ledger.Attempt{NewChat: true}))
-		r.Must(l.Accept(r.Ctx, job, ledger.Sighting{ConversationID: job.ID}))
-		r.Must(l.Finish(r.Ctx, job, ledger.Answer{Text: "An answer."}))
+		r.Must(rounds.Prepare(r.Ctx, l, job, ledger.Attempt{NewChat: true}))
+		r.Must(rounds.Accept(r.Ctx, l, job, rounds.Sighting{ConversationID: job.ID}))
+		r.Must(rounds.Finish(r.Ctx, l, job, rounds.Answer{Text: "An answer."}))
 	}
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"cbq/enqueue"
-	"cbq/internal/inspect"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/server/bulk"
 	"cbq/internal/standin"
 	"cbq/internal/test/testkit/rig"

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/lanes"
 	"cbq/internal/test/testkit/rig"
 	"cbq/tasks"
 )
@@ -33,7 +35,7 @@ func fillLane(r *rig.Rig, count int) (ids []string) {
 			}
 		}
 		r.Renew()
-		added, err := l.Add(r.Ctx, specs...)
+		added, err := admit.Jobs(r.Ctx, l, specs...)
 		r.Must(err)
 		ids = append(ids, added...)
 	}
@@ -106,7 +108,7 @@ func TestAPIChangesAndRefusals(t *testing.T) {
 	l := listeningWorker(r)
 	stored, err := ledger.Open(r.Ctx, r.Redis.Client())
 	r.Must(err)
-	r.Must(stored.Announce(r.Ctx, "spare", ledger.Setup{CDP: rig.Nowhere(t)})) // it once had a worker
+	r.Must(lanes.Announce(r.Ctx, stored, "spare", ledger.Setup{CDP: rig.Nowhere(t)})) // it once had a worker
 	var job, again tasks.Job
 	const request = `{"prompt": "one", "lane": "spare", "alias": "a", "key": "k", "needs_approval": true}`
 	l.api(&job, "POST /jobs", request)

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 	"cbq/internal/standin"
 	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
@@ -49,7 +49,7 @@ func runOffered(r *rig.Rig, refusal string, n int) string {
 	return string(output)
 }
 
-func progressOf(r *rig.Rig, name string) (p ledger.BatchProgress) {
+func progressOf(r *rig.Rig, name string) (p inspect.BatchProgress) {
 	r.T.Helper()
 	r.JSON(&p, "batches", name)
 	return p

@@ -9,6 +9,7 @@ import (
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
 	"cbq/internal/test/testkit/rig"
 	"cbq/tasks"
 )
@@ -38,17 +39,17 @@ func (w handWorker) head() *ledger.Record {
 func (w handWorker) send() *ledger.Record {
 	w.T.Helper()
 	job := w.head()
-	w.Must(w.ledger.Prepare(w.Ctx, job, ledger.Attempt{NewChat: job.ConversationKey == job.ID}))
-	_, err := w.ledger.Dispatch(w.Ctx, job)
+	w.Must(rounds.Prepare(w.Ctx, w.ledger, job, ledger.Attempt{NewChat: job.ConversationKey == job.ID}))
+	_, err := rounds.Dispatch(w.Ctx, w.ledger, job)
 	w.Must(err)
-	w.Must(w.ledger.Accept(w.Ctx, job, ledger.Sighting{Turn: ledger.Turn{MessageID: job.ID}, ConversationID: "chat-" + job.ConversationKey}))
+	w.Must(rounds.Accept(w.Ctx, w.ledger, job, rounds.Sighting{Turn: ledger.Turn{MessageID: job.ID}, ConversationID: "chat-" + job.ConversationKey}))
 	return job
 }
 
 func (w handWorker) answer(texts ...string) {
 	w.T.Helper()
 	for _, text := range texts {
-		w.Must(w.ledger.Finish(w.Ctx, w.send(), ledger.Answer{Text: text}))
+		w.Must(rounds.Finish(w.Ctx, w.ledger, w.send(), rounds.Answer{Text: text}))
 	}
 }
 
@@ -91,7 +92,7 @@ func TestFailureThatComesBackStopsItsChain(t *testing.T) {
 	w := byHand(t)
 	runFile(w.Rig, "f.csv", steps("a", "b", "c"))
 	w.answer("A")
-	w.Must(w.ledger.Hold(w.Ctx, w.send(), ledger.Hold{Code: tasks.CodeAppError}))
+	w.Must(rounds.Hold(w.Ctx, w.ledger, w.send(), ledger.Hold{Code: tasks.CodeAppError}))
 	for range 2 {
 		runFile(w.Rig, "f.csv", steps("a", "mended", "c"))
 		wantEqual(t, "mended", queued(w.Rig), "mended|c")
@@ -178,11 +179,11 @@ func TestLostSendFollowsItsRowButStaysInItsConversation(t *testing.T) {
 	w := byHand(t)
 	remember := func(count int64, job *ledger.Record, conversation string) {
 		note := ledger.Commit{Count: count, Job: job.ID, Request: job.RequestHash(), Round: "lost", ConversationID: conversation, NewChat: job.ConversationKey == job.ID}
-		_, _, err := w.ledger.CatchUp(w.Ctx, tasks.DefaultLane, []ledger.Commit{note})
+		_, _, err := rounds.CatchUp(w.Ctx, w.ledger, tasks.DefaultLane, []ledger.Commit{note})
 		w.Must(err)
 	}
 	adopted := func() bool {
-		found, err := w.ledger.Adopt(w.Ctx, w.head())
+		found, err := rounds.Adopt(w.Ctx, w.ledger, w.head())
 		w.Must(err)
 		return found
 	}
@@ -195,7 +196,7 @@ func TestLostSendFollowsItsRowButStaysInItsConversation(t *testing.T) {
 	w.answer("more")
 	runFile(w.Rig, "f.csv", steps("a", "continue"))
 	wantEqual(t, "taken for sent in the old one", adopted(), true)
-	w.Must(w.ledger.Hold(w.Ctx, w.head(), ledger.Hold{Code: tasks.CodeSendUncertain, Uncertain: true}))
+	w.Must(rounds.Hold(w.Ctx, w.ledger, w.head(), ledger.Hold{Code: tasks.CodeSendUncertain, Uncertain: true}))
 	w.OK("resolve", w.head().ID, "--abandon")
 
 	runFile(w.Rig, "g.csv", "prompt\nx\n")
@@ -208,7 +209,7 @@ func TestOversizedAnswerOrAlteredPromptCostsOneRow(t *testing.T) {
 	w := byHand(t)
 	runFile(w.Rig, "f.csv", "prompt\na\nb\nc\n")
 	for i, code := range []tasks.Code{tasks.CodeAnswerTooLarge, tasks.CodePromptAltered} {
-		w.Must(w.ledger.Hold(w.Ctx, w.send(), ledger.Hold{Code: code, Objects: true}))
+		w.Must(rounds.Hold(w.Ctx, w.ledger, w.send(), ledger.Hold{Code: code, Objects: true}))
 		wantEqual(t, "the head after "+string(code), w.head().ID, w.jobOf(i+1))
 	}
 }

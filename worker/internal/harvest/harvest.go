@@ -15,7 +15,7 @@ import (
 
 	"cbq/browser"
 	"cbq/internal/artifact"
-	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/run"
@@ -34,7 +34,7 @@ type harvest struct {
 
 // OfAnswer stores the pictures of a job's answer, of which the server has announced this many, the files that it
 // offers, and its other artifacts if the job asks for them. It holds the job if a picture cannot be had.
-func OfAnswer(ctx context.Context, r *run.Run, turn browser.Turn, answer ledger.Answer, pictures int) ([]tasks.File, error) {
+func OfAnswer(ctx context.Context, r *run.Run, turn browser.Turn, answer rounds.Answer, pictures int) ([]tasks.File, error) {
 	onlyText := pictures == 0 && answer.Text != "" && answer.Proof != tasks.ProofDOM && !r.Site.OffersFile(answer.Text)
 	if onlyText && !r.Job.CollectArtifacts && r.Job.RoundTool() != tasks.ToolImage {
 		return nil, nil

@@ -9,6 +9,7 @@ import (
 
 	"cbq/browser"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/run"
@@ -52,7 +53,7 @@ func note(ctx context.Context, r *run.Run, reported map[string]ledger.Allowance)
 	maps.Copy(known, r.Tabs.State.Allowances)
 	maps.Copy(known, reported)
 	r.Tabs.State.Allowances = known
-	return r.Ledger.NoteAllowances(ctx, r.Lane, reported)
+	return lanes.NoteAllowances(ctx, r.Ledger, r.Lane, reported)
 }
 
 // toolOf names the tool whose limit a hold is for, or is "" if the limit is the chat's.

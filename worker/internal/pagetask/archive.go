@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cbq/browser"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/run"
@@ -23,7 +24,7 @@ func Archive(ctx context.Context, r *run.Run, _ struct{}) (archived bool, err er
 		return false, err
 	}
 	r.Tabs.Chats = slices.DeleteFunc(r.Tabs.Chats, func(id string) bool { return id == r.Conversation.ID })
-	return true, r.Ledger.NoteArchived(ctx, r.Job)
+	return true, rounds.NoteArchived(ctx, r.Ledger, r.Job)
 }
 
 func archiveInView(ctx context.Context, r *run.Run) error {

@@ -9,6 +9,7 @@ import (
 	"cbq/browser/site"
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/transcripts"
 	"cbq/internal/transcript"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
@@ -50,7 +51,7 @@ func Sync(ctx context.Context, r *run.Run, _ struct{}) (*tasks.SyncReport, error
 	// A branch's transcript starts after the turns that it took from its parent.
 	view.Exchanges = view.Exchanges[view.Index(browser.Turn(was.Base))+1:]
 	m := mergeThread(was.Entries, view, func(i int) (ledger.Entry, bool) { return witness.EntryOf(ctx, r.Site, r.Tabs.Active, view, i) })
-	err = r.Ledger.Sync(ctx, r.Job, ledger.Sync{Was: was, Entries: m.entries, Replaced: m.replaced, Title: view.Title, URL: view.URL})
+	err = transcripts.Sync(ctx, r.Ledger, r.Job, transcripts.Synced{Was: was, Entries: m.entries, Replaced: m.replaced, Title: view.Title, URL: view.URL})
 	if err != nil {
 		return nil, err
 	}

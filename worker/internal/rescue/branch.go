@@ -9,6 +9,8 @@ import (
 	"cbq/browser/site"
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/recovery"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/round"
@@ -58,7 +60,7 @@ func (r rescuer) settleBranch(ctx context.Context) error {
 		if err := r.Tabs.Active.CloseMenus(ctx); err != nil {
 			return err
 		}
-		return r.Ledger.Abort(ctx, r.Job, "The item that branches was never clicked.")
+		return rounds.Abort(ctx, r.Ledger, r.Job, "The item that branches was never clicked.")
 	}
 	if !r.MayLoad() {
 		return hold.ErrUnchanged
@@ -68,7 +70,7 @@ func (r rescuer) settleBranch(ctx context.Context) error {
 		return err
 	}
 	if len(shown) == 1 && attempt.Candidate == "" {
-		if err := r.Ledger.NoteChild(ctx, r.Job, shown[0]); err != nil {
+		if err := recovery.NoteChild(ctx, r.Ledger, r.Job, shown[0]); err != nil {
 			return err
 		}
 	}
@@ -89,7 +91,7 @@ func (r rescuer) settleBranch(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(children) == 0 && open.State == tasks.RoundPrepared:
-		return r.Ledger.Abort(ctx, r.Job, "The item that branches was never clicked, and there is no new branch.")
+		return rounds.Abort(ctx, r.Ledger, r.Job, "The item that branches was never clicked, and there is no new branch.")
 	case len(children) != 1:
 		h := r.Uncertain(hold.New(tasks.CodeBranchUnverified, "The branch may have been made, but %d new conversations say that they were branched from this one at that answer, not one. It is not clicked again.", len(children)))
 		h.Unseen = len(children) == 0
@@ -99,7 +101,7 @@ func (r rescuer) settleBranch(ctx context.Context) error {
 	if _, err := r.Tabs.Take(ctx, keys.ConversationLease(child.Route.ID), tasks.CodeConversationBusy, "The branch is in use by another lane"); err != nil {
 		return err
 	}
-	return r.Ledger.BindChild(ctx, r.Job, child.Route.ID, child.URL, ledger.Turn(r.anchorOf(child).Turn))
+	return recovery.BindChild(ctx, r.Ledger, r.Job, child.Route.ID, child.URL, ledger.Turn(r.anchorOf(child).Turn))
 }
 
 // awaitDestination waits until the round's tab, or one that opened after the click, shows a conversation that

@@ -9,6 +9,7 @@ import (
 	"cbq/browser"
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/recovery"
 	"cbq/tasks"
 	"cbq/worker/internal/answer"
 	"cbq/worker/internal/hold"
@@ -99,7 +100,7 @@ func notApplicable(why string) *hold.Error {
 // freeze records the prompt and the turns that the incident works from.
 func (r rescuer) freeze(ctx context.Context, view *browser.Snapshot) error {
 	ladder, last := r.Job.Ladder, view.Last()
-	var source ledger.Source
+	var source recovery.Source
 	if ladder.Stage == tasks.StageEdit {
 		source.Failed = ledger.Turn(last.Turn)
 	}
@@ -128,7 +129,7 @@ func (r rescuer) freeze(ctx context.Context, view *browser.Snapshot) error {
 			return notApplicable("the last turn has no text")
 		}
 	}
-	err := r.Ledger.Freeze(ctx, r.Job, source)
+	err := recovery.Freeze(ctx, r.Ledger, r.Job, source)
 	r.Prompt = browser.NewPrompt(r.Text())
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"cbq/browser"
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
+	"cbq/internal/ledger/verbs"
 	"cbq/tasks"
 	"cbq/worker/internal/answer"
 	"cbq/worker/internal/hold"
@@ -39,7 +41,7 @@ func RecoverQueue(ctx context.Context, r *run.Run, args tasks.RecoverQueueArgs) 
 			if head.Status == tasks.StatusFailed {
 				return report, nil
 			}
-			if found, err := r.Ledger.Adopt(ctx, head); !found || err != nil {
+			if found, err := rounds.Adopt(ctx, r.Ledger, head); !found || err != nil {
 				return report, err
 			}
 			continue
@@ -96,7 +98,7 @@ func ResolveNotSent(ctx context.Context, r *run.Run, args tasks.JobArgs) (*tasks
 	h := hold.Of(outcome)
 	switch {
 	case h != nil && h.Unseen:
-		return &tasks.Verdict{Believed: true}, r.Ledger.ResolveNotSent(ctx, job)
+		return &tasks.Verdict{Believed: true}, verbs.ResolveNotSent(ctx, r.Ledger, job)
 	case h != nil && job.OpenRound().AcceptedAt == nil && !h.Uncertain:
 		return nil, h // something kept the conversation from view
 	}

@@ -6,6 +6,7 @@ import (
 	"cbq/browser"
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 )
@@ -134,5 +135,5 @@ func (r *Round) answeredAfterLimit(outcome error) error {
 }
 
 func (r *Round) reject(ctx context.Context) error {
-	return r.Ledger.Reject(ctx, r.Job, "The app refused the prompt because of a usage limit, and after the reset it has no turn with it.")
+	return rounds.Reject(ctx, r.Ledger, r.Job, "The app refused the prompt because of a usage limit, and after the reset it has no turn with it.")
 }

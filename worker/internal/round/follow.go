@@ -8,6 +8,7 @@ import (
 
 	"cbq/browser"
 	"cbq/browser/site"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/answer"
 	"cbq/worker/internal/hold"
@@ -200,7 +201,7 @@ func (f *follower) reopen(ctx context.Context, atWork bool) error {
 	if err := f.Tabs.Active.ForgetStop(ctx, browser.Turn(f.Job.Attempt.Turn)); err != nil || !atWork {
 		return err
 	}
-	return f.Ledger.Resume(ctx, f.Job)
+	return rounds.Resume(ctx, f.Ledger, f.Job)
 }
 
 // loadAfresh opens the conversation in a tab of cbq's own, which makes the page load its record. If the page
@@ -239,7 +240,7 @@ func (f *follower) whileUnsettled(ctx context.Context) error {
 	case f.stalled():
 		err = f.Record(ctx, hold.New(tasks.CodeAnswerStalled, "The answer has not ended, and nothing has moved for over %s. cbq keeps looking, and will collect it.", f.Timing.Stall).Hold)
 	case f.Held():
-		err = f.Ledger.Resume(ctx, f.Job)
+		err = rounds.Resume(ctx, f.Ledger, f.Job)
 	}
 	if err != nil || f.seen.Page != answer.PageWriting && f.seen.Stream != answer.Open {
 		return err

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"cbq/browser"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 )
@@ -40,7 +41,7 @@ func (r *Round) searchChats(ctx context.Context, doubt *hold.Error) error {
 	}
 	// The order matters: a rival that has made no claim yet has no chat in the list, and one whose claim
 	// has gone has bound its chat.
-	rival, err := r.Ledger.Rival(ctx, r.Job)
+	rival, err := rounds.Rival(ctx, r.Ledger, r.Job)
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,7 @@ import (
 
 	"cbq/browser"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
 	"cbq/internal/redisconn"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
@@ -49,7 +50,7 @@ func (r *Round) Send(ctx context.Context) error {
 func (r *Round) OpenConversation(ctx context.Context) (*browser.Snapshot, error) {
 	c := r.Conversation
 	if c.ID == "" && c.FirstJob != r.Job.ID {
-		return nil, r.Ledger.SkipOrphan(ctx, r.Job)
+		return nil, rounds.SkipOrphan(ctx, r.Ledger, r.Job)
 	}
 	if r.Tries.Unsent >= unsentLimit && !r.MayLoad() {
 		return nil, hold.ErrUnchanged
@@ -118,7 +119,7 @@ func (r *Round) Compose(ctx context.Context, view *browser.Snapshot) error {
 
 // Start opens a round, has dispatch take it as far as the click, and settles it.
 func (r *Round) Start(ctx context.Context, attempt ledger.Attempt, dispatch func(round string) error) error {
-	if err := r.Ledger.Prepare(ctx, r.Job, attempt); err != nil {
+	if err := rounds.Prepare(ctx, r.Ledger, r.Job, attempt); err != nil {
 		return err
 	}
 	r.LimitExpired = false
@@ -191,7 +192,7 @@ func (r *Round) WriteAhead(ctx context.Context) (note browser.Commit, err error)
 		Job: r.Job.ID, Request: r.Job.RequestHash(), Peers: r.Tabs.Peers, Round: r.Job.OpenRound().ID,
 		ConversationID: r.Conversation.ID, NewChat: r.Job.Attempt.NewChat, Baseline: browser.Turn(r.Job.Attempt.Baseline),
 	}
-	if note.Count, err = r.Ledger.Dispatch(ctx, r.Job); err != nil {
+	if note.Count, err = rounds.Dispatch(ctx, r.Ledger, r.Job); err != nil {
 		return note, err
 	}
 	r.Tabs.State.Dispatches, r.Tabs.State.LastDispatch = note.Count, note.Round

@@ -10,6 +10,7 @@ import (
 	"cbq/browser"
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/tab"
@@ -192,13 +193,13 @@ func (r *Round) abort(ctx context.Context, view *browser.Snapshot) error {
 	if err != nil && hold.Of(err) == nil { // what cannot be tidied is the next round's to deal with
 		return err
 	}
-	return r.Ledger.Abort(ctx, r.Job, "Send was never clicked, and the conversation has no turn with the prompt.")
+	return rounds.Abort(ctx, r.Ledger, r.Job, "Send was never clicked, and the conversation has no turn with the prompt.")
 }
 
 // accept records the round's turn, and binds a new chat as soon as the view proves which it is.
 func (r *Round) accept(ctx context.Context, view *browser.Snapshot, index int, tier string) error {
 	round := r.Job.OpenRound()
-	seen := ledger.Sighting{Turn: ledger.Turn(view.Exchanges[index].Turn), By: tier}
+	seen := rounds.Sighting{Turn: ledger.Turn(view.Exchanges[index].Turn), By: tier}
 	binds := round.ConversationID == "" && view.Route.Place == site.Conversation
 	switch {
 	case binds:
@@ -214,7 +215,7 @@ func (r *Round) accept(ctx context.Context, view *browser.Snapshot, index int, t
 	case round.AcceptedAt != nil && round.ConversationID == "":
 		return r.noStableID()
 	}
-	if err := r.Ledger.Accept(ctx, r.Job, seen); err != nil || !binds {
+	if err := rounds.Accept(ctx, r.Ledger, r.Job, seen); err != nil || !binds {
 		return err
 	}
 	if r.Conversation.ID = seen.ConversationID; !r.inTabChat() {

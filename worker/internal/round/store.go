@@ -9,6 +9,7 @@ import (
 
 	"cbq/browser"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/answer"
 	"cbq/worker/internal/harvest"
@@ -19,7 +20,7 @@ import (
 // store ends the job with its answer, and with any turns that the transcript lacks.
 func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int, s *witness.Sighting, proof tasks.Proof) error {
 	attempt, server, asked := f.Job.Attempt, s.Server(), s.Streamed.Asked
-	stored := ledger.Answer{Proof: proof, ID: server.AnswerID, Model: cmp.Or(server.Model, s.Streamed.Model), Text: f.serverText(s)}
+	stored := rounds.Answer{Proof: proof, ID: server.AnswerID, Model: cmp.Or(server.Model, s.Streamed.Model), Text: f.serverText(s)}
 	stored.Mismatch = f.Job.ModelRequested != "" && stored.Model != "" && asked != "" && asked != "auto" && stored.Model != asked
 	stored.Signs = f.signsOfDrift(s, proof)
 	if stored.Sources = f.serverSources(s); proof == tasks.ProofDOM {
@@ -54,11 +55,11 @@ func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int,
 		return err
 	}
 	stored.AutoSkip = f.SkipFailed
-	return f.Ledger.Finish(ctx, f.Job, stored)
+	return rounds.Finish(ctx, f.Ledger, f.Job, stored)
 }
 
 // takeFromPage rebuilds the answer from a page that is still as it was judged.
-func (f *follower) takeFromPage(ctx context.Context, judged *browser.Snapshot, s *witness.Sighting, stored *ledger.Answer) error {
+func (f *follower) takeFromPage(ctx context.Context, judged *browser.Snapshot, s *witness.Sighting, stored *rounds.Answer) error {
 	view, index, err := f.reread(ctx, browser.Turn(f.Job.Attempt.Turn))
 	if err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"cbq/browser"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 )
@@ -32,7 +33,7 @@ func (r *Round) startOver(ctx context.Context) (err error) {
 	if c := r.Conversation; !tasks.IsTabChat(c.ID) || c.FirstJob != r.Job.ID || c.Turns > 0 || r.Job.Ladder != nil {
 		return nil
 	}
-	if err = r.Ledger.Unbind(ctx, r.Job); err == nil {
+	if err = rounds.Unbind(ctx, r.Ledger, r.Job); err == nil {
 		r.Conversation, err = r.Ledger.Conversation(ctx, r.Job.ConversationKey)
 	}
 	return err

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"cbq/browser"
-	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 	"cbq/worker/internal/witness"
@@ -97,7 +97,7 @@ func (f *follower) checkHints(s *witness.Sighting) *hold.Error {
 
 // checkYield holds a job whose tool gave words in place of its report or picture. If a person has said to take
 // those, it notes what they are.
-func (f *follower) checkYield(s *witness.Sighting, stored *ledger.Answer) *hold.Error {
+func (f *follower) checkYield(s *witness.Sighting, stored *rounds.Answer) *hold.Error {
 	tool, server, attempt := f.Job.RoundTool(), s.Server(), f.Job.Attempt
 	switch {
 	case tool != tasks.ToolResearch && tool != tasks.ToolImage, server.Research, server.Images > 0:

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
+	"cbq/internal/ledger/transcripts"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 )
@@ -44,7 +46,7 @@ func (r *Run) Record(ctx context.Context, h ledger.Hold) error {
 		h.Evidence = r.gatherEvidence(ctx)
 	}
 	h.AutoSkip, h.AutoRecover = r.SkipFailed, r.AutoRecover
-	if err := r.Ledger.Hold(ctx, r.Job, h); err != nil {
+	if err := rounds.Hold(ctx, r.Ledger, r.Job, h); err != nil {
 		return err
 	}
 	if h.Code != tasks.CodePaced && h.Code != tasks.CodeResearching {
@@ -58,7 +60,7 @@ const evidenceLimit = 4 * time.Second
 
 // gatherEvidence stores whatever it can get of the page. A hold never waits on, or fails for, the rest.
 func (r *Run) gatherEvidence(ctx context.Context) []tasks.File {
-	if r.Tabs.Active == nil || r.Tabs.Snapshot == nil || r.Ledger.HasForgotten(ctx, r.Tabs.Snapshot.Route.ID) {
+	if r.Tabs.Active == nil || r.Tabs.Snapshot == nil || transcripts.HasForgotten(ctx, r.Ledger, r.Tabs.Snapshot.Route.ID) {
 		return nil
 	}
 	limited, cancel := context.WithTimeout(ctx, evidenceLimit)

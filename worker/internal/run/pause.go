@@ -7,6 +7,7 @@ import (
 
 	"cbq/browser"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/verbs"
 	"cbq/tasks"
 )
 
@@ -80,7 +81,7 @@ func (r *Run) standDown(ctx context.Context, now *ledger.Record) {
 		_ = r.Tabs.Active.ClearDraft(ctx, r.Text())
 	case now.Status == tasks.StatusCancelled && r.TextSoFar != nil:
 		_ = r.Tabs.Active.Stop(ctx, browser.Turn(r.Job.Attempt.Turn))
-		_ = r.Ledger.KeepCancelledText(ctx, now, r.TextSoFar(ctx))
+		_ = verbs.KeepCancelledText(ctx, r.Ledger, now, r.TextSoFar(ctx))
 	}
 	r.Job = now
 }

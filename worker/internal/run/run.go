@@ -13,6 +13,7 @@ import (
 	"cbq/browser"
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/rounds"
 	"cbq/internal/transcript"
 	"cbq/worker/internal/tab"
 )
@@ -113,7 +114,7 @@ func (r *Run) KeepDraft(ctx context.Context, view *browser.Snapshot) error {
 	if strings.TrimSpace(view.Draft) == "" || view.Draft == r.Text() {
 		return nil
 	}
-	err := r.Ledger.KeepDraft(ctx, r.Job, view.Draft)
+	err := rounds.KeepDraft(ctx, r.Ledger, r.Job, view.Draft)
 	if errors.Is(err, ledger.ErrRefused) {
 		return cmp.Or(r.Refresh(ctx), err)
 	}
@@ -123,7 +124,7 @@ func (r *Run) KeepDraft(ctx context.Context, view *browser.Snapshot) error {
 // Complete carries out a job that is not a prompt, and stores what do returns as its result.
 func (r *Run) Complete(ctx context.Context, do func() (any, error)) error {
 	if !r.Held() {
-		if err := r.Ledger.Start(ctx, r.Job); err != nil {
+		if err := rounds.Start(ctx, r.Ledger, r.Job); err != nil {
 			return err
 		}
 	}
@@ -135,5 +136,5 @@ func (r *Run) Complete(ctx context.Context, do func() (any, error)) error {
 	if err != nil {
 		return err
 	}
-	return r.Ledger.Complete(ctx, r.Job, encoded)
+	return rounds.Complete(ctx, r.Ledger, r.Job, encoded)
 }

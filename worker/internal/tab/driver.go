@@ -9,6 +9,7 @@ import (
 	"cbq/browser"
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/tasks"
 )
 
@@ -113,7 +114,7 @@ func (d *Driver) UseJobTab(ctx context.Context) error {
 		return err
 	}
 	d.LaneTab, d.Active, d.State.JobTab = tab, tab, tab.ID()
-	return d.Ledger.SetJobTab(ctx, d.Lane, tab.ID())
+	return lanes.SetJobTab(ctx, d.Ledger, d.Lane, tab.ID())
 }
 
 // UseScratch moves the run to a new tab of cbq's own, and leaves the person's as it is.
@@ -129,7 +130,7 @@ func (d *Driver) UseScratch(ctx context.Context) error {
 		return err
 	}
 	d.Active, d.State.ScratchTab = tab, tab.ID()
-	return d.Ledger.SetScratchTab(ctx, d.Lane, tab.ID())
+	return lanes.SetScratchTab(ctx, d.Ledger, d.Lane, tab.ID())
 }
 
 // CloseScratch closes the tab that this run, or a predecessor, opened.
@@ -139,5 +140,5 @@ func (d *Driver) CloseScratch(ctx context.Context) error {
 	}
 	d.Browser.CloseTab(ctx, d.State.ScratchTab)
 	d.Active, d.State.ScratchTab = d.LaneTab, ""
-	return d.Ledger.SetScratchTab(ctx, d.Lane, "")
+	return lanes.SetScratchTab(ctx, d.Ledger, d.Lane, "")
 }

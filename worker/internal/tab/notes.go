@@ -8,6 +8,8 @@ import (
 	"cbq/browser"
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
+	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
 )
 
@@ -51,7 +53,7 @@ func (d *Driver) compare(ctx context.Context, latest browser.Commit) error {
 		}
 	}
 	if pooled && state.Comparison.Epoch != epoch {
-		if err := d.Ledger.Compared(ctx, d.Lane, epoch, true); err != nil {
+		if err := lanes.Compared(ctx, d.Ledger, d.Lane, epoch, true); err != nil {
 			return err
 		}
 	}
@@ -71,7 +73,7 @@ func (d *Driver) catchUp(ctx context.Context) error {
 	for i, note := range notes {
 		commits[i] = commitOf(note)
 	}
-	if d.Doubted, d.Lost, err = d.Ledger.CatchUp(ctx, d.Lane, commits); err != nil {
+	if d.Doubted, d.Lost, err = rounds.CatchUp(ctx, d.Ledger, d.Lane, commits); err != nil {
 		return err
 	}
 	d.Log.Warn("Redis has lost writes; what the browser remembers sending is collected, and not sent again", "sends", len(d.Doubted)+len(d.Lost))

@@ -9,6 +9,7 @@ import (
 	"cbq/browser"
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/tasks"
 	"cbq/worker/internal/hold"
 )
@@ -47,7 +48,7 @@ func (d *Driver) lookToLeave(ctx context.Context) (*browser.Snapshot, error) {
 	}
 	if d.LaneTab, d.Active = tab, tab; keepsOut {
 		d.State.JobTab = tab.ID()
-		if err := d.Ledger.SetJobTab(ctx, d.Lane, tab.ID()); err != nil {
+		if err := lanes.SetJobTab(ctx, d.Ledger, d.Lane, tab.ID()); err != nil {
 			return nil, err
 		}
 	}

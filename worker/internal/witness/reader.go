@@ -7,6 +7,7 @@ import (
 	"cbq/browser"
 	"cbq/browser/site"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/transcripts"
 	"cbq/tasks"
 	"cbq/worker/internal/answer"
 )
@@ -51,7 +52,7 @@ func (p Reader) Read(ctx context.Context, tab *browser.Tab, html bool) (Reading,
 	if head != nil && s.Exchange.Turn.Is(browser.Turn(head.Attempt.Turn)) {
 		s.Stream = p.wordOfRound(ctx, head, s.Page)
 	} else if p.Ledger != nil && !view.Generating {
-		if text, by := p.Ledger.RecordedAnswer(ctx, view.Route.ID, ledger.Turn(s.Exchange.Turn), s.Exchange.AnswerIDs); by != "" {
+		if text, by := transcripts.RecordedAnswer(ctx, p.Ledger, view.Route.ID, ledger.Turn(s.Exchange.Turn), s.Exchange.AnswerIDs); by != "" {
 			s.Stream, s.Record, s.StopPressed, reading.Answer, proof = answer.Finished, answer.Unheard, false, text, by
 		}
 	}
