@@ -28,6 +28,7 @@ func (t *Tx) StopChain(job *Record) error {
 	return err
 }
 
+// StopStep skips one step of a conversation whose earlier step has failed.
 func (t *Tx) StopStep(job *Record, failed string) error {
 	message := "Not sent, since job " + failed + ", an earlier step of its conversation, failed. Retry that one first."
 	err := t.Move(job, tasks.StatusSkipped, tasks.CodeEarlierStepFailed, message, "job_skipped")
@@ -55,6 +56,7 @@ func (l *Ledger) Overtaken(ctx context.Context, job *Record) (bool, error) {
 	return l.Begin(ctx).Overtaken(job)
 }
 
+// Overtaken is Ledger.Overtaken in a step.
 func (t *Tx) Overtaken(job *Record) (bool, error) {
 	c, err := t.Conversation(job.ConversationKey)
 	if err != nil || c.Reached > job.Seq {

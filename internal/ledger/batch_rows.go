@@ -105,7 +105,7 @@ func (l *Ledger) KnownBatch(ctx context.Context, name string) (*Batch, error) {
 	return batch, err
 }
 
-func (l *Ledger) latestRows(ctx context.Context, name string, jobs reader[*Record], size int) iter.Seq2[Row, error] {
+func (l *Ledger) latestRows(ctx context.Context, name string, jobs Reader[*Record], size int) iter.Seq2[Row, error] {
 	batch, err := l.KnownBatch(ctx, name)
 	if err != nil {
 		return failed[Row](err)
@@ -118,7 +118,7 @@ func (l *Ledger) RowsAndLeftovers(ctx context.Context, name string) iter.Seq2[Ro
 	return l.rowsFrom(ctx, name, 0, l.Records, PageSize)
 }
 
-func (l *Ledger) rowsFrom(ctx context.Context, batch string, place int64, jobs reader[*Record], size int) iter.Seq2[Row, error] {
+func (l *Ledger) rowsFrom(ctx context.Context, batch string, place int64, jobs Reader[*Record], size int) iter.Seq2[Row, error] {
 	order := func(yield func([]string, error) bool) { // in one read, so that a run meanwhile repeats no row
 		yield(l.Redis.ZRangeByScore(ctx, keys.BatchOrder(batch), &redis.ZRangeBy{Min: strconv.FormatInt(place, 10), Max: "+inf"}).Result())
 	}
@@ -127,7 +127,8 @@ func (l *Ledger) rowsFrom(ctx context.Context, batch string, place int64, jobs r
 	})
 }
 
-func (l *Ledger) RowsWithJobs(ctx context.Context, batch string, rowKeys []string, jobs reader[*Record]) ([]Row, error) {
+// RowsWithJobs reads rows, and their jobs with the reader given.
+func (l *Ledger) RowsWithJobs(ctx context.Context, batch string, rowKeys []string, jobs Reader[*Record]) ([]Row, error) {
 	rows, err := l.StoredRows(ctx, batch, rowKeys)
 	if err != nil {
 		return nil, err

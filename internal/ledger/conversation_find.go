@@ -43,6 +43,7 @@ func (t *Tx) LookUp(target Target) (string, error) {
 	return t.Field(keys.ConversationIDs, cmp.Or(target.ID, target.Name))
 }
 
+// NoSuchConversation is the error for a name that no conversation has.
 func NoSuchConversation(name string) error {
 	return NotFound("no conversation has the alias or id %q; cbq conversations lists them", name)
 }

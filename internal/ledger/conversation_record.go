@@ -27,6 +27,7 @@ func (l *Ledger) Conversation(ctx context.Context, key string) (*Conversation, e
 
 func noSuchKey(key string) error { return NotFound("the ledger has no conversation %q", key) }
 
+// Conversation loads a conversation, to be read or changed.
 func (t *Tx) Conversation(key string) (*Conversation, error) {
 	c, err := t.Conversations.Get(t, key)
 	if err != nil || c.Key == "" {
@@ -35,7 +36,7 @@ func (t *Tx) Conversation(key string) (*Conversation, error) {
 	return c, nil
 }
 
-// LoadQueues does the reading of ids for many calls of unfinished at once.
+// LoadQueues does the reading of ids for many calls of Unfinished at once.
 func (t *Tx) LoadQueues(names []string) error {
 	names = unloaded(names, t.Queues)
 	queues, err := step.ReadEach(t.Ctx, t.Ledger.Redis, names, func(pipe redis.Pipeliner, key string) *redis.StringSliceCmd {

@@ -48,6 +48,7 @@ func (l *Ledger) Readings(ctx context.Context) iter.Seq2[*Reading, error] {
 	return each(ctx, l.Pages(ctx, []string{keys.Conversations}, 0, false, PageSize), TextPage, l.ReadingsWith)
 }
 
+// ReadingsWith reads the conversations with these keys, each with its whole transcript.
 func (l *Ledger) ReadingsWith(ctx context.Context, names []string) ([]*Reading, error) {
 	found, err := l.ConversationsWith(ctx, names)
 	if err != nil {

@@ -68,6 +68,7 @@ func (h Hold) Applies(r *Record) bool {
 // Unproved reports whether it is still open whether the round's prompt was sent.
 func Unproved(round *tasks.Round) bool { return round != nil && round.State != tasks.RoundAccepted }
 
+// ClearFailures ends a lane's run of failures.
 func (t *Tx) ClearFailures(name string) error {
 	lane, err := t.Lane(name)
 	if err == nil {
@@ -88,6 +89,7 @@ func ownTrouble(job *Record, lane *Lane) bool {
 	}
 }
 
+// HoldConversationOnly lets a held job's lane go on, if the order of its batch or lane and the cause allow that.
 func (t *Tx) HoldConversationOnly(job *Record) error {
 	lane, err := t.Lane(job.Lane)
 	if err != nil || job.Over() || !ownTrouble(job, lane) {
@@ -104,6 +106,7 @@ const DraftPrefix = "draft-"
 // HasDraft reports whether the job's evidence holds a person's draft.
 func (r *Record) HasDraft() bool { return len(Drafts(r.Evidence)) > 0 }
 
+// Drafts picks a person's drafts out of a job's evidence.
 func Drafts(evidence []tasks.File) []tasks.File {
 	return slices.DeleteFunc(slices.Clone(evidence), func(f tasks.File) bool { return !strings.HasPrefix(f.Name, DraftPrefix) })
 }

@@ -34,6 +34,7 @@ func (t *Tx) Journal(r *Record, event, message string) {
 	r.Events = append(r.Events, e)
 }
 
+// JournalLane adds an event that is about no job.
 func (t *Tx) JournalLane(lane, event, message string) {
 	journal.Append(t.Step, tasks.Event{Time: t.Now, Type: event, Lane: lane, Message: message})
 }

@@ -117,6 +117,7 @@ func (r *Record) RequestHash() string {
 	return r.HashRequest(r.RowKey())
 }
 
+// HashRequest is RequestHash under a key that the job has yet to get.
 func (r *Record) HashRequest(key string) string {
 	parts := []string{key, r.PromptSHA256, r.ModelRequested}
 	for _, file := range r.Attachments {

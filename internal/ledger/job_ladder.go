@@ -7,6 +7,7 @@ import (
 	"cbq/tasks"
 )
 
+// BranchBound is the state of a branch whose child is attested.
 const BranchBound = "bound"
 
 func (r *Record) describeBranch() {

@@ -69,6 +69,7 @@ func (t *Tx) End(r *Record, code tasks.Code, message, event string) error {
 	return err
 }
 
+// Orphan skips a job whose conversation will never exist.
 func (t *Tx) Orphan(r *Record, c *Conversation) error {
 	message := "Its conversation never came to exist: job " + c.FirstJob + ", which was to start it, ended first. Nothing was sent."
 	return t.Move(r, tasks.StatusSkipped, tasks.CodeConversationNeverCreated, message, "job_skipped")
@@ -89,7 +90,7 @@ func (r *Record) noteMustAct() {
 	r.MustAct = r.Status.Holds() && !r.Over() && (r.Status.NeedsPerson() || !r.Code.Passes())
 }
 
-// PrepareEnding does the reading for many calls of end at once.
+// PrepareEnding does the reading for many calls of End at once.
 func (t *Tx) PrepareEnding(jobs []*Record) error {
 	var own, all []string
 	for _, job := range jobs {
@@ -100,6 +101,7 @@ func (t *Tx) PrepareEnding(jobs []*Record) error {
 	return errors.Join(t.Conversations.Load(t, all...), t.LoadQueues(own))
 }
 
+// SkipFailed skips a failed job, and the later steps of its batch's conversation.
 func (t *Tx) SkipFailed(job *Record) error {
 	if err := t.End(job, tasks.CodeSkipped, fmt.Sprintf("Skipped after it failed with %s: %s", job.Code, job.Message), "job_skipped_auto"); err != nil {
 		return err
@@ -107,6 +109,7 @@ func (t *Tx) SkipFailed(job *Record) error {
 	return t.StopChain(job)
 }
 
+// Withdraw is End for a job that may have a round prepared.
 func (t *Tx) Withdraw(job *Record, code tasks.Code, message, event string) error {
 	// A prepared round can no longer reach dispatching, so it will never be clicked.
 	if round := job.OpenRound(); round != nil && round.State == tasks.RoundPrepared {
@@ -117,6 +120,7 @@ func (t *Tx) Withdraw(job *Record, code tasks.Code, message, event string) error
 	return t.End(job, code, message, event)
 }
 
+// MoveRound gives a round a state, if the table of moves allows it.
 func (t *Tx) MoveRound(round *tasks.Round, to tasks.RoundState, reason string) error {
 	if round.State != to && !round.State.CanBecome(to) {
 		return Refuse("round %s is %s and cannot become %s", round.ID, round.State, to)

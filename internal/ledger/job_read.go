@@ -26,7 +26,7 @@ func (l *Ledger) Peek(ctx context.Context, id string) (*Record, error) {
 	return one(ctx, l.Records, id)
 }
 
-func one(ctx context.Context, read reader[*Record], id string) (*Record, error) {
+func one(ctx context.Context, read Reader[*Record], id string) (*Record, error) {
 	records, err := read(ctx, []string{id})
 	if len(records) == 0 || err != nil {
 		return nil, cmp.Or(err, NoSuchJob(id))
@@ -40,7 +40,7 @@ func (l *Ledger) Records(ctx context.Context, ids []string) ([]*Record, error) {
 	return decodeAll(stored, err, decodeRecord)
 }
 
-// WholeRecords is records with the texts.
+// WholeRecords is Records with the texts.
 func (l *Ledger) WholeRecords(ctx context.Context, ids []string) ([]*Record, error) {
 	stored, err := l.Values(ctx, ids, keys.Job, keys.Prompt, keys.JobTexts)
 	return decodeAll(slices.Collect(slices.Chunk(stored, 3)), err, func(v []string) (*Record, error) {
@@ -60,14 +60,15 @@ func (l *Ledger) WholeRecords(ctx context.Context, ids []string) ([]*Record, err
 // rawJSON is nil for none.
 func rawJSON(text string) []byte { return append([]byte(nil), text...) }
 
-// WithConversationIDs makes a reader give follow-ups the id that their conversation got after they were queued.
-func (l *Ledger) WithConversationIDs(read reader[*Record]) reader[*Record] {
+// WithConversationIDs makes a reader call FillConversations.
+func (l *Ledger) WithConversationIDs(read Reader[*Record]) Reader[*Record] {
 	return func(ctx context.Context, ids []string) ([]*Record, error) {
 		records, err := read(ctx, ids)
 		return records, cmp.Or(err, l.FillConversations(ctx, records))
 	}
 }
 
+// FillConversations gives follow-ups the id that their conversation got after they were queued.
 func (l *Ledger) FillConversations(ctx context.Context, records []*Record) error {
 	unnamed := map[string][]*Record{}
 	for _, r := range records {
@@ -101,6 +102,7 @@ func (l *Ledger) Jobs(ctx context.Context, f Filter) iter.Seq2[*Record, error] {
 	return each(ctx, l.Pages(ctx, sets, f.After, f.Newest, PageSize), PageSize, l.WithConversationIDs(l.Records))
 }
 
+// SetsFor names the sorted sets that list a filter's jobs.
 func (l *Ledger) SetsFor(ctx context.Context, f Filter) (sets []string, err error) {
 	if len(f.Lanes) == 0 && len(f.Statuses) == 0 {
 		return []string{keys.Jobs}, nil
@@ -130,6 +132,7 @@ func (l *Ledger) JobsIn(ctx context.Context, set string, from, to int64) ([]*Rec
 	return l.Records(ctx, ids)
 }
 
+// First reads the first job in a sorted set, or nil.
 func (l *Ledger) First(ctx context.Context, set string) (*Record, error) {
 	records, err := l.JobsIn(ctx, set, 0, 0)
 	if len(records) == 0 {
@@ -138,8 +141,10 @@ func (l *Ledger) First(ctx context.Context, set string) (*Record, error) {
 	return records[0], nil
 }
 
+// NoSuchJob is the error for an id that no job has.
 func NoSuchJob(id string) error { return NotFound("no job has the id %q; cbq jobs lists them", id) }
 
+// Sizes counts the members of each sorted set.
 func (l *Ledger) Sizes(ctx context.Context, sets []string) ([]int64, error) {
 	return step.ReadEach(ctx, l.Redis, sets, func(pipe redis.Pipeliner, set string) *redis.IntCmd { return pipe.ZCard(ctx, set) })
 }

@@ -16,8 +16,8 @@ import (
 // controlMemory is how long a finished control job can still be read.
 const controlMemory = 24 * time.Hour
 
-// place is all about a job that other keys depend on.
-type place struct {
+// Place is all about a job that other keys depend on.
+type Place struct {
 	lane      string
 	status    tasks.Status
 	rounds    []tasks.RoundState
@@ -27,9 +27,9 @@ type place struct {
 	delayedOn string // the lane on which it waits to be due
 }
 
-type LoadedJob struct {
+type loadedJob struct {
 	*Record
-	was place
+	was Place
 }
 
 // Job loads a job without its long texts.
@@ -37,12 +37,12 @@ func (t *Tx) Job(id string) (*Record, error) {
 	return one(t.Ctx, func(_ context.Context, ids []string) ([]*Record, error) { return t.LoadJobs(ids) }, id)
 }
 
-// LoadJobs does the reading for many calls of job at once, and returns the jobs that exist.
+// LoadJobs does the reading for many calls of Job at once, and returns the jobs that exist.
 func (t *Tx) LoadJobs(ids []string) (jobs []*Record, err error) {
 	stored, err := t.Values(KeysOf(unloaded(ids, t.JobByID), keys.Job))
 	read, err := decodeAll(stored, err, decodeRecord)
 	for _, r := range read {
-		t.TrackJob(&LoadedJob{r, PlaceOf(r)})
+		t.trackJob(&loadedJob{r, PlaceOf(r)})
 	}
 	for _, id := range ids {
 		if loaded := t.JobByID[id]; loaded != nil {
@@ -52,11 +52,14 @@ func (t *Tx) LoadJobs(ids []string) (jobs []*Record, err error) {
 	return jobs, err
 }
 
-func (t *Tx) TrackJob(loaded *LoadedJob) {
+// Enter has the step save a new job.
+func (t *Tx) Enter(r *Record) { t.trackJob(&loadedJob{Record: r}) }
+
+func (t *Tx) trackJob(loaded *loadedJob) {
 	t.jobs, t.JobByID[loaded.ID] = append(t.jobs, loaded), loaded
 }
 
-func (t *Tx) saveJob(job *LoadedJob) error {
+func (t *Tx) saveJob(job *loadedJob) error {
 	if job.describeIncident(); job.Status == job.was.status && job.doc() == job.stored {
 		return nil
 	}
@@ -133,8 +136,8 @@ func (r *Record) dropSettled() {
 }
 
 // PlaceOf derives every index entry of a job from the job itself, so that no move can forget one.
-func PlaceOf(r *Record) place {
-	p := place{lane: r.Lane, status: r.Status, Sets: make([]string, 0, 6)}
+func PlaceOf(r *Record) Place {
+	p := Place{lane: r.Lane, status: r.Status, Sets: make([]string, 0, 6)}
 	for _, round := range r.Rounds {
 		p.rounds = append(p.rounds, round.State)
 	}

@@ -11,6 +11,7 @@ import (
 // a backlog get theirs from the lane's worker as they move up.
 const TaskFront = 500
 
+// QueueOf names the asynq queue for a job's task.
 func QueueOf(r *Record) string {
 	if r.OneOff() {
 		return tasks.ControlQueue(r.Lane)

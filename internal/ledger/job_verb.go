@@ -10,15 +10,18 @@ import (
 )
 
 const (
+	// EventAnswerStopped says that a worker has handed in what there was of a cancelled job's answer.
 	EventAnswerStopped = "answer_stopped"
 	// StopLimit is how long a person waits for a worker to hand in the text of a job that they cancelled.
 	StopLimit = 2 * time.Second
 )
 
+// Parkable reports whether the job can be set aside and later sent as if for the first time.
 func (r *Record) Parkable() bool {
 	return r.OpenRound() == nil && (r.Status != tasks.StatusFailed || !r.Sent())
 }
 
+// Amendable reports whether the job has a prompt that has not left yet.
 func (r *Record) Amendable() bool {
 	return r.Kind == tasks.KindPrompt && r.OpenRound() == nil && !r.Sent()
 }
@@ -27,6 +30,7 @@ func (r *Record) Amendable() bool {
 // ErrRefused, and the verb may succeed once the round is settled.
 var ErrSettling = errors.New("the round is not settled")
 
+// Permit refuses a verb that the table of verbs, or the job's round, does not allow.
 func Permit(verb tasks.Verb, job *Record) error {
 	round := job.OpenRound()
 	switch {

@@ -77,7 +77,7 @@ func (t *Tx) skipNeedy(job *Record, id string, need *Record) error {
 	return nil
 }
 
-// AwaitAgain is await for a job that a person retries. It refuses one that would only be skipped again.
+// AwaitAgain is Await for a job that a person retries. It refuses one that would only be skipped again.
 func (t *Tx) AwaitAgain(job *Record) error {
 	switch id, need, err := t.unmet(job); {
 	case err != nil:
@@ -100,7 +100,7 @@ const tellStep = "tell"
 // tellAfter follows a step that has ended a job for which others wait. A failure loses nothing, since every worker
 // calls TellWaiters when it starts, and now and then.
 func (t *Tx) tellAfter(step string) {
-	if step != tellStep && slices.ContainsFunc(t.jobs, func(job *LoadedJob) bool { return job.untold() }) {
+	if step != tellStep && slices.ContainsFunc(t.jobs, func(job *loadedJob) bool { return job.untold() }) {
 		_ = t.Ledger.TellWaiters(t.Ctx)
 	}
 }

@@ -139,6 +139,7 @@ type Wait struct {
 	Idle   bool      // no worker serves its lane
 }
 
+// LaneWait says what keeps any job of a lane from starting.
 func (l *Ledger) LaneWait(ctx context.Context, name string) (Wait, error) {
 	lane, errLane := l.Lane(ctx, name)
 	worker, errWorker := l.Worker(ctx, name)

@@ -111,6 +111,7 @@ func (l *Ledger) Worker(ctx context.Context, lane string) (string, error) {
 	return lease.Describe(value), err
 }
 
+// Lane loads a lane's own state, to be read or changed.
 func (t *Tx) Lane(name string) (*Lane, error) { return t.lanes.Get(t, name) }
 
 // Allowance is what remains of a tool's ration, as the app last told a lane.

@@ -11,23 +11,25 @@ import (
 	"cbq/internal/keys"
 )
 
-// sites says which site each lane was last served with. It is kept apart from the lanes' own records, which change at each send.
-type sites struct {
+// Sites says which site each lane was last served with. It is kept apart from the lanes' own records, which change at each send.
+type Sites struct {
 	Home  string                  `json:"home"` // the origin of the one site whose ids are not tagged
 	Lanes map[string]site.Locator `json:"lanes"`
 }
 
+// SitesField is where the ledger's meta hash has the sites.
 const SitesField = "sites"
 
-func (t *Tx) Sites() (sites, error) {
-	return DecodeField(t, keys.Meta, SitesField, sites{Lanes: map[string]site.Locator{}})
+// Sites reads and guards which site each lane has.
+func (t *Tx) Sites() (Sites, error) {
+	return DecodeField(t, keys.Meta, SitesField, Sites{Lanes: map[string]site.Locator{}})
 }
 
 // homeSearched is how many of the newest conversations are asked for the site that has had untagged ids.
 const homeSearched = 100
 
 // Home is the site of any ids that need to stay untagged, or else the one that comes first.
-func (t *Tx) Home(known sites, first string) (string, error) {
+func (t *Tx) Home(known Sites, first string) (string, error) {
 	if known.Home != "" {
 		return known.Home, nil
 	}
@@ -51,6 +53,7 @@ func (l *Ledger) Locate(ctx context.Context, target Target) (id string, lanes []
 	return target.ID, lanes, err
 }
 
+// Locate is Ledger.Locate in a step.
 func (t *Tx) Locate(target Target) (_ Target, lanes []string, err error) {
 	if target.New || target.URL == "" {
 		return target, nil, nil
@@ -79,7 +82,7 @@ func (t *Tx) Locate(target Target) (_ Target, lanes []string, err error) {
 var loopback = strings.NewReplacer("://localhost", "://127.0.0.1", "://[::1]", "://127.0.0.1")
 
 // LanesOf lists the lanes at an address's origin or, failing those, at another name for it.
-func (s sites) LanesOf(address string) []string {
+func (s Sites) LanesOf(address string) []string {
 	var exact, alike []string
 	origin := site.OriginOf(address)
 	for _, name := range slices.Sorted(maps.Keys(s.Lanes)) {
@@ -96,7 +99,7 @@ func (s sites) LanesOf(address string) []string {
 }
 
 // SeveralApps reports whether the lanes have more than copies of one app.
-func (s sites) SeveralApps() bool {
+func (s Sites) SeveralApps() bool {
 	apps := map[string]bool{}
 	for _, at := range s.Lanes {
 		apps[at.App] = true
@@ -104,7 +107,7 @@ func (s sites) SeveralApps() bool {
 	return len(apps) > 1 && len(s.origins()) > 1
 }
 
-func (s sites) origins() (origins []string) {
+func (s Sites) origins() (origins []string) {
 	for _, at := range s.Lanes {
 		origins = append(origins, at.Origin)
 	}
@@ -112,6 +115,6 @@ func (s sites) origins() (origins []string) {
 	return slices.Compact(origins)
 }
 
-func (s sites) NobodyServes(address string) error {
+func (s Sites) NobodyServes(address string) error {
 	return Refuse("no lane serves the site of %s; the lanes' sites are %q. Start that site's worker first", address, s.origins())
 }

@@ -62,6 +62,7 @@ func (t Tally) Histogram(timer Timer) (count uint64, sum float64, buckets map[fl
 
 func bucketName(bound float64) string { return strconv.FormatFloat(bound, 'f', -1, 64) }
 
+// Count adds to one part of a lane's counter.
 func (t *Tx) Count(lane string, counter Counter, part string, by int64) {
 	tally := t.Tallies.Edit(t, lane)
 	if *tally == nil {
@@ -80,7 +81,7 @@ func (t *Tx) timeSince(lane string, timer Timer, start time.Time) {
 }
 
 // tallyRounds counts what this step has done to a job's rounds, by comparing them with the stored ones.
-func (t *Tx) tallyRounds(job *LoadedJob) {
+func (t *Tx) tallyRounds(job *loadedJob) {
 	was := job.was
 	if len(was.rounds) == 0 && len(job.Rounds) > 0 {
 		t.timeSince(job.Lane, TimeQueueWait, job.CreatedAt)

@@ -38,8 +38,10 @@ var (
 	ErrUnreplicated = server.ErrUnreplicated
 )
 
+// Refuse makes an ErrRefused with a message for the user.
 func Refuse(format string, args ...any) error { return step.Errorf(ErrRefused, format, args...) }
 
+// NotFound makes an ErrNotFound with one.
 func NotFound(format string, args ...any) error { return step.Errorf(ErrNotFound, format, args...) }
 
 // Ledger reads and writes one Redis. It is safe for concurrent use.
@@ -96,6 +98,7 @@ func (l *Ledger) ID(ctx context.Context) (string, error) {
 	return l.Redis.HGet(ctx, keys.Meta, "id").Result()
 }
 
+// Create gives a Redis that holds no ledger its format and id.
 func (t *Tx) Create() {
 	t.Write("HSETNX", keys.Meta, "format", format)
 	t.Write("HSETNX", keys.Meta, "id", t.Ledger.freshID())
@@ -119,6 +122,7 @@ func (l *Ledger) Name(ctx context.Context) (string, error) {
 	return l.Begin(ctx).Field(keys.Meta, "id")
 }
 
+// Digest is the SHA-256 of data, in hexadecimal.
 func Digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return string(hex.AppendEncode(make([]byte, 0, 2*sha256.Size), sum[:]))

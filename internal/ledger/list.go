@@ -14,16 +14,17 @@ import (
 )
 
 const (
-	// PageSize bounds every read of a long list, and textPage how many jobs' or transcripts' texts are in memory at once.
+	// PageSize bounds every read of a long list.
 	PageSize = 256
+	// TextPage is how many jobs' or transcripts' texts are in memory at once.
 	TextPage = 32
 )
 
-// reader reads the things with these names, leaving out any that are gone.
-type reader[T any] = func(ctx context.Context, names []string) ([]T, error)
+// Reader reads the things with these names, leaving out any that are gone.
+type Reader[T any] = func(ctx context.Context, names []string) ([]T, error)
 
 // each lists the things that pages name, reading so many at a time.
-func each[T any](ctx context.Context, pages iter.Seq2[[]string, error], size int, read reader[T]) iter.Seq2[T, error] {
+func each[T any](ctx context.Context, pages iter.Seq2[[]string, error], size int, read Reader[T]) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		for page, err := range pages {
 			for len(page) > 0 && err == nil {
@@ -76,7 +77,7 @@ func (l *Ledger) members(ctx context.Context, set string) ([]string, error) {
 	return names, nil
 }
 
-// Pages merges sorted sets by score, starting past the score after. Pages double from first to pageSize.
+// Pages merges sorted sets by score, starting past the score after. Pages double from first to PageSize.
 func (l *Ledger) Pages(ctx context.Context, sets []string, after int64, descending bool, first int) iter.Seq2[[]string, error] {
 	return func(yield func([]string, error) bool) {
 		for size := first; ; size = min(2*size, PageSize) {

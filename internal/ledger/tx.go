@@ -28,8 +28,8 @@ type Tx struct {
 	// Awaits, if set, returns once the step may be committed.
 	Awaits func() error
 
-	jobs          []*LoadedJob
-	JobByID       map[string]*LoadedJob
+	jobs          []*loadedJob
+	JobByID       map[string]*loadedJob
 	Queues        map[string][]string  // the ids of each conversation's unfinished jobs
 	Controls      map[string][]*Record // each lane's unfinished control jobs
 	Conversations shelf[Conversation]
@@ -45,10 +45,11 @@ type Tx struct {
 	changedBatches map[string]bool // those of which a row has changed its status
 }
 
+// Begin returns a step for reading only: nothing commits it.
 func (l *Ledger) Begin(ctx context.Context) *Tx {
 	return &Tx{
 		Step: step.New(ctx, l.Redis), Ctx: ctx, Ledger: l, Now: time.Now().UTC().Truncate(time.Microsecond),
-		JobByID: map[string]*LoadedJob{}, Queues: map[string][]string{}, Controls: map[string][]*Record{},
+		JobByID: map[string]*loadedJob{}, Queues: map[string][]string{}, Controls: map[string][]*Record{},
 		ChangedLanes: map[string]bool{}, changedBatches: map[string]bool{},
 		Conversations: newShelf[Conversation](keys.Conversation), lanes: newShelf[Lane](keys.Lane), Batches: newShelf[Batch](keys.Batch),
 		Tallies: newShelf[Tally](keys.LaneTally), Texts: newShelf[Texts](keys.JobTexts), Replaced: newShelf[[]Entry](keys.Replaced),
@@ -124,7 +125,7 @@ func (t *Tx) save() {
 	}
 	for name := range t.ChangedLanes {
 		// The lane of a stored job is listed already.
-		if !slices.ContainsFunc(t.jobs, func(job *LoadedJob) bool { return job.was.lane == name }) {
+		if !slices.ContainsFunc(t.jobs, func(job *loadedJob) bool { return job.was.lane == name }) {
 			t.Write("SADD", keys.Lanes, name)
 		}
 		t.Write("PUBLISH", keys.LaneChanged(name), t.Progress)
@@ -152,14 +153,14 @@ func (s *shelf[T]) Get(t *Tx, name string) (*T, error) {
 	return s.ByName[name], err
 }
 
-// Edit is get for a caller that goes on whatever happens.
+// Edit is Get for a caller that goes on whatever happens.
 func (s *shelf[T]) Edit(t *Tx, name string) *T {
 	value, err := s.Get(t, name)
 	t.Unread = cmp.Or(t.Unread, err)
 	return cmp.Or(value, new(T))
 }
 
-// Load does the reading for many calls of get at once.
+// Load does the reading for many calls of Get at once.
 func (s *shelf[T]) Load(t *Tx, names ...string) error {
 	names = unloaded(names, s.ByName)
 	stored, err := t.Values(KeysOf(names, s.key))
@@ -202,7 +203,7 @@ func KeysOf(names []string, families ...func(string) string) []string {
 	return all
 }
 
-// Values reads the strings that keysOf names, at one instant.
+// Values reads the strings that KeysOf names, at one instant.
 func (l *Ledger) Values(ctx context.Context, names []string, families ...func(string) string) ([]string, error) {
 	keys := KeysOf(names, families...)
 	values, err := step.ReadValues(ctx, l.Redis, keys)
@@ -244,7 +245,7 @@ func (l *Ledger) OnRound(ctx context.Context, name string, r *Record, decide fun
 	})
 }
 
-// OnJob is onRound for a step that needs no round.
+// OnJob is OnRound for a step that needs no round.
 func (l *Ledger) OnJob(ctx context.Context, name string, r *Record, decide func(*Tx, *Record) error) error {
 	var job *Record
 	err := l.Step(ctx, name, func(t *Tx) (err error) {
@@ -263,7 +264,7 @@ func (l *Ledger) OnJob(ctx context.Context, name string, r *Record, decide func(
 	return err
 }
 
-// OnUnmovedJob is onJob for a step that is refused if the job's status or round has changed since r was read.
+// OnUnmovedJob is OnJob for a step that is refused if the job's status or round has changed since r was read.
 func (l *Ledger) OnUnmovedJob(ctx context.Context, name string, r *Record, decide func(*Tx, *Record) error) error {
 	return l.OnJob(ctx, name, r, func(t *Tx, job *Record) error {
 		if job.Status != r.Status || len(job.Rounds) != len(r.Rounds) || (job.OpenRound() == nil) != (r.OpenRound() == nil) {

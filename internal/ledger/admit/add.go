@@ -31,6 +31,7 @@ func Jobs(ctx context.Context, l *ledger.Ledger, specs ...ledger.Spec) ([]string
 	return ids, nil
 }
 
+// Job enters one job in a step, unless its key or its incident has one already, and returns the id.
 func Job(t *ledger.Tx, spec ledger.Spec) (string, error) {
 	r, use := &spec.Record, spec.Use()
 	if r.Key != "" {
@@ -67,7 +68,7 @@ func Insert(t *ledger.Tx, r *ledger.Record, target ledger.Target, use ledger.Key
 	r.Lane = cmp.Or(r.Lane, tasks.DefaultLane)
 	r.Status, r.CreatedAt, r.Rounds = cmp.Or(r.Status, tasks.StatusPending), t.Now, []tasks.Round{}
 	r.Delayed = r.NotBefore != nil && r.NotBefore.After(t.Now)
-	t.TrackJob(&ledger.LoadedJob{Record: r})
+	t.Enter(r)
 	t.Journal(r, "job_enqueued", "")
 	if r.Key == "" {
 		t.GuardValue(keys.Job(r.ID), "")

@@ -80,6 +80,7 @@ func CheckSlots(t *ledger.Tx, r *ledger.Record, prompt string, checked func(need
 	return nil
 }
 
+// NoneChecked has CheckNeeds and CheckSlots look at every need.
 func NoneChecked(int) bool { return false }
 
 // CheckField refuses a slot for data that an answer with this schema, or without any, cannot have.

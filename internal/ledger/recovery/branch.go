@@ -9,6 +9,7 @@ import (
 	"cbq/tasks"
 )
 
+// OpenBranch gives the job's incident the branch that a round is to make.
 func OpenBranch(t *ledger.Tx, job *ledger.Record, round *tasks.Round) {
 	job.Incident.Branch = &tasks.Branch{ID: round.ID, ParentID: round.ConversationID}
 	t.SetField(keys.Incident(round.ID), "job", job.ID)

@@ -65,6 +65,7 @@ func Climb(t *ledger.Tx, job *ledger.Record, h *ledger.Hold) (bool, error) {
 	return true, t.Move(job, tasks.StatusPending, "", "", "job_requeued")
 }
 
+// JournalStage journals and counts what has become of the job's present stage.
 func JournalStage(t *ledger.Tx, job *ledger.Record, what string) {
 	t.Count(job.Lane, ledger.CountStages, fmt.Sprintf("%d_%s", job.Stage(), what), 1)
 	t.Journal(job, fmt.Sprintf("recovery_stage%d_%s", job.Stage(), what), job.Incident.ID)

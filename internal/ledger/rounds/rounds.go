@@ -94,6 +94,7 @@ func Reject(ctx context.Context, l *ledger.Ledger, r *ledger.Record, reason stri
 	})
 }
 
+// Requeue ends a round that left no turn, and puts its job back at the head of the queue.
 func Requeue(t *ledger.Tx, job *ledger.Record, round *tasks.Round, as tasks.RoundState, reason string) error {
 	if err := t.MoveRound(round, as, reason); err != nil {
 		return err

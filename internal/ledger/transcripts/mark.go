@@ -38,6 +38,7 @@ func marks(t *ledger.Tx, conversationID string) ([]Mark, error) {
 	return ledger.DecodeField(t, keys.Removed, conversationID, []Mark{})
 }
 
+// AddMarks remembers forgotten turns of the conversation with this id.
 func AddMarks(t *ledger.Tx, conversationID string, more ...Mark) error {
 	if conversationID == "" {
 		return nil
@@ -73,15 +74,15 @@ func WithoutForgotten(t *ledger.Tx, c *ledger.Conversation, entries []ledger.Ent
 	return entries, nil
 }
 
-// turns is a transcript, with the entries that have left it, while some of them are being forgotten.
-type turns struct {
+// Left is a transcript, with the entries that have left it, while some of them are being forgotten.
+type Left struct {
 	entries, replaced []ledger.Entry
 	blanked           []int  // the places of the entries that have changed
 	Marks             []Mark // of those, and of the replaced ones that are gone
 }
 
 // ForgetTurns works out what is left of a conversation without the entries that are chosen. It writes nothing.
-func ForgetTurns(t *ledger.Tx, c *ledger.Conversation, chosen func(ledger.Entry) bool) (left turns, err error) {
+func ForgetTurns(t *ledger.Tx, c *ledger.Conversation, chosen func(ledger.Entry) bool) (left Left, err error) {
 	if left.entries, err = t.Ledger.Transcript(t.Ctx, c.Key, 0); err != nil {
 		return left, err
 	}
@@ -101,11 +102,13 @@ func ForgetTurns(t *ledger.Tx, c *ledger.Conversation, chosen func(ledger.Entry)
 	return left, t.Unread
 }
 
-func (left turns) Empty() bool {
+// Empty reports whether no text is left.
+func (left Left) Empty() bool {
 	return len(left.replaced) == 0 && !slices.ContainsFunc(left.entries, func(e ledger.Entry) bool { return !e.Forgotten })
 }
 
-func StoreTurns(t *ledger.Tx, c *ledger.Conversation, left turns) {
+// StoreTurns writes what ForgetTurns has left.
+func StoreTurns(t *ledger.Tx, c *ledger.Conversation, left Left) {
 	for _, i := range left.blanked {
 		t.Write("LSET", keys.Transcript(c.Key), strconv.Itoa(i), packed.JSON(left.entries[i]))
 	}

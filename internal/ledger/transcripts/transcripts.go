@@ -116,6 +116,7 @@ func RecordedAnswer(ctx context.Context, l *ledger.Ledger, conversationID string
 	return entry.Answer, job.Proof
 }
 
+// Transcribe adds turns to the end of a transcript.
 func Transcribe(t *ledger.Tx, c *ledger.Conversation, entries ...ledger.Entry) {
 	for _, entry := range entries {
 		t.Write("RPUSH", keys.Transcript(c.Key), packed.Encode(entry))
