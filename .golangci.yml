@@ -42,6 +42,7 @@ linters:
       analyze-types: true
       forbid:
         - { pattern: '^app\.App\.Ledger$', msg: commands go through Client and View }
+        - { pattern: '^(ledger\.Ledger|inspect\.View|callers\.Store)\.(Step|On[A-Z]\w*)$', msg: only the ledger's own packages take steps }
     gocritic:
       disabled-checks:
         - appendAssign # Flags every list that is built from a fresh one.
@@ -92,9 +93,10 @@ linters:
         enqueue:
           files: ["${config-path}/enqueue/**", "!$test"]
           list-mode: lax
-          allow: [cbq/enqueue, cbq/tasks, cbq/internal/folder, cbq/internal/inspect, cbq/browser/site, cbq/internal/ledger, cbq/internal/redisconn, cbq/internal/keys, cbq/internal/crashpoint]
+          allow: [cbq/enqueue, cbq/tasks, cbq/internal/folder, cbq/browser/site, cbq/internal/ledger, cbq/internal/redisconn, cbq/internal/keys, cbq/internal/crashpoint]
           deny:
             - { pkg: cbq/, desc: "enqueue/ imports only tasks, site profiles and the ledger" }
+            - { pkg: cbq/internal/ledger/rounds, desc: only a worker takes a job through a round }
         worker:
           files: ["${config-path}/worker/**", "!$test"]
           list-mode: lax
@@ -113,12 +115,16 @@ linters:
             - cbq/internal/crashpoint
           deny:
             - { pkg: cbq/, desc: "worker/ imports no producer, no command and never the stand-in" }
+            - { pkg: cbq/internal/ledger/admit, desc: a worker adds no job }
+            - { pkg: cbq/internal/ledger/batches, desc: a worker adds no job }
         answer:
           files: ["${config-path}/worker/internal/answer/**", "!$test"]
           list-mode: strict
           allow: [cbq/tasks] # the decision has no clock, Redis or browser
         commands:
           files: ["${config-path}/internal/cli/**", "!${config-path}/internal/cli/app/**", "!${config-path}/internal/cli/service/**"]
+          list-mode: lax
+          allow: [cbq/internal/ledger/inspect]
           deny:
             - { pkg: cbq/internal/ledger, desc: "commands go through enqueue; only app and service wire up a worker" }
             - { pkg: github.com/redis, desc: commands go through enqueue }
@@ -136,7 +142,8 @@ linters:
             - cbq/internal/completion
             - cbq/internal/fields
             - cbq/internal/folder
-            - cbq/internal/inspect
+            - cbq/internal/ledger/callers
+            - cbq/internal/ledger/inspect
             - cbq/internal/server/bulk
             - cbq/internal/transcript
           deny:
@@ -165,6 +172,9 @@ linters:
       # These wire up a worker.
       - linters: [forbidigo]
         path: internal/cli/(app|service)/
+        text: Client and View
+      - linters: [forbidigo]
+        path: internal/ledger/
       # A deferred clean-up has nothing to save; code that writes checks its own Close.
       - linters: [errcheck]
         source: '^\s*defer .*\.(Close|CloseNow|Remove|RemoveAll)\('

@@ -17,7 +17,7 @@ import (
 
 // pollInterval is how often an idle asynq server asks for a task. It cannot be woken, so a job does not wait for
 // its task: the ledger's announcement starts it, and the task joins it.
-const pollInterval = 3 * time.Second
+const pollInterval = 5 * time.Second
 
 // spentKept is more jobs than a lane can finish between two polls.
 const spentKept = 1000

@@ -130,7 +130,7 @@ func (h *Holder) Renew(ctx context.Context) error {
 // Keep is the heartbeat. It returns when ctx ends, or with ErrLost once a lease is gone or has not been
 // renewed for its whole time to live.
 func (h *Holder) Keep(ctx context.Context) error {
-	beat := time.NewTicker(h.ttl / 4)
+	beat := time.NewTicker(h.ttl / 3)
 	defer beat.Stop()
 	renewed := time.Now()
 	for {

@@ -34,6 +34,8 @@ type Run struct {
 	Was, Next ledger.Batch
 	// Groups gives the rows, each group for one step. A spec's Row.Place counts them from 0.
 	Groups iter.Seq[[]ledger.Spec]
+
+	first bool // the batch has never had a row
 }
 
 // Placed says what a run did with a row.
@@ -87,6 +89,7 @@ func firstPlace(ctx context.Context, l *ledger.Ledger, r *Run) (int64, error) {
 		return r.Was.First, nil
 	}
 	last, err := l.Redis.ZRangeWithScores(ctx, keys.BatchOrder(r.Name), -1, -1).Result()
+	r.first = len(last) == 0 && r.Was.CreatedAt.IsZero() // one of format 1 has no time if all its jobs were pruned
 	highest := r.Was.First
 	for _, z := range last {
 		highest = max(highest, int64(z.Score))
@@ -94,7 +97,7 @@ func firstPlace(ctx context.Context, l *ledger.Ledger, r *Run) (int64, error) {
 	return (highest/runSpan+1)*runSpan + 1, err
 }
 
-func sameRun(b ledger.Batch, other ledger.Batch) bool {
+func sameRun(b, other ledger.Batch) bool {
 	return b.Content == other.Content && b.Limit == other.Limit
 }
 

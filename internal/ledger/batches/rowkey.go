@@ -53,7 +53,7 @@ func (p *placer) readVersions(specs []ledger.Spec) ([][]*version, error) {
 	for i := range open {
 		open[i] = i
 	}
-	if p.rehearsing && p.run.Was.CreatedAt.IsZero() { // the batch has never had a row
+	if p.rehearsing && p.run.first {
 		return versions, nil
 	}
 	for n := 0; len(open) > 0; n++ {
