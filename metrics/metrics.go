@@ -15,7 +15,6 @@ import (
 
 	"cbq/internal/ledger"
 	"cbq/internal/ledger/inspect"
-	"cbq/internal/ledger/lanes"
 )
 
 // Handler serves scrapes. One fails, with 503, only if the ledger cannot be read: stale numbers would keep
@@ -36,7 +35,7 @@ func read(ctx context.Context, l *ledger.Ledger) (prometheus.Gatherer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := lanes.MendQueues(ctx, l); err != nil {
+	if err := l.Queues.Mend(ctx); err != nil {
 		return nil, err
 	}
 	registry := prometheus.NewRegistry()

@@ -9,13 +9,6 @@ import (
 	"cbq/tasks"
 )
 
-const (
-	// EventAnswerStopped says that a worker has handed in what there was of a cancelled job's answer.
-	EventAnswerStopped = "answer_stopped"
-	// StopLimit is how long a person waits for a worker to hand in the text of a job that they cancelled.
-	StopLimit = 2 * time.Second
-)
-
 // Parkable reports whether the job can be set aside and later sent as if for the first time.
 func (r *Record) Parkable() bool {
 	return r.OpenRound() == nil && (r.Status != tasks.StatusFailed || !r.Sent())

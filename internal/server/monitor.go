@@ -41,7 +41,7 @@ func (s *server) monitor() http.Handler {
 		}
 		// One task that has lost its hash fails every view of its queue. If mending fails too, asynqmon says why.
 		if r.Method == http.MethodGet && strings.HasPrefix(r.URL.Path, monitorRoot+"/api/queues") {
-			_, _ = lanes.ShowServedQueues(r.Context(), s.Ledger), lanes.MendQueues(r.Context(), s.Ledger)
+			_, _ = lanes.ShowServedQueues(r.Context(), s.Ledger), s.Ledger.Queues.Mend(r.Context())
 		}
 		monitor.ServeHTTP(w, r)
 	}))

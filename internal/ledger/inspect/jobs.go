@@ -2,13 +2,17 @@ package inspect
 
 import (
 	"context"
+	"time"
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
 	"cbq/tasks"
 )
 
-// AwaitCancelledText waits briefly for KeepCancelledText, if a worker was following the job as it stood before
+// stopLimit is how long a person waits for a worker to hand in the text of a job that they cancelled.
+const stopLimit = 2 * time.Second
+
+// AwaitCancelledText waits briefly for that text, if a worker was following the job as it stood before
 // it was cancelled.
 func (l View) AwaitCancelledText(ctx context.Context, was *ledger.Record) {
 	if round := was.OpenRound(); round == nil || round.State == tasks.RoundPrepared || was.Status.NeedsPerson() || was.Limit.Active {
@@ -17,7 +21,7 @@ func (l View) AwaitCancelledText(ctx context.Context, was *ledger.Record) {
 	if worker, _ := l.Worker(ctx, was.Lane); worker == "" {
 		return
 	}
-	ctx, stop := context.WithTimeout(ctx, ledger.StopLimit)
+	ctx, stop := context.WithTimeout(ctx, stopLimit)
 	defer stop()
 	for changed := l.Watch(ctx, was.Lane); ; {
 		job, err := l.Peek(ctx, was.ID)

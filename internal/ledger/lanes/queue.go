@@ -71,6 +71,3 @@ func SetQueuePause(l *ledger.Ledger, lane string, paused bool) {
 	l.Queues.SetPaused(tasks.ControlQueue(lane), false)
 	l.Queues.SetPaused(tasks.Queue(lane), paused)
 }
-
-// MendQueues repairs the queues that asynq cannot describe.
-func MendQueues(ctx context.Context, l *ledger.Ledger) error { return l.Queues.Mend(ctx) }

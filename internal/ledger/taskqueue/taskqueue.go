@@ -53,6 +53,11 @@ func (q Queues) Issue(ctx context.Context, queue string, kind tasks.Kind, jobID 
 	}
 }
 
+// Register adds a queue to those that asynq lists.
+func (q Queues) Register(ctx context.Context, queue string) error {
+	return q.rdb.SAdd(ctx, "asynq:queues", queue).Err()
+}
+
 // Length counts the tasks that wait in a queue. asynq's own count needs MEMORY USAGE, which some services refuse.
 func (q Queues) Length(ctx context.Context, queue string) (int64, error) {
 	return q.rdb.LLen(ctx, queuePrefix(queue)+"pending").Result()

@@ -56,7 +56,7 @@ func KeepCancelledText(ctx context.Context, l *ledger.Ledger, r *ledger.Record, 
 		if partial != "" {
 			t.TextsOf(job.ID).Partial = partial
 		}
-		t.Journal(job, ledger.EventAnswerStopped, "")
+		t.Journal(job, "answer_stopped", "")
 		return nil
 	})
 }
