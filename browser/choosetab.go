@@ -26,6 +26,18 @@ func (b *Browser) Candidates(ctx context.Context, c TabChoice) ([]TabInfo, error
 	}), err
 }
 
+// OpenConversations returns the addresses of the conversations that tabs show, by id.
+func (b *Browser) OpenConversations(ctx context.Context) (map[string]string, error) {
+	tabs, err := b.Tabs(ctx)
+	open := map[string]string{}
+	for _, tab := range tabs {
+		if tab.Route.ID != "" {
+			open[tab.Route.ID] = tab.URL
+		}
+	}
+	return open, err
+}
+
 // Choose attaches to the tab that a choice means. Among several it takes the preferred one, else the one in
 // view, and it does not guess between different pages.
 func (b *Browser) Choose(ctx context.Context, c TabChoice) (*Tab, error) {

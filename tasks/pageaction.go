@@ -12,6 +12,8 @@ type PageReadArgs struct {
 	// AsShown reads the tab that shows the page, if one does, and not a fresh one. Tab is the start of its id.
 	AsShown bool   `json:"as_shown,omitempty"`
 	Tab     string `json:"tab,omitempty"`
+	// ListOpen reads no page, and only fills in Open.
+	ListOpen bool `json:"list_open,omitempty"`
 }
 
 // PageReading is what the lane's browser showed of a conversation.
@@ -20,6 +22,8 @@ type PageReading struct {
 	Answer     string     `json:"answer"`
 	Proof      Proof      `json:"proof"` // if the answer is finished
 	Screenshot File       `json:"screenshot,omitzero"`
+
+	Open map[string]string `json:"open,omitempty"` // the addresses of the conversations that tabs show, by id
 }
 
 // ModelArgs asks for a model, an effort or both.

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -159,27 +161,38 @@ func (a *App) ResolveCurrent(ctx context.Context, o *BrowserOptions, lane, conve
 	if conversation != "current" {
 		return conversation, nil
 	}
+	open, err := a.openConversations(ctx, o, cmp.Or(lane, tasks.DefaultLane))
+	ids := slices.Sorted(maps.Keys(open))
+	switch {
+	case err != nil:
+		return "", err
+	case len(ids) == 0:
+		return "", ErrNoneOpen
+	case len(ids) > 1:
+		return "", Usagef("more than one conversation is open (%s and %s): name one", ids[0], ids[1])
+	}
+	return open[ids[0]], nil
+}
+
+func (a *App) openConversations(ctx context.Context, o *BrowserOptions, lane string) (map[string]string, error) {
+	if setup, _, err := a.SetupFor(ctx, o, lane); err == nil && a.LeavesToWorker(ctx, setup.CDP, lane) {
+		read, _, err := RunTask(ctx, a, &TaskOptions{Lane: lane, Browser: *o}, tasks.PageRead, tasks.PageReadArgs{ListOpen: true})
+		return cmp.Or(read, &tasks.PageReading{}).Open, err
+	}
 	b, err := a.WatchBrowser(ctx, o, lane)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer b.Close()
-	tabs, err := b.Tabs(ctx)
-	if err != nil {
-		return "", err
+	return b.OpenConversations(ctx)
+}
+
+// LeavesToWorker reports whether a browser would ask its person about another connection, while the lane's worker has one.
+func (a *App) LeavesToWorker(ctx context.Context, endpoint, lane string) bool {
+	if a.Client == nil || !browser.IsEveryday(endpoint) {
+		return false
 	}
-	var open *browser.TabInfo
-	for _, tab := range tabs {
-		switch {
-		case tab.Route.ID == "":
-		case open != nil && open.Route.ID != tab.Route.ID:
-			return "", Usagef("more than one conversation is open (%s and %s): name one", open.Route.ID, tab.Route.ID)
-		default:
-			open = &tab
-		}
-	}
-	if open == nil {
-		return "", ErrNoneOpen
-	}
-	return open.URL, nil
+	state, errLane := a.View.Lane(ctx, lane)
+	serving, errWorker := a.View.Worker(ctx, lane)
+	return errLane == nil && errWorker == nil && serving != "" && state.Setup.CDP == endpoint
 }

@@ -67,16 +67,6 @@ func (p *pageReader) connect(ctx context.Context) (err error) {
 	return app.ExitForTrouble(err)
 }
 
-// leavesToWorker reports whether the browser would ask its person about another connection, while a worker has one.
-func (p *pageReader) leavesToWorker(ctx context.Context) bool {
-	if p.Client == nil || !browser.IsEveryday(p.cdp) {
-		return false
-	}
-	lane, errLane := p.View.Lane(ctx, p.options.Lane)
-	serving, errWorker := p.View.Worker(ctx, p.options.Lane)
-	return errLane == nil && errWorker == nil && serving != "" && lane.Setup.CDP == p.cdp
-}
-
 // knownConversation looks up an alias, an id or a URL. One that the ledger does not know has only an ID,
 // and the lane of its URL's site if there is just one.
 func knownConversation(ctx context.Context, a *app.App, name string) (tasks.Conversation, error) {
@@ -177,7 +167,7 @@ func readOnce(ctx context.Context, a *app.App, o *Options, args tasks.PageReadAr
 	if err != nil {
 		return read, err
 	}
-	if p.leavesToWorker(ctx) {
+	if p.LeavesToWorker(ctx, p.cdp, p.options.Lane) {
 		args.AsShown, args.Tab = true, o.tab
 		return p.readThroughLane(ctx, p.options.Conversation, args)
 	}

@@ -71,6 +71,9 @@ type sight struct {
 }
 
 func (t *trial) look(ctx context.Context, job *inspect.Record, p prompt) (s sight) {
+	if t.watcher == nil {
+		return s
+	}
 	tab, err := t.watcher.Choose(ctx, browser.TabChoice{Prefer: job.Attempt.Tab})
 	if err != nil {
 		return s

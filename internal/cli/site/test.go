@@ -60,7 +60,11 @@ func selfTest(ctx context.Context, a *app.App, o testOptions) error {
 	if err != nil {
 		return err
 	}
-	defer t.watcher.Close()
+	defer func() {
+		if t.watcher != nil {
+			t.watcher.Close()
+		}
+	}()
 	checks, prompts := t.checks(), 0
 	for _, c := range checks {
 		if c.sends && c.lacks == "" {

@@ -21,7 +21,7 @@ type trial struct {
 	*app.App
 	testOptions
 	profile *profiles.Profile
-	watcher *browser.Browser // which only reads
+	watcher *browser.Browser // which only reads; nil while the test goes by the worker alone
 
 	first, code tasks.Job // the first chat's two prompts
 	witnesses   *tasks.Witnesses
@@ -55,7 +55,9 @@ func newTrial(ctx context.Context, a *app.App, o testOptions) (*trial, error) {
 		return nil, inTheWay(*lane.Head)
 	}
 	t := &trial{App: a, testOptions: o, profile: profile}
-	t.watcher, err = a.WatchBrowser(ctx, &o.browser, o.lane)
+	if !a.LeavesToWorker(ctx, setup.CDP, o.lane) {
+		t.watcher, err = a.WatchBrowser(ctx, &o.browser, o.lane)
+	}
 	return t, app.ExitForTrouble(err)
 }
 
@@ -94,6 +96,9 @@ func (t *trial) send(ctx context.Context, p prompt, works string) (tasks.Job, re
 		found = new(blame(record.Job, p.blame))
 		fallthrough
 	default:
+		if t.watcher == nil && !slices.Contains(outside, record.Code) {
+			t.watcher, _ = t.WatchBrowser(ctx, &t.browser, t.lane) // without it, fewer fields are named
+		}
 		found.Fields = merged(found.Fields, t.look(ctx, record, p).misfits(record))
 	}
 	found.Job = job.ID

@@ -70,6 +70,7 @@ func TestEverydayChrome(t *testing.T) {
 	r.Done(follow(r, "a", "second"))
 	wantContains(t, r.OK("page", "status"), "second")
 	wantEqual(t, "page latest", strings.TrimSpace(r.OK("page", "latest", "-c", "a")), standin.DefaultAnswer("second"))
+	wantContains(t, r.OK("page", "status", "-c", "current"), "second")
 	wantEqual(t, "asking again after an allowance", chrome.Asking(), false)
 	says("/theirs", "visible undefined")
 
@@ -84,4 +85,9 @@ func TestEverydayChrome(t *testing.T) {
 	r.Done(follow(r, "a", "third"))
 	says("/taken", "hidden")
 	wantEqual(t, "the server's conversations", threads(r), "first+second+third")
+	if !testing.Short() {
+		r.Renew()
+		r.OK("site", "test", "--yes")
+		wantEqual(t, "asking again for the self-test", chrome.Asking(), false)
+	}
 }

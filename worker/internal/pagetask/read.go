@@ -15,6 +15,13 @@ import (
 // Read reads a conversation for a passive command that cannot do so by itself.
 func Read(ctx context.Context, r *run.Run, args tasks.PageReadArgs) (*tasks.PageReading, error) {
 	var read tasks.PageReading
+	if args.ListOpen {
+		err := r.Tabs.Connect(ctx)
+		if err == nil {
+			read.Open, err = r.Tabs.Browser.OpenConversations(ctx)
+		}
+		return &read, err
+	}
 	var look func() error
 	look = func() (err error) {
 		var reading witness.Reading
