@@ -11,6 +11,8 @@ import (
 var (
 	sendWord = regexp.MustCompile(`(?i)send|submit|arrow[-_]?up|paper[-_]?plane`)
 	stopWord = regexp.MustCompile(`(?i)stop|cancel|abort|interrupt|square`)
+	// passing matches the classes that a control has while it is pointed at or pressed.
+	passing = regexp.MustCompile(`(?i) \S*(hover|focus|pressed|ripple|--active)\S*`)
 )
 
 func ambiguous(part, field string) error {
@@ -22,7 +24,7 @@ func (n *node) face() string {
 	parts := []string{n.label(), n.Attrs["title"], n.Attrs["type"], n.Attrs["data-testid"], n.Attrs["value"]}
 	for _, one := range n.all() {
 		if !one.Hidden && (one == n || one.parent == n || one.is("svg", "path", "rect", "use", "img", "i")) {
-			parts = append(parts, one.shape(), one.Attrs["d"], one.Attrs["href"], one.Attrs["src"])
+			parts = append(parts, passing.ReplaceAllString(one.shape(), ""), one.Attrs["d"], one.Attrs["href"], one.Attrs["src"])
 		}
 	}
 	return strings.Join(parts, "|")

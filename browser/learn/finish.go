@@ -13,6 +13,7 @@ var finishedWord = regexp.MustCompile(`(?i)copy|done|complete|finish`)
 func (s *study) findPartial() {
 	for i, r := range s.rounds {
 		whole := len(written(inside(outermost(filter(s.reply(i), s.answer.has))...)))
+		reached := 0
 		for _, f := range r.after {
 			if !s.showsPrompt(f, i) {
 				continue
@@ -20,8 +21,8 @@ func (s *study) findPartial() {
 			reply := s.newest(f, i)
 			if length := len(written(inside(outermost(filter(reply, s.answer.has))...))); length < whole {
 				s.partial, s.unfinished[f] = append(s.partial, f), reply
-				if length > 0 {
-					s.growing = append(s.growing, f)
+				if length > reached { // the first moments have many frames, which must not outweigh the rest
+					s.growing, reached = append(s.growing, f), length
 				}
 			}
 		}
