@@ -16,7 +16,7 @@ import (
 type carriers struct {
 	words    []string // the prompt's first
 	requests map[network.RequestID]*carrier
-	socket   bool // the prompt went over a WebSocket
+	socket   network.RequestID // the WebSocket over which the prompt went, if any
 }
 
 type carrier struct {
@@ -60,13 +60,15 @@ func (c *carriers) hear(event any) {
 			r.lost = e.ErrorText
 		}
 	case *network.EventWebSocketFrameSent:
-		c.socket = c.socket || c.carried(e.Response.PayloadData)
+		if c.socket == "" && c.carried(e.Response.PayloadData) {
+			c.socket = e.RequestID
+		}
 	}
 }
 
 // reply is zero unless every request failed or broke off.
 func (c *carriers) reply() (reply Reply) {
-	if c == nil || c.socket {
+	if c == nil || c.socket != "" {
 		return reply
 	}
 	for _, r := range c.requests {

@@ -45,6 +45,7 @@ type Exchange struct {
 	Length         int      // of its text, finished or not
 	Short          string   // that text, or whatever stands in its place, if it is short
 	Error          string   // the app's own error, in place of an answer
+	Alarm          Alarm    // what only looks like one
 	Stopped        bool     // Stop was pressed on it
 	HTML           []string // the answer's parts, if the query asked for them
 }

@@ -24,6 +24,7 @@ type Stream struct {
 	Asked     string // the model that it named
 	Status    int    // of the response to the latest send, once there is one
 	Flowing   bool   // a response is still open
+	Alarm     Alarm  // in traffic that no decoder reads
 
 	Reply
 }
@@ -47,6 +48,7 @@ type streamTap struct {
 	movedAt   time.Time         // when the latest event came
 	responses map[network.RequestID]*response
 	carriers  *carriers // nil if the answer can be loaded again, and judged then
+	alarms    *alarmTap // nil then too, and with a decoder
 }
 
 // response is one HTTP response. Its first bytes come as the reply to a command, and may arrive after later ones.
@@ -68,8 +70,11 @@ func (w *streamTap) expect(round, text string) {
 	defer w.mu.Unlock()
 	w.round, w.prompt, w.send, w.reply, w.status, w.gap = round, prompt, stream.Send{}, nil, 0, false
 	w.responses, w.orphaned = map[network.RequestID]*response{}, false
-	if w.tab.browser.profile.AnswersDieWithPage() {
+	if profile := w.tab.browser.profile; profile.AnswersDieWithPage() {
 		w.carriers = newCarriers(text)
+		if profile.Page.Alarms.Watch && profile.Format == nil {
+			w.alarms = &alarmTap{tails: map[network.RequestID]*tail{}, opened: map[network.RequestID]bool{}}
+		}
 	}
 }
 
@@ -92,6 +97,9 @@ func (w *streamTap) hear(event any) {
 	before := w.state()
 	if w.carriers != nil {
 		w.carriers.hear(event)
+	}
+	if w.alarms != nil {
+		w.hearAlarms(event)
 	}
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
@@ -253,7 +261,13 @@ func ofRound[T any](t *Tab, round string, read func(*streamTap) T) (value T) {
 }
 
 // Stream returns what this tab's traffic has shown of a round.
-func (t *Tab) Stream(round string) Stream { return ofRound(t, round, (*streamTap).state) }
+func (t *Tab) Stream(round string) Stream {
+	return ofRound(t, round, func(w *streamTap) Stream {
+		s := w.state()
+		s.Alarm = w.alarms.alarm(t.browser.profile.Page.Alarms.Usual)
+		return s
+	})
+}
 
 // StreamText returns the Markdown that a round's stream has carried so far.
 func (t *Tab) StreamText(round string) string {

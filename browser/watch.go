@@ -19,7 +19,8 @@ type Frame struct {
 	// Gesture is what a person was doing, before the page could react: "click", "enter", "chord" for Enter with
 	// another key held, or "".
 	Gesture string
-	Nodes   []Node // the body and all within it, in document order
+	Nodes   []Node   // the body and all within it, in document order
+	Alarms  []string // the marks of what looks like an error, and did not at the latest gesture
 }
 
 // Node is an element or a text of a frame.
@@ -118,18 +119,23 @@ func (o *Overheard) post(id network.RequestID) *Request {
 }
 
 func (o *Overheard) tap(r *Request) {
-	streamed, err := cdp.Call(o.tab.ctx, o.tab.session, network.StreamResourceContent, network.StreamResourceContentParams{RequestID: r.id})
-	first := streamed.BufferedData
-	if err != nil { // it has ended already
-		first = o.body(o.tab.ctx, r)
-	}
+	first := o.tab.streamBody(r.id)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	r.Response = append(first, r.Response...)
 }
 
-func (o *Overheard) body(ctx context.Context, r *Request) []byte {
-	whole, _ := cdp.Call(ctx, o.tab.session, network.GetResponseBody, network.GetResponseBodyParams{RequestID: r.id}) // the browser may have dropped it
+// streamBody returns what has come of a response, and has the rest come with its events.
+func (t *Tab) streamBody(id network.RequestID) []byte {
+	streamed, err := cdp.Call(t.ctx, t.session, network.StreamResourceContent, network.StreamResourceContentParams{RequestID: id})
+	if err != nil { // it has ended already
+		return t.body(t.ctx, id)
+	}
+	return streamed.BufferedData
+}
+
+func (t *Tab) body(ctx context.Context, id network.RequestID) []byte {
+	whole, _ := cdp.Call(ctx, t.session, network.GetResponseBody, network.GetResponseBodyParams{RequestID: id}) // the browser may have dropped it
 	return whole.Body
 }
 
@@ -150,7 +156,7 @@ func (o *Overheard) Fetched(ctx context.Context, wanted func(path string) bool) 
 	o.mu.Unlock()
 	for _, r := range gets {
 		if wanted(r.Path) {
-			fetched = append(fetched, Request{Path: r.Path, Response: o.body(ctx, r)})
+			fetched = append(fetched, Request{Path: r.Path, Response: o.tab.body(ctx, r.id)})
 		}
 	}
 	return fetched

@@ -23,6 +23,7 @@
  * @property {{turn: TurnRef, stuck: boolean}} [stale] The turn that the page shows otherwise than its server ended it.
  *   stuck means that it has claimed ever since to be writing it.
  * @property {Map<Element | undefined, string>} [outlived] The banners of limits that are over, and what they said.
+ * @property {{before?: TurnRef, standing: Standing, raised?: Alarm}} [alarms] Of the latest round, which came after the turn before.
  * @property {{channel: BroadcastChannel, heardAt: number, toldAt: number}} [looks]
  */
 

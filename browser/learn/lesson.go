@@ -59,6 +59,7 @@ type round struct {
 	cleared  bool   // the draft has left the composer since
 	after    []*frame
 	urls     []string // of all the frames after it, kept or not
+	alarms   []string // likewise
 }
 
 // Begin starts a lesson in a tab, unless its page has no place for a prompt.
@@ -208,6 +209,7 @@ func (r *round) keep(f *frame) {
 		r.after = filter(r.after, func(*frame) bool { at++; return at <= framesKept/4 || at%2 == 0 })
 	}
 	r.after, r.urls = append(r.after, f), slices.Compact(append(r.urls, f.url))
+	r.alarms = slices.Compact(slices.Sorted(slices.Values(append(r.alarms, f.alarms...))))
 }
 
 // atWork reports whether the page's request is open, or the page shows something that it showed only during the first answer.

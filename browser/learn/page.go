@@ -13,6 +13,7 @@ type frame struct {
 	url, gesture string
 	number       int // in the lesson
 	nodes        []*node
+	alarms       []string
 }
 
 type node struct {
@@ -28,7 +29,7 @@ type node struct {
 }
 
 func newFrame(copied browser.Frame) *frame {
-	f := &frame{url: copied.URL, gesture: copied.Gesture}
+	f := &frame{url: copied.URL, gesture: copied.Gesture, alarms: copied.Alarms}
 	for at, one := range copied.Nodes {
 		n := &node{Node: one, frame: f, at: at, typed: one.Draft != nil}
 		if one.Parent >= 0 {

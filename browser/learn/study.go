@@ -24,7 +24,7 @@ type study struct {
 	bodies, sends                           []*node
 	turn, user, assistant, answer, composer *selector
 
-	partial, growing []*frame           // in which an answer is not whole; and of those, in which it has begun
+	partial, growing []*frame           // in which an answer is not whole; and of those, in which it has grown
 	unfinished       map[*frame][]*node // the newest reply of each partial frame
 
 	conversation         string
@@ -97,7 +97,24 @@ func (l *Lesson) Study(ctx context.Context, old *site.Profile) (Result, error) {
 	} else if s.Fields != nil {
 		s.miss("page.thread.error, page.blockers, page.picker, page.attachments", "these stay as they were, and may have changed too")
 	}
+	s.learnAlarms()
 	return s.Result, nil
+}
+
+// learnAlarms stands in for the errors that a lesson cannot show: the driver is to doubt whatever looks like one,
+// unless the lesson's answers had it too.
+func (s *study) learnAlarms() {
+	var known []string
+	watched := s.old != nil && s.old.Page.Alarms.Watch
+	if watched {
+		known = s.old.Page.Alarms.Usual
+	} else if s.Fields != nil {
+		s.write("page.alarms.watch", true, "Hold an answer that comes with anything that looks like an error.")
+	}
+	usual := filter(slices.Concat(s.rounds[0].alarms, s.rounds[1].alarms), func(mark string) bool { return !slices.Contains(known, mark) })
+	if usual != nil && (watched || s.Fields != nil) {
+		s.write("page.alarms.usual", slices.Compact(slices.Sorted(slices.Values(slices.Concat(known, usual)))), "What looks like one, but came with the lesson's answers.")
+	}
 }
 
 // assumeTheWorst sets what two answers that went well cannot show.
@@ -110,12 +127,6 @@ func (s *study) assumeTheWorst() {
 		s.write("answers.hides_cuts", true, "Assumed: only the stream says that an answer was cut for length.")
 	}
 	s.write("timing.warm_up", "1s", "Assumed: the page may drop a prompt in its first moments. If it never does, remove this.")
-	if !slices.ContainsFunc(s.nodes, func(n *node) bool {
-		return (n.Attrs["role"] == "alert" || slices.Contains(strings.Fields(n.Attrs["class"]), "error")) && n.closest(s.turn.has) != nil
-	}) {
-		s.write("page.thread.error", ":is([role=alert], div.error):not(:empty, pre *)", "Assumed: how most apps mark an error in a turn.")
-	}
-	s.miss("page.thread.error", "no answer failed, so an error that is not marked as one, and no failed request behind it, may be taken for an answer")
 	s.miss("page.picker, page.attachments", "models and files are not learned")
 }
 

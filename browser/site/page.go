@@ -46,6 +46,10 @@ type pageRules struct {
 		ConversationID string   `json:"conversation_id"`
 		Whole          bool     `json:"whole"`
 	} `json:"thread"`
+	Alarms struct {
+		Watch bool     `json:"watch"`
+		Usual []string `json:"usual"`
+	} `json:"alarms"`
 	Blockers map[string]struct {
 		Code   tasks.Code `json:"code"`
 		What   string     `json:"what"`

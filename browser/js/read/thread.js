@@ -152,6 +152,7 @@ function readExchange(group, query, newest) {
     && replyParts(group, rules.unfinished).length === 0 && !(newest && markedAsWriting(group.turns.at(-1)));
   const failed = !rules.error_control || replyParts(group, rules.error_control).length > 0;
   const [error] = [...failed ? replyParts(group, rules.error) : [], ...newest ? errorsAfter(group) : []];
+  const alarm = alarmOf(group, bodies, newest);
   const shown = finished || error ? bodies.map((body) => body.textContent).join('\n') : '';
   return {
     turn,
@@ -168,7 +169,8 @@ function readExchange(group, query, newest) {
     signature: fingerprint(shown),
     length: shown.length || bodies.reduce((sum, body) => sum + (body.textContent ?? '').length, 0),
     short: bodies.length === 0 ? noticeOf(group) : shown.length <= SHORT ? shown.trim() : '',
-    error: error ? errorText(error) : '',
+    error: error ? errorText(error) : alarm?.instead ? alarm.words : '',
+    alarm,
     stopped: stoppedTurns().includes(stopKey(turn)),
     html: query.html ? bodies.map((body) => body.outerHTML) : [],
   };

@@ -5,6 +5,8 @@ const EAGER_FRAMES = 30;
 /** How long, in milliseconds, the watch outlives the last call for its frames. */
 const WATCH_LAPSE = 90000;
 const LONGEST_VALUE = 300;
+/** The wave that a button shows for a moment after a click, which says nothing of the app's state. */
+const RIPPLE = ':is(button, [role=button]) [class*=ripple i]:not(:has(svg, img, i))';
 
 /**
  * @typedef {object} Watch
@@ -16,6 +18,7 @@ const LONGEST_VALUE = 300;
  * @property {boolean} changed Since the last frame.
  * @property {string} url Of the last frame.
  * @property {number} fetchedAt
+ * @property {Standing} standing What looked like an error at the latest gesture.
  * @property {MutationObserver} observer
  * @property {AbortController} listeners
  */
@@ -52,7 +55,7 @@ function startWatch() {
   /** @type {Watch} */
   const w = {
     frames: [], ids: new WeakMap(), nextId: Math.floor(Math.random() * 2 ** 24) * 2 ** 24, eager: 0, changed: true, url: '',
-    fetchedAt: Date.now(), observer: new MutationObserver(changed), listeners: new AbortController(),
+    fetchedAt: Date.now(), standing: new Map(), observer: new MutationObserver(changed), listeners: new AbortController(),
   };
   w.observer.observe(document, EVERY_CHANGE);
   const options = { capture: true, signal: w.listeners.signal };
@@ -109,6 +112,7 @@ function takeFrame(w, gesture, target) {
     const id = w.ids.get(node);
     if (node instanceof Text && (w.blanks || node.data.trim())) nodes.push({ id, parent, text: node.data, ...above });
     if (!(node instanceof Element) || /^(script|style|template|noscript)$/.test(node.localName)) return;
+    if (node.matches(RIPPLE) && !node.textContent?.trim()) return;
     const style = getComputedStyle(node);
     const hidden = style.display === 'contents' ? above.hidden : !visible(node);
     const unseen = above.unseen || hidden || (style.position === 'absolute' && style.overflow !== 'visible' && node.clientWidth <= 1);
@@ -126,7 +130,8 @@ function takeFrame(w, gesture, target) {
     for (const child of [...node.shadowRoot?.childNodes ?? [], ...node.childNodes]) copy(child, at, { hidden, unseen });
   };
   if (document.body) copy(document.body, -1, { hidden: false, unseen: false });
-  Object.assign(w, { changed: false, url: location.href });
-  w.frames.push({ url: w.url, gesture, nodes });
+  const findings = document.body ? findingsIn(document.body, [], () => false).filter(({ mark }) => mark !== WORDING) : [];
+  Object.assign(w, { changed: false, url: location.href }, gesture && { standing: standingOf(findings) });
+  w.frames.push({ url: w.url, gesture, nodes, alarms: [...new Set(newSince(w.standing, findings).map(({ mark }) => mark))] });
   return undefined;
 }

@@ -32,6 +32,7 @@ function noteClick(round) {
   shared.armed = null;
   shared.clickedRound = round;
   shared.touched = false;
+  expectAlarms();
 }
 
 /** @returns {string[]} The turns whose answers somebody stopped. Such a turn looks finished. */

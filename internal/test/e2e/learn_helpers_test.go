@@ -132,8 +132,8 @@ func wantLearned(r *rig.Rig, lesson rig.Result, file string) string {
 	return string(profile)
 }
 
-// The prompts for which a smallChat's request fails, at once and in mid-answer.
-const refusedPrompt, brokenPrompt = "Refuse this.", "Break off."
+// How the prompts begin for which a smallChat fails: at once, by hanging up in mid-answer, and by saying so there.
+const refusedPrompt, brokenPrompt, reportedPrompt = "Refuse this.", "Break off.", "Give up."
 
 // smallChat serves a page of testdata/chats, with modelAnswer behind each of their transports.
 type smallChat struct {
@@ -156,11 +156,11 @@ func serveSmallChat(t *testing.T, name string) *smallChat {
 				return
 			}
 			w.Header().Set("Content-Type", "text/event-stream; charset=utf-8")
-			chat.answer(prompt, func(said, added string, done bool) {
-				if done && prompt == brokenPrompt {
+			chat.answer(prompt, piece, func(message any) {
+				if message == nil {
 					panic(http.ErrAbortHandler)
 				}
-				data, _ := json.Marshal(piece(said, added, done))
+				data, _ := json.Marshal(message)
 				fmt.Fprintf(w, format, data)
 				_ = http.NewResponseController(w).Flush()
 			})
@@ -180,8 +180,11 @@ func serveSmallChat(t *testing.T, name string) *smallChat {
 		for err == nil {
 			var prompt []byte
 			if _, prompt, err = conn.Read(context.Background()); err == nil {
-				chat.answer(string(prompt), func(said, added string, done bool) {
-					_ = wsjson.Write(context.Background(), conn, drawn(said, added, done))
+				chat.answer(string(prompt), drawn, func(message any) {
+					if message == nil {
+						_ = conn.CloseNow()
+					}
+					_ = wsjson.Write(context.Background(), conn, message)
 				})
 			}
 		}
@@ -192,15 +195,22 @@ func serveSmallChat(t *testing.T, name string) *smallChat {
 	return chat
 }
 
-func (c *smallChat) answer(prompt string, send func(said, added string, done bool)) {
+// answer sends nil in order to hang up.
+func (c *smallChat) answer(prompt string, piece func(said, added string, done bool) any, send func(message any)) {
 	c.mu.Lock()
 	c.prompts = append(c.prompts, prompt)
 	c.mu.Unlock()
 	text := modelAnswer(prompt)
 	for from, to := 0, 0; from < len(text); from = to {
 		time.Sleep(60 * time.Millisecond) // a model's pace
-		to = min(from+30, len(text))
-		send(text[:to], text[from:to], to == len(text))
+		switch to = min(from+30, len(text)); {
+		case to == len(text) && strings.HasPrefix(prompt, brokenPrompt):
+			send(nil)
+		case to == len(text) && strings.HasPrefix(prompt, reportedPrompt):
+			send(map[string]any{"error": map[string]any{"message": "Out of memory."}})
+		default:
+			send(piece(text[:to], text[from:to], to == len(text)))
+		}
 	}
 }
 

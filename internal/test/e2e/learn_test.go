@@ -185,13 +185,64 @@ func TestALearnedSiteTakesNoErrorForAnAnswer(t *testing.T) {
 	r.Must(json.Unmarshal([]byte(lesson.Stdout), &report))
 	wantEqual(t, "the profile's folder", filepath.Dir(report.File), filepath.Join(r.Env["CBQ_DATA_DIR"], "sites"))
 
-	r.Worker("--site", report.File)
-	for prompt, code := range map[string]tasks.Code{refusedPrompt: tasks.CodeAppError, brokenPrompt: tasks.CodeAnswerInterrupted, "Raise an alert.": tasks.CodeAppError} {
-		r.Renew()
-		id := r.Enqueue("--lane", "mine", prompt)
-		r.Held(id, code)
-		r.Must(r.Client.Cancel(r.Ctx, id))
+	profile, err := os.ReadFile(report.File)
+	r.Must(err)
+	r.Worker("--site", r.WriteFile("hasty.toml", strings.Replace(string(profile), "warm_up = '1s'", "steady = '200ms'", 1)))
+
+	const busy, failed, doubted = "The model is busy.", tasks.CodeAppError, tasks.CodeAnswerInterrupted
+	type ending struct {
+		prompt string
+		code   tasks.Code // none for a true answer
+		says   string
 	}
+	endings := []ending{
+		{refusedPrompt, failed, "502"},
+		{brokenPrompt, doubted, ""},
+		{reportedPrompt, doubted, "Out of memory."},
+		{brokenPrompt + " Use the socket.", doubted, "connection"},
+		{`Draw instead: <div data-testid="chatErrorBox">` + busy + `</div>`, failed, busy},
+		{`Draw within: <p>Error: ` + busy + `</p>`, doubted, busy},
+		{`Draw within: <p>Error: is how an error begins.</p><h2 id="error">An error occurred.</h2><pre class="language-error"><span class="err">failed</span></pre>
+			<p>It is <span style="color: red">red</span>, <span class="katex-error">or not</span>.</p><div class="markdown-alert-warning">Take care.</div>
+			<p>It prints:</p><p>Error: none</p>`, "", ""},
+		{`Draw briefly: <div class="toast">` + busy + `</div>`, doubted, busy},
+	}
+	if !testing.Short() {
+		endings = append([]ending{
+			{reportedPrompt + " Use the socket.", doubted, "Out of memory."},
+			{"Use the socket.", "", ""},
+			{`Draw instead: <div role="alert">` + busy + `</div>`, failed, busy},
+			{`Draw within: <div class="p-1 text-red-600">` + busy + `</div>`, doubted, busy},
+			{`Draw within: <div style="color: #d32f2f">` + busy + `</div>`, doubted, busy},
+			{`Draw within: <svg class="fill-destructive" width="9" height="9"></svg>`, doubted, "fill-destructive"},
+			{`Draw beside: <input aria-invalid="true">`, doubted, "aria-invalid"},
+			{`Draw beside: <div role="status">&#84;he upstream call failed</div>`, doubted, "upstream"},
+			{`Draw beside: <div class="sent snackbar is-danger">Sent</div>`, doubted, "is-danger"},
+			{`Draw beside: <div role="alert" class="toast toast-success">Saved</div>`, "", ""},
+			{`Draw beside: <div class="error" hidden>` + busy + `</div>`, "", ""},
+		}, endings...)
+	}
+	var id string
+	for _, end := range endings {
+		r.Renew()
+		if id != "" {
+			r.Must(r.Client.Cancel(r.Ctx, id))
+		}
+		if id = r.Enqueue("--lane", "mine", end.prompt); end.code != "" {
+			wantContains(t, r.Held(id, end.code).Message, end.says)
+		} else {
+			wantContains(t, r.Done(id).Answer, lastWords)
+			id = ""
+		}
+	}
+
+	// A person can overrule a doubt, and a notice that stays says nothing of the next answer.
+	r.OK("resolve", id, "--sent")
+	wantContains(t, r.Done(id).Answer, lastWords)
+	r.Renew()
+	r.Must(r.Browser.Eval(r.Tab(), `void document.body.insertAdjacentHTML('beforeend', '<div class="error">Your plan ends soon.</div>')`, nil))
+	r.Done(r.Enqueue("--lane", "mine", "-c", r.Job(id).ConversationID, "And then?"))
+	wantEqual(t, "the prompts sent", len(chat.received()), len(endings)+2) // with the lesson's two, and without the refused one
 }
 
 func TestLearnWritesNothingAfterBadInput(t *testing.T) {

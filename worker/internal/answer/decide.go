@@ -15,6 +15,7 @@ const (
 	Interrupted             // it ended early
 	Replaced                // the page shows another
 	Unproved                // it looks whole, and nothing can prove that
+	Alarmed                 // an error may have ended it, or taken its place
 	Illegible               // it is finished, and cbq cannot read it
 	Oversized               // it, or its conversation, is past the size that cbq reads
 	Blocked                 // something over the page may be why there is none
@@ -101,6 +102,8 @@ func serverFinished(e Evidence) Outcome {
 
 func working(e Evidence) Outcome {
 	switch {
+	case !e.loadable() && e.Alarm && !e.says(Open):
+		return Outcome{Step: Alarmed, After: Idle} // a page may go on showing Stop after its error
 	case !e.loadable():
 		return Outcome{Step: Wait, After: Forever}
 	case e.Page == PageWriting, e.Stream == Open && e.Page != PageFinished:
@@ -125,6 +128,8 @@ func pageAlone(e Evidence) Outcome {
 		return Outcome{Step: Illegible}
 	case e.Notice && !ended, e.ErrorBefore && e.Page == PageIdle:
 		return Outcome{Step: Fail, After: Steady}
+	case e.Alarm && !ended:
+		return Outcome{Step: Alarmed, After: Steady}
 	case e.Page != PageFinished, e.Record == Dropped:
 		return Outcome{Step: Missing, After: Idle}
 	case e.Stump && !ended, e.App.DiesWithPage && e.latest() == Dropped:

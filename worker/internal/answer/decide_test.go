@@ -12,7 +12,7 @@ func everyEvidence() iter.Seq[Evidence] {
 	return func(yield func(Evidence) bool) {
 		var e Evidence
 		facts := []*bool{
-			&e.App.DiesWithPage, &e.App.HidesCuts, &e.Notice, &e.StopPressed, &e.Other, &e.OffPage,
+			&e.App.DiesWithPage, &e.App.HidesCuts, &e.Notice, &e.Alarm, &e.StopPressed, &e.Other, &e.OffPage,
 			&e.Fresh, &e.Watched, &e.Stump, &e.ErrorBefore, &e.Confirmed, &e.Unbound,
 		}
 		for set := range 1 << len(facts) {
@@ -56,6 +56,8 @@ func objection(e Evidence, o Outcome) string {
 		return ""
 	case e.Page != PageFinished || o.After != Steady || e.OffPage:
 		return "the page has not shown it finished for the steady window"
+	case e.Alarm && e.latest() != Unreadable:
+		return "it may be an error, and the server does not say that it ended properly"
 	case e.Record == Unheard && (e.Stream == Open || e.Stream == Background):
 		return "the stream calls it open"
 	case e.Record == Unheard && e.Stream == Dropped && (e.Stump || e.App.DiesWithPage):

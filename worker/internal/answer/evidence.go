@@ -57,6 +57,7 @@ type Evidence struct {
 	App     App
 
 	Notice      bool // the page's whole text for the turn reads like a notice of a usage limit
+	Alarm       bool // something in the page or its traffic looks like an error, though the profile does not know it for one
 	StopPressed bool // somebody pressed Stop on the turn
 	Other       bool // the page shows another answer than the server's
 	OffPage     bool // the server says that the answer is one which the page does not show as text

@@ -26,6 +26,7 @@ func (f *follower) gather(ctx context.Context, view *browser.Snapshot, index int
 	s.Unbound = f.Job.OpenRound().ConversationID == ""
 	s.Watched = view.Document == attempt.Document && (stream.Typed || !view.WroteAt.IsZero())
 	s.Confirmed = attempt.Waives(tasks.CodeAnswerInterrupted)
+	s.Alarm = s.Alarm && !s.Confirmed
 	s.Notice = s.Notice && !attempt.Waives(tasks.CodeUsageLimit)
 	s.ErrorBefore = f.errorBefore != ""
 	if s.Page == answer.PageError || s.Notice {

@@ -40,6 +40,11 @@ func (f *follower) act(ctx context.Context, view *browser.Snapshot, index int, s
 			h.Partial = f.textSoFar(ctx)
 		}
 		return h
+	case answer.Alarmed:
+		h := hold.New(tasks.CodeAnswerInterrupted, "The app gave what looks like an error during this answer: %q. If the page's answer is whole, run cbq resolve with --sent. "+
+			"If true answers come so, add %q to the profile (page.alarms.usual).", s.Raised().Words, s.Raised().Mark)
+		h.Objects, h.Partial = true, f.textSoFar(ctx)
+		return cmp.Or(f.leaveTurn(ctx, s), error(h))
 	case answer.Illegible:
 		return hold.New(tasks.CodeAnswerUnreadable, "The report is finished, but %s, and the page does not show it as text.", illegible(s.Server()))
 	case answer.Oversized:

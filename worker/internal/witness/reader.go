@@ -95,7 +95,7 @@ func phaseOf(step answer.Step) tasks.Phase {
 		return tasks.PhaseFinished
 	case answer.Fail:
 		return tasks.PhaseError
-	case answer.Interrupted, answer.Illegible:
+	case answer.Interrupted, answer.Alarmed, answer.Illegible:
 		return tasks.PhaseInterrupted
 	}
 	return tasks.PhaseUnanswered
