@@ -1,10 +1,8 @@
 package batch
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -19,76 +17,81 @@ func (s spot) String() string {
 	return name
 }
 
+func (s spot) letters() string { return strings.TrimRight(s.String(), "0123456789") }
+
 // sheet is a table in a workbook, with each cell as it is shown.
 type sheet struct {
-	book   *workbook
-	name   string
-	rows   [][]string
-	hidden map[int]bool  // rows
-	merged map[spot]spot // for a cell that is merged into another, that other
-	width  int           // of all that is written or merged
+	survey
+	name, path string
+	rows       [][]string
 
 	header int
 	names  []string
 }
 
-func (w *workbook) read(name string, needed []string) (*sheet, error) {
-	s := &sheet{book: w, name: name, hidden: map[int]bool{}, merged: map[spot]spot{}}
-	if err := s.readRows(); err != nil {
-		return nil, fmt.Errorf("sheet %q cannot be read: %w", name, err)
+// read returns a sheet beside its error if it could be read, and has no such header.
+func (w *workbook) read(name string, needed []string) (s *sheet, err error) {
+	s = &sheet{name: name, path: w.pathOf(name)}
+	if s.survey, err = surveyOf(w.part(s.path)); err == nil {
+		err = s.readRows(w)
 	}
-	if err := cmp.Or(s.readMerges(), s.findHeader(needed)); err != nil {
-		return nil, fmt.Errorf("sheet %q: %w", name, err)
+	if err == nil {
+		if err := s.findHeader(needed); err != nil {
+			return s, fmt.Errorf("sheet %q: %w", name, err)
+		}
+		err = s.checkSize()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("sheet %q cannot be read: %w", name, err)
 	}
 	return s, nil
 }
 
-func (s *sheet) readRows() error {
-	rows, err := s.book.Rows(s.name)
+// A workbook stores a text once, however many cells show it.
+var errTooMuchText = fmt.Errorf("its cells show more text than the limit of %d MiB", MaxFileBytes>>20)
+
+func textSize(values []string) (size int) {
+	for _, value := range values {
+		size += len(value)
+	}
+	return size
+}
+
+func (s *sheet) readRows(w *workbook) error {
+	rows, err := w.Rows(s.name)
 	if err != nil {
 		return err
 	}
-	for at := 0; rows.Next(); at++ {
-		hidden := rows.GetRowOpts().Hidden
+	for at, size := 0, 0; at < s.height && rows.Next(); at++ {
 		values, err := rows.Columns()
 		if err != nil {
 			return err
+		} else if size += textSize(values); size > MaxFileBytes {
+			return errTooMuchText
 		}
 		if len(values) > 0 {
-			s.rows = append(append(s.rows, make([][]string, at-len(s.rows))...), values)
-			s.hidden[at], s.width = hidden, max(s.width, len(values))
+			s.rows = append(append(s.rows, make([][]string, at-len(s.rows))...), slices.Clone(values))
 		}
 	}
 	return rows.Close()
 }
 
-func (s *sheet) readMerges() error {
-	ranges, err := s.book.GetMergeCells(s.name, true)
-	for _, area := range ranges {
-		left, top, badStart := excelize.CellNameToCoordinates(area.GetStartAxis())
-		right, bottom, badEnd := excelize.CellNameToCoordinates(area.GetEndAxis())
-		if err := cmp.Or(badStart, badEnd); err != nil {
-			return err
-		}
-		first, bottom := spot{top - 1, left - 1}, min(bottom, len(s.rows))
-		if len(s.merged)+(bottom-first.row)*(right-first.column) > MaxCells {
-			return fmt.Errorf("more cells are merged than the limit of %d", MaxCells)
-		}
-		for row := first.row; row < bottom; row++ {
-			for column := first.column; column < right; column++ {
-				s.merged[spot{row, column}] = first
-			}
-		}
-		if delete(s.merged, first); right < excelize.MaxColumns { // a title may be merged over a whole row
-			s.width = max(s.width, right)
+// checkSize counts the rows as a batch has them: as wide as the header, and with each merged cell in all its rows.
+func (s *sheet) checkSize() error {
+	cells, size := 0, 0
+	for _, values := range s.body {
+		if cells, size = cells+len(values), size+textSize(values); cells > MaxCells {
+			return errTooManyCells
+		} else if size > MaxFileBytes {
+			return errTooMuchText
 		}
 	}
-	return err
+	return nil
 }
 
 // own is what a cell itself shows, which is nothing if it is merged into another.
 func (s *sheet) own(at spot) string {
-	if _, covered := s.merged[at]; covered || at.column >= len(s.rows[at.row]) {
+	if _, covered := s.mergedInto(at); covered || at.column >= len(s.rows[at.row]) {
 		return ""
 	}
 	return s.rows[at.row][at.column]
@@ -96,7 +99,7 @@ func (s *sheet) own(at spot) string {
 
 // shown is a cell's own value, or that of the cell into which it is merged.
 func (s *sheet) shown(at spot) string {
-	if first, covered := s.merged[at]; covered {
+	if first, covered := s.mergedInto(at); covered {
 		at = first
 	}
 	return s.own(at)
@@ -106,7 +109,7 @@ func (s *sheet) shown(at spot) string {
 func (s *sheet) asNames(row int) (names []string, continued bool) {
 	names = make([]string, s.width)
 	for column := range names {
-		if first, covered := s.merged[spot{row, column}]; !covered || first.column == column {
+		if first, covered := s.mergedInto(spot{row, column}); !covered || first.column == column {
 			names[column], continued = strings.Join(strings.Fields(s.shown(spot{row, column})), " "), continued || covered
 		}
 	}
@@ -140,6 +143,9 @@ func (s *sheet) findHeader(needed []string) error {
 // body lists the rows below the header that have something of their own, each with its values.
 func (s *sheet) body(yield func(int, []string) bool) {
 	for row := s.header + 1; row < len(s.rows); row++ {
+		if filled(s.rows[row]) == 0 {
+			continue
+		}
 		values, own := make([]string, max(len(s.names), len(s.rows[row]))), false
 		for column := range values {
 			at := spot{row, column}
@@ -183,11 +189,7 @@ func (s *sheet) checkFormulas(columns []int) error {
 	for row := s.header + 1; row < len(s.rows); row++ {
 		for _, column := range columns {
 			at := spot{row, column}
-			if column >= len(s.rows[row]) || s.shown(at) != "" {
-				continue
-			}
-			formula, _ := s.book.GetCellFormula(s.name, at.String()) // the sheet has been read
-			if kind, _ := s.book.GetCellType(s.name, at.String()); formula != "" && (kind != excelize.CellTypeFormula || s.book.uncalculated) {
+			if mayBeEmpty, blank := s.blank[at]; blank && s.shown(at) == "" && (!mayBeEmpty || !s.calculated) {
 				return fmt.Errorf("sheet %q: the formula in %s has no saved value; open the workbook in a spreadsheet, and save it", s.name, at)
 			}
 		}
@@ -195,31 +197,15 @@ func (s *sheet) checkFormulas(columns []int) error {
 	return nil
 }
 
-// The formulas of a row of totals: over a range, and below one of Excel's tables.
-var (
-	rangeTotal = regexp.MustCompile(`^(?:SUM|SUBTOTAL|AVERAGE|COUNTA?)\((?:\d+,)?\$?([A-Z]+)\$?\d+:\$?([A-Z]+)\$?\d+\)$`)
-	tableTotal = regexp.MustCompile(`^SUBTOTAL\(\d+,[^\[]*\[[^\[]+\]\)$`)
-)
-
 // isTotal reports whether a row that is the last, or calls itself a total, adds up a column in which it stands.
 func (s *sheet) isTotal(row int) bool {
-	if row < len(s.rows)-1 && !strings.Contains(strings.ToLower(strings.Join(s.rows[row], " ")), "total") {
-		return false
-	}
-	for column := range s.rows[row] {
-		letters, _ := excelize.ColumnNumberToName(column + 1) // it has a cell
-		formula, _ := s.book.GetCellFormula(s.name, spot{row, column}.String())
-		if match := rangeTotal.FindStringSubmatch(formula); match != nil && match[1] == letters && match[2] == letters || tableTotal.MatchString(formula) {
-			return true
-		}
-	}
-	return false
+	return s.sums[row] && (row == len(s.rows)-1 || strings.Contains(strings.ToLower(strings.Join(s.rows[row], " ")), "total"))
 }
 
 // unfit says why a row asks nothing, though it may have text where a prompt goes.
 func (s *sheet) unfit(row int, needed, used []int) string {
 	for column := range s.names {
-		if first, covered := s.merged[spot{row, column}]; covered && first.row == row && s.names[column] != "" && s.own(first) != "" && filled(s.rows[row]) == 1 {
+		if first, covered := s.mergedInto(spot{row, column}); covered && first.row == row && s.names[column] != "" && s.own(first) != "" && filled(s.rows[row]) == 1 {
 			return "a heading"
 		}
 	}
@@ -227,16 +213,14 @@ func (s *sheet) unfit(row int, needed, used []int) string {
 		return "a total"
 	}
 	for _, column := range used {
-		if at := (spot{row, column}); strings.HasPrefix(s.shown(at), "#") {
-			if kind, _ := s.book.GetCellType(s.name, at.String()); kind == excelize.CellTypeError {
-				return fmt.Sprintf("%s shows %s", at, s.shown(at))
-			}
+		if at, _ := s.mergedInto(spot{row, column}); s.errors[at] {
+			return fmt.Sprintf("%s shows %s", at, s.shown(at))
 		}
 	}
 	fromAbove := false
 	for _, column := range needed {
 		at := spot{row, column}
-		if first, covered := s.merged[at]; covered && first.row < row {
+		if first, covered := s.mergedInto(at); covered && first.row < row {
 			fromAbove = true
 		} else if strings.TrimSpace(s.shown(at)) != "" {
 			return ""

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,7 +16,7 @@ import (
 // Limits on a workbook.
 const (
 	MaxUnpackedBytes = 128 << 20
-	MaxCells         = 10_000_000 // counting the empty ones to the left of others
+	MaxCells         = 10_000_000 // of a sheet, counting the empty ones to the left of others
 )
 
 // The first bytes of an .xlsx, and of an .xls or any workbook with a password.
@@ -26,15 +25,16 @@ const (
 	oleMagic = "\xd0\xcf\x11\xe0"
 )
 
-var errNoWorkbook = errors.New("this is not an .xlsx workbook, or it is damaged or has a password; save it as \"Excel Workbook (.xlsx)\", with no password")
+var (
+	errNoWorkbook = errors.New("this is not an .xlsx workbook, or it is damaged or has a password; save it as \"Excel Workbook (.xlsx)\", with no password")
+	errDamaged    = errors.New("it is damaged; open the workbook in a spreadsheet, and save it")
+)
 
 type workbook struct {
 	*excelize.File
-	// uncalculated means that it has formulas, and that no spreadsheet has ever worked one out.
-	uncalculated bool
+	archive *zip.Reader
+	main    string // the part that lists the sheets
 }
-
-var calculated = regexp.MustCompile(`</f><v>[^<]`)
 
 func openWorkbook(r io.Reader) (*workbook, error) {
 	content, err := io.ReadAll(io.LimitReader(r, MaxUnpackedBytes+1))
@@ -59,29 +59,16 @@ func openWorkbook(r io.Reader) (*workbook, error) {
 	if err != nil || len(file.GetSheetList()) == 0 {
 		return nil, errNoWorkbook
 	}
-	cells, bare, worked := 0, false, false
-	for name, part := range file.Pkg.Range {
-		if xml, is := part.([]byte); is && strings.Contains(name.(string), "worksheets/") {
-			cells, bare, worked = cells+countCells(xml), bare || bytes.Contains(xml, []byte("</f></c>")), worked || calculated.Match(xml)
-		}
+	book := &workbook{File: file, archive: archive}
+	for _, book.main = range book.related("", "officeDocument") {
+		return book, nil
 	}
-	if cells > MaxCells {
-		return nil, fmt.Errorf("the workbook's rows reach over more cells than the limit of %d; delete the unused columns, or save the sheet as \"CSV UTF-8\"", MaxCells)
-	}
-	return &workbook{file, bare && !worked}, nil
+	return nil, errNoWorkbook
 }
 
-// countCells adds up how far each row of a sheet reaches, since excelize keeps every cell up to a row's last.
-func countCells(xml []byte) (cells int) {
-	const attribute = ` r="`
-	for row := range bytes.SplitSeq(xml, []byte("row>")) {
-		if at := bytes.LastIndex(row, []byte(attribute)); at >= 0 {
-			name, _, _ := bytes.Cut(row[at+len(attribute):], []byte(`"`))
-			column, _, _ := excelize.CellNameToCoordinates(string(name)) // a row with no cell has none
-			cells += max(column, 0)
-		}
-	}
-	return cells
+// pathOf names a sheet's part. One that is only a chart has none.
+func (w *workbook) pathOf(sheet string) string {
+	return w.related(w.main, "worksheet")[w.WorkBook.Sheets.Sheet[slices.Index(w.GetSheetList(), sheet)].ID]
 }
 
 // partOf is what a batch remembers of its sheet. It is not the name, since it outlasts cbq forget.
@@ -103,7 +90,9 @@ func (w *workbook) choose(name string, needed []string) (*sheet, error) {
 	for _, name := range all {
 		if visible, _ := w.GetSheetVisible(name); !visible { // the name is the workbook's own
 			faults = append(faults, fmt.Errorf("sheet %q is hidden, and is read only with --sheet", name))
-		} else if s, err := w.read(name, needed); err != nil {
+		} else if s, err := w.read(name, needed); s == nil { // it may be the one that is meant
+			return nil, err
+		} else if err != nil {
 			faults = append(faults, err)
 		} else if len(s.rows) > s.header+1 {
 			found, fitting = s, append(fitting, name)

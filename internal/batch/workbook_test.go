@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"iter"
 	"os"
 	"os/exec"
@@ -74,6 +75,25 @@ func withCells(t *testing.T, rows string) string {
 	})
 }
 
+// repacked is a workbook with each part as edit returns it.
+func repacked(t *testing.T, book string, edit func(name, part string) string) string {
+	t.Helper()
+	in, err := zip.NewReader(strings.NewReader(book), int64(len(book)))
+	must(t, err)
+	var packed strings.Builder
+	out := zip.NewWriter(&packed)
+	for _, file := range in.File {
+		part, err := fs.ReadFile(in, file.Name)
+		must(t, err)
+		w, err := out.Create(file.Name)
+		must(t, err)
+		_, err = io.WriteString(w, edit(file.Name, string(part)))
+		must(t, err)
+	}
+	must(t, out.Close())
+	return packed.String()
+}
+
 func TestWorkbooksAsPeopleKeepThemGiveTheSameRows(t *testing.T) {
 	const clean = "id|team|text\n1|red|a\n2|red|b"
 	for name, book := range map[string]string{
@@ -133,13 +153,25 @@ func TestBadWorkbooksNameTheirCause(t *testing.T) {
 	must(t, err, archive.Close())
 	var wide strings.Builder
 	for row := range 700 {
-		fmt.Fprintf(&wide, `<row r="%d"><c r="XFD%[1]d" s="0"/></row>`, row+2)
+		fmt.Fprintf(&wide, `<row r="%d"><c r="XFD%[1]d"><v>1</v></c></row>`, row+2)
 	}
+	long := strings.Repeat("a", excelize.TotalCellChars)
+	down := func(cells string) string { return strings.Repeat("<row>"+cells+"</row>", MaxFileBytes/len(long)+1) }
+	repeating := repacked(t, made(t, "prompt\n"+long, nil), func(_, part string) string {
+		return strings.Replace(part, "</sheetData>", down(`<c t="s"><v>1</v></c>`)+"</sheetData>", 1)
+	})
+	tall := repacked(t, withCells(t, `<row><c t="str"><v>`+long+`</v></c></row>`+down(`<c/><c><v>1</v></c>`)), func(_, part string) string {
+		return strings.Replace(part, "</sheetData>", `</sheetData><mergeCells><mergeCell ref="A2:A9999"/></mergeCells>`, 1)
+	})
 	good := made(t, "prompt\na", nil)
 	two := made(t, "prompt\na", func(f *excelize.File) error { fill(t, f, "More", "prompt\nb"); return nil })
 	for _, c := range []struct{ book, sheet, want string }{
 		{bomb.String(), "", "limit of 128 MiB"},
 		{withCells(t, wide.String()), "", "more cells than the limit"},
+		{withCells(t, strings.ReplaceAll(wide.String(), "<v>1</v>", "")+`<row><c><v>7</v></c></row>`), "", "=7"},
+		{repeating, "", "more text than the limit of 256 MiB"},
+		{tall, "", "more text than the limit of 256 MiB"},
+		{withCells(t, `<row r="1048577"><c><v>1</v></c></row>`), "", "damaged"},
 		{good[:len(good)/2], "", "damaged"},
 		{oleMagic + "old", "", "save it as"},
 		{withCells(t, `<row r="2"><c r="A2"`), "", `sheet "Data"`},
@@ -154,7 +186,7 @@ func TestBadWorkbooksNameTheirCause(t *testing.T) {
 		{withCells(t, `<row r="2"><c r="A2"><f>1+1</f><v/></c></row>`), "", "formula in A2 has no saved value"},
 	} {
 		if got := summary(Source{Sheet: c.sheet}, c.book); !strings.Contains(got, c.want) {
-			t.Errorf("got %q, want %q", got, c.want)
+			t.Errorf("got %.300q, want %q", got, c.want)
 		}
 	}
 }
@@ -242,10 +274,47 @@ func TestAddedColumnsAreSortedWithTheirRows(t *testing.T) {
 		original := made(t, "Title\nprompt|n\na|1\nb|2", c.edit)
 		_, results := answering(t, original, "x", "y")
 		book, notes := written(t, Output{Original: strings.NewReader(original)}, results)
-		if p := (printer{File: book}); p.part(c.want) == "" && !strings.Contains(notes, c.want) || p.part(`<dimension ref="A1:I4"`) == "" {
+		if all := allParts(book) + notes; !strings.Contains(all, c.want) || !strings.Contains(all, `<dimension ref="A1:I4"`) {
 			t.Errorf("the workbook lacks %s, or its extent; the notes are %q", c.want, notes)
 		}
 	}
+}
+
+func allParts(book *excelize.File) (all string) {
+	for _, part := range book.Pkg.Range {
+		all += string(part.([]byte))
+	}
+	return all
+}
+
+func TestAllButTheAddedColumnsKeepsItsBytes(t *testing.T) {
+	const (
+		formats = `<x:cols><x:col min="1" max="16384" width="9" hidden="0"/></x:cols>`
+		rows    = `<x:sheetData><x:row spans="1:1"><x:c t="str"><x:v>prompt</x:v></x:c><x:c s="0"/></x:row>` + "\n" +
+			`<x:row r="3"><x:c r='A3' t="str"><x:v>a</x:v></x:c><x:c r="C3" s="0"/><x:c r="Z3" s="0"/></x:row></x:sheetData>`
+		unknown = `<x:extLst><x:ext uri="u"><row><c>1</c></row><cols/></x:ext></x:extLst>`
+	)
+	before := map[string]string{}
+	original := repacked(t, kept(t, "Title"), func(name, part string) string {
+		if name == "xl/worksheets/sheet1.xml" { // as .NET programs write one
+			return `<x:worksheet xmlns:x="` + excelize.NameSpaceSpreadSheet.Value + `">` + formats + rows + unknown + `</x:worksheet>`
+		}
+		before[name] = part + "<!-- mine -->"
+		return before[name]
+	})
+	file, results := answering(t, original, "x")
+	book, _ := written(t, Output{Original: strings.NewReader(original), Part: file.Part}, results)
+	all := allParts(book)
+	for _, want := range []string{
+		before["xl/styles.xml"], before["xl/sharedStrings.xml"], before["xl/worksheets/sheet2.xml"], unknown,
+		`<x:cols><x:col min="1" max="1" width="9" hidden="0"></x:col><x:col min="2" max="2"`, `<x:col min="9" max="16384" width="9" hidden="0"></x:col></x:cols>`,
+		`<x:row><x:c t="str">`, `<x:v>a</x:v></x:c><x:c r="B3"`, `>x</x:t></x:is></x:c><x:c r="Z3" s="0"></x:c></x:row>`,
+	} {
+		if want == "" || !strings.Contains(all, want) {
+			t.Errorf("the workbook lacks %.200q", want)
+		}
+	}
+	wantRows(t, book, "Data", "prompt|status|answer\n\na|done|x")
 }
 
 var awkward = []string{"=1+1", "@SUM(A1)", "007", " two\n\tlines ", "_x0041_x0042_ \x1b[0m <b>&amp;", strings.Repeat("ab😀_x000A_", 5000)}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -75,6 +76,7 @@ func writeResults(ctx context.Context, a *app.App, view batchView, to destinatio
 	}
 	out := batch.Output{Format: to.format, Part: stored.Part}
 	if to.format == "xlsx" && stored.Part != "" {
+		debug.SetGCPercent(gcPercent)
 		if original, err := os.Open(queue.RealPath(stored.File)); err != nil || !filepath.IsAbs(stored.File) {
 			a.Notef("note: this is a new workbook, since the batch's own is not to be had at %q.", stored.File)
 		} else {
