@@ -81,13 +81,13 @@ func (c *bookCopy) fill(s *sheet, f *filling) (sorts bool) {
 	return sorts || len(tables) == 0
 }
 
-// widenTable takes the columns into a table, if they adjoin it.
+// widenTable takes the columns into a table, if they adjoin it. One that a query fills has only the query's columns.
 func (c *bookCopy) widenTable(part string, f *filling) (adjoins bool) {
 	id := 0
 	c.change(part, func(t *token) {
 		if t.opens == "table" {
 			table := areaOf(t.attr("ref"))
-			adjoins = table.from.row == f.at.row && table.to.column == f.at.column-1
+			adjoins = table.from.row == f.at.row && table.to.column == f.at.column-1 && t.attr("tableType") != "queryTable"
 		}
 		switch {
 		case !adjoins:

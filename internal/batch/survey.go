@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/xuri/excelize/v2"
+
+	"cbq/enqueue"
 )
 
 // area is a rectangle of cells, by its first and last.
@@ -51,11 +53,11 @@ func surveyOf(part []byte) (s survey, err error) {
 	var merges []*area
 	var kind string
 	var formula, slot, value bool // of the cell
-	cells, reach := 0, 0
+	cells, reach, rows := 0, 0, 0
 	err = walk(part, func(t *token) error {
 		switch {
 		case t.opens == "row":
-			if cells, reach = cells+reach, 0; t.attr("hidden") == "1" || t.attr("hidden") == "true" {
+			if cells, reach, rows = cells+reach, 0, rows+min(reach, 1); t.attr("hidden") == "1" || t.attr("hidden") == "true" {
 				s.hidden[t.at.row] = true
 			}
 		case t.opens == "c":
@@ -80,6 +82,8 @@ func surveyOf(part []byte) (s survey, err error) {
 		}
 		if cells+reach > MaxCells {
 			return errTooManyCells
+		} else if rows > enqueue.MaxBatchRows+headerSearch {
+			return fmt.Errorf("it has more rows than the limit of %d", enqueue.MaxBatchRows)
 		}
 		return nil
 	})
