@@ -1,16 +1,19 @@
 // What has been typed into a form. It is kept in session storage, which lasts through a reload and ends with the tab.
 /** @import { Child } from "./types" */
-import { Refusal } from "./api.js";
+import { inline, Refusal } from "./api.js";
 import { draw, h } from "./dom.js";
 import { size } from "./words.js";
 
 /** @type {Map<string, Draft>} */
 const drafts = new Map();
 
+/** Files are stored, in base64, while storage has fewer characters than this. The rest of it is left for texts. */
+const mostStored = 3e6;
+
 export class Draft {
   /** By the name of their field. A ticked box is "on". @type {Record<string, string>} */
   values = {};
-  /** Storage cannot hold a file, so after a reload it has only its name. @type {{ name: string, file?: File }[]} */
+  /** After a reload, a file that storage had no room for has only its name. @type {{ name: string, file?: File }[]} */
   files = [];
   /** Makes a second press after a lost reply name the same job. */
   key = "";
@@ -28,6 +31,29 @@ export class Draft {
   constructor(item) {
     Object.assign(this, JSON.parse(sessionStorage.getItem(item) ?? "{}"));
     this.item = item;
+    for (const entry of this.files) {
+      const content = sessionStorage.getItem(this.#itemOf(entry));
+      if (content !== null) entry.file = new File([Uint8Array.from(atob(content), (byte) => byte.charCodeAt(0))], entry.name);
+    }
+  }
+
+  /** @param {{ name: string }} entry */
+  #itemOf({ name }) {
+    return `${this.item}\n${name}`;
+  }
+
+  /** @param {Draft["files"]} files */
+  #setFiles(files) {
+    const had = this.files;
+    this.files = files;
+    for (const entry of had) if (!files.includes(entry)) sessionStorage.removeItem(this.#itemOf(entry));
+    for (const entry of files) {
+      if (had.includes(entry) || !entry.file || entry.file.size > mostStored) continue;
+      inline([entry.file]).then(([{ content }]) => {
+        const fits = JSON.stringify(sessionStorage).length + content.length < mostStored;
+        if (fits && this.files.includes(entry)) sessionStorage.setItem(this.#itemOf(entry), content);
+      }, () => {}); // Enqueue says that it cannot be read
+    }
   }
 
   save() {
@@ -39,6 +65,7 @@ export class Draft {
   }
 
   clear() {
+    this.#setFiles([]);
     sessionStorage.removeItem(this.item);
     Object.assign(this, new Draft(this.item));
   }
@@ -67,7 +94,7 @@ export class Draft {
       entry.name, entry.file ? ` · ${size(entry.file.size)}` : " · choose it again",
       h("button", { type: "button", "aria-label": `Remove ${entry.name}`, onclick: () => change(this.files.filter((other) => other !== entry)) }, "×"))));
     const change = (/** @type {Draft["files"]} */ files) => {
-      this.files = files;
+      this.#setFiles(files);
       this.save();
       show();
     };
