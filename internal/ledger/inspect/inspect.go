@@ -37,6 +37,9 @@ type (
 // OutOfOrderNote explains a job whose OutOfOrder is set.
 const OutOfOrderNote = ledger.OutOfOrderNote
 
+// PoolLane is the lane of a job that waits in a pool.
+var PoolLane = ledger.PoolLane
+
 // The conditions that a front end can put on a change, and the refusal for IfLatest.
 var (
 	IfUnchanged = ledger.IfUnchanged

@@ -16,6 +16,8 @@ import (
 	"github.com/openai/openai-go/v3/option"
 	"github.com/openai/openai-go/v3/responses"
 
+	"cbq/internal/ledger"
+	"cbq/internal/ledger/lanes"
 	"cbq/internal/standin"
 	"cbq/internal/test/testkit/rig"
 	"cbq/tasks"
@@ -133,6 +135,12 @@ func TestRetriesJoinAndQuestionsOnPurposeDoNot(t *testing.T) {
 	s.complete(chat("same"), retry) // as if the reply had been lost
 	want(t, "on purpose", s.sends(), "same", "same", "same")
 
+	own := option.WithHTTPClient(&http.Client{Transport: &http.Transport{MaxConnsPerHost: 1}})
+	s.complete(chat("read"), own)
+	s.complete(chat("same"), own)
+	s.complete(chat("read"), retry)
+	want(t, "a retry of what its caller has gone on from", s.sends(), "read", "same", "read")
+
 	key := option.WithHeader("Idempotency-Key", "k")
 	keyed := s.complete(chat("keyed"), key)
 	want(t, "a key with another request", s.refused(chat("other"), key).StatusCode, 422)
@@ -154,7 +162,7 @@ func TestRetriesJoinAndQuestionsOnPurposeDoNot(t *testing.T) {
 	want(t, "across a restart", <-answered, "At last")
 	want(t, "a key after a restart", s.complete(chat("keyed"), key).ID, keyed.ID)
 	s.complete(chat("same"), retry)
-	want(t, "sends, with a retry whose first attempt met no listener", s.sends(), "keyed", "3+ slow", "same")
+	want(t, "sends, with a retry whose first attempt met no listener", s.sends(), "keyed", "6+ slow", "same")
 
 	leaving, leave := context.WithCancel(s.Ctx)
 	go func() { <-left.Reached(); leave() }()
@@ -272,7 +280,12 @@ func TestAnAnswerThatWasRetrievedIsOwedToNobody(t *testing.T) {
 func TestHeadersSayWhereARequestIsAnswered(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, standin.Options{})
-	r.App.Script(func(standin.Send) standin.Reply { return standin.Reply{Text: "Yes"} })
+	r.App.Script(func(send standin.Send) standin.Reply {
+		if send.Prompt == "limited" {
+			return standin.Reply{Notice: "You have reached your usage limit. Try again in 3 hours."}
+		}
+		return standin.Reply{Text: "Yes"}
+	})
 	r.Env["CBQ_CONFIG"] = r.WriteFile("config.toml", fmt.Sprintf("[lanes.default]\npool = 'p'\n[lanes.other]\ncdp = %q\npool = 'q'\n", rig.Nowhere(t)))
 	s := serve(r)
 	s.worker.Await(s.worker.Stderr, "pool p")
@@ -291,4 +304,19 @@ func TestHeadersSayWhereARequestIsAnswered(t *testing.T) {
 		want(t, header, list{job.Lane == "default", strings.Contains(job.Prompt, "three")}, false, true)
 		wantContains(t, s.refused(chat("a"), option.WithHeader(header, "none")).Message, `"none"`)
 	}
+
+	wantLimit := func(params openai.ChatCompletionNewParams, code string, hours int) {
+		t.Helper()
+		limit := s.refused(params, option.WithHeader("Cbq-Pool", "p"))
+		seconds, _ := strconv.Atoi(limit.Response.Header.Get("Retry-After"))
+		want(t, "a pool's limit", list{limit.StatusCode, limit.Code, (seconds + 1800) / 3600}, 429, code, hours)
+	}
+	s.Renew()
+	s.Must(lanes.NoteAllowances(s.Ctx, r.Client.View().Ledger, "default", map[string]ledger.Allowance{"search": {ResetAt: time.Now().Add(8 * time.Hour), ReportedAt: time.Now()}}))
+	search := chat("search")
+	search.WebSearchOptions.SearchContextSize = "low"
+	wantLimit(search, "TOOL_LIMITED", 8)
+	wantLimit(chat("limited"), "USAGE_LIMIT", 3)
+	wantLimit(chat("left in the pool"), "USAGE_LIMIT", 3)
+	wantLimit(search, "TOOL_LIMITED", 8)
 }

@@ -14,36 +14,24 @@ import (
 	"cbq/internal/ledger/inspect"
 )
 
-const (
-	// retryLife outlasts the ten minutes for which an SDK waits for a reply that was lost on the way.
-	retryLife = 15 * time.Minute
-	// owedLife outlasts the wait of a job in any queue that is served.
-	owedLife = 30 * 24 * time.Hour
-)
+// owedLife outlasts the wait of a job in any queue that is served.
+const owedLife = 30 * 24 * time.Hour
 
 // owed lists the keys of equal requests whose callers have not had their replies.
 func owed(request string) callers.Memo {
 	return callers.Memo{Name: "owed:" + request, Most: 10_000, Life: owedLife}
 }
 
-// isRetry reports whether a request says that it is one, as those of the official SDKs do.
-func isRetry(r *http.Request) bool {
-	return cmp.Or(r.Header.Get("X-Stainless-Retry-Count"), "0") != "0"
-}
-
 // claims tells a retry from an equal request that is made on purpose, and gives both the keys that they should have.
 type claims struct {
-	view  inspect.View
-	mu    sync.Mutex
-	byKey map[string][]*claim
-	// replied has the key of the latest reply to each request, for a retry whose reply was lost on the way. A retry whose
-	// first attempt never arrived looks the same, and must not get it. So it counts only while this process can vouch that
-	// it has missed no attempt: it is not stored, and an attempt that is turned away unread ends it.
-	replied map[string]*string
+	view    inspect.View
+	mu      sync.Mutex
+	byKey   map[string][]*claim
+	replied replies
 }
 
 func newClaims(view inspect.View) *claims {
-	return &claims{view: view, byKey: map[string][]*claim{}, replied: map[string]*string{}}
+	return &claims{view: view, byKey: map[string][]*claim{}, replied: replies{map[string]*written{}, map[any]string{}}}
 }
 
 // turnedAway notes that a caller is being told to try again, perhaps with no trace of its attempt.
@@ -51,7 +39,8 @@ func (c *claims) turnedAway(r *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !isRetry(r) && r.Context().Err() == nil {
-		clear(c.replied)
+		clear(c.replied.byRequest)
+		clear(c.replied.byConnection)
 	}
 }
 
@@ -60,6 +49,7 @@ type claim struct {
 	of           *claims
 	caller, ctx  context.Context // the first ends when the caller leaves, and the second does not
 	request, key string
+	attempt      attempt
 	replying     atomic.Bool
 	// settled is set once the caller has had its last word, so that an equal request is a new one.
 	settled bool
@@ -75,7 +65,8 @@ func (c *claims) attended(key string) bool {
 func (c *claims) take(r *http.Request, request, prefix string, worth func(key string) (bool, error)) (*claim, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	taken := &claim{of: c, caller: r.Context(), ctx: context.WithoutCancel(r.Context()), request: request}
+	taken := &claim{of: c, caller: r.Context(), ctx: context.WithoutCancel(r.Context()), request: request, attempt: attemptOf(r)}
+	c.replied.heard(taken.attempt)
 	var err error
 	switch own := r.Header.Get("Idempotency-Key"); {
 	case own != "":
@@ -83,11 +74,11 @@ func (c *claims) take(r *http.Request, request, prefix string, worth func(key st
 		err = c.bind(taken.ctx, own, taken.key)
 	case isRetry(r):
 		taken.key, err = c.left(taken, true, worth)
-		if last := c.replied[request]; taken.key == "" && last != nil {
-			taken.key = *last
+		if last := c.replied.byRequest[request]; taken.key == "" && last != nil && last.mayBeRetriedBy(taken.attempt) {
+			taken.key = last.key
 		}
 	default:
-		delete(c.replied, request)
+		c.replied.drop(request)
 		taken.key, err = c.left(taken, r.Context().Err() != nil, worth) // if it has left already, one that waits may be its retry
 	}
 	if taken.key == "" && err == nil {
@@ -148,13 +139,13 @@ func (c *claim) reply(w http.ResponseWriter, body any) {
 	c.settle(func() bool { return reply(w, body) })
 }
 
-func (c *claims) noteReply(request, key string) {
-	c.replied[request] = &key
-	time.AfterFunc(retryLife, func() {
+func (c *claims) noteReply(request string, reply *written) {
+	c.replied.add(request, reply)
+	time.AfterFunc(4*(reply.patience+longestRest), func() { // more attempts than an SDK makes by default
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		if c.replied[request] == &key {
-			delete(c.replied, request)
+		if c.replied.byRequest[request] == reply {
+			c.replied.drop(request)
 		}
 	})
 }
@@ -164,7 +155,7 @@ func (c *claim) release() {
 	c.of.mu.Lock()
 	defer c.of.mu.Unlock()
 	if c.settled {
-		c.of.noteReply(c.request, c.key)
+		c.of.noteReply(c.request, &written{c.attempt, c.key, time.Now()})
 		_ = c.of.view.Strike(c.ctx, owed(c.request), c.key) // otherwise the next equal request gets this reply too
 	}
 	if c.of.byKey[c.key] = slices.DeleteFunc(c.of.byKey[c.key], func(other *claim) bool { return other == c }); len(c.of.byKey[c.key]) == 0 {

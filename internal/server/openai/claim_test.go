@@ -2,9 +2,11 @@ package openai
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"testing"
+	"time"
 
 	"cbq/enqueue"
 	"cbq/internal/test/testkit"
@@ -46,15 +48,20 @@ func TestARetryGetsNoEarlierReplyIfItsFirstAttemptMayHaveBeenMissed(t *testing.T
 	if err != nil {
 		t.Fatal(err)
 	}
-	attempt := func(count string) *http.Request {
-		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", nil)
+	own, other := new(int), new(int) // connections
+	attempt := func(count string, connection *int, headers ...string) *http.Request {
+		r := httptest.NewRequestWithContext(context.WithValue(t.Context(), http.LocalAddrContextKey, connection), http.MethodPost, "/", nil)
 		r.Header.Set("X-Stainless-Retry-Count", count)
+		r.Header.Set("X-Stainless-Read-Timeout", "30")
+		for i := 0; i < len(headers); i += 2 {
+			r.Header.Set(headers[i], headers[i+1])
+		}
 		return r
 	}
 	var all *claims
 	useless := func(string) (bool, error) { return false, nil }
-	ask := func(count, request string, replied bool) string {
-		taken, err := all.take(attempt(count), request, "", useless)
+	ask := func(r *http.Request, request string, replied bool) string {
+		taken, err := all.take(r, request, "", useless)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -62,22 +69,55 @@ func TestARetryGetsNoEarlierReplyIfItsFirstAttemptMayHaveBeenMissed(t *testing.T
 		taken.settle(func() bool { return replied })
 		return taken.key
 	}
+	after := func(span time.Duration) func() {
+		return func() {
+			for _, reply := range all.replied.byRequest {
+				reply.at = reply.at.Add(-span)
+			}
+		}
+	}
+	first, proxied := attempt("0", own), attempt("0", own, "X-Forwarded-For", "192.0.2.1")
 	for _, c := range []struct {
 		name           string
+		first          *http.Request
 		between        func()
 		replied, joins bool
 	}{
-		{"a lost reply", func() {}, true, true},
-		{"a lost reply, and a retry that was turned away", func() { all.turnedAway(attempt("1")) }, true, true},
-		{"a restart", func() { all = newClaims(client.View()) }, true, false},
-		{"an attempt that was turned away", func() { all.turnedAway(attempt("0")) }, true, false},
-		{"an answer that was left long ago", func() {}, false, false},
+		{"a lost reply", first, func() {}, true, true},
+		{"a lost reply, and a retry that was turned away", first, func() { all.turnedAway(attempt("1", other)) }, true, true},
+		{"a lost reply, and two timeouts", first, after(2 * time.Minute), true, true},
+		{"a lost reply, and another caller's request", first, func() { ask(attempt("0", other), "next", true) }, true, true},
+		{"a reply that a proxy lost", proxied, func() { ask(proxied, "next", true) }, true, true},
+		{"a restart", first, func() { all = newClaims(client.View()) }, true, false},
+		{"an attempt that was turned away", first, func() { all.turnedAway(first) }, true, false},
+		{"an answer that was left long ago", first, func() {}, false, false},
+		{"longer than the caller waits", first, after(4 * time.Minute), true, false},
+		{"a reply that its caller went on from", first, func() { ask(first, "next", false) }, true, false},
+		{"a reply to as late an attempt", attempt("2", own), func() {}, true, false},
+		{"a reply to another client", attempt("0", own, "X-Stainless-Timeout", "600"), func() {}, true, false},
 	} {
 		all = newClaims(client.View())
-		first := ask("0", c.name, c.replied)
+		key := ask(c.first, c.name, c.replied)
 		c.between()
-		if joins := ask("2", c.name, true) == first; joins != c.joins {
+		if joins := ask(attempt("2", new(int)), c.name, true) == key; joins != c.joins {
 			t.Errorf("after %s, the retry joins: %v", c.name, joins)
 		}
+	}
+}
+
+func TestAReplyIsWholeBeforeItCountsAsDelivered(t *testing.T) {
+	t.Parallel()
+	crashing := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		reply(w, "answer")
+		panic(http.ErrAbortHandler)
+	}))
+	defer crashing.Close()
+	response, err := crashing.Client().Get(crashing.URL) //nolint:noctx // the server ends it
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if body, err := io.ReadAll(response.Body); err != nil || string(body) != "\"answer\"\n" {
+		t.Errorf("the caller has %q, and %v", body, err)
 	}
 }

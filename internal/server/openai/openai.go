@@ -85,10 +85,14 @@ func unserved(_ http.ResponseWriter, r *http.Request) error {
 		as(http.StatusNotFound, "unsupported_endpoint")
 }
 
-// reply writes a body, and reports whether it went out.
+// reply writes a body, and reports whether it went out. With its length the caller has it whole by then: a body in
+// chunks ends only after its delivery has been recorded, and a crash in between would have the caller ask again.
 func reply(w http.ResponseWriter, body any) bool {
+	text, err := json.Marshal(body)
 	w.Header().Set("Content-Type", "application/json")
-	return json.NewEncoder(w).Encode(body) == nil && http.NewResponseController(w).Flush() == nil
+	w.Header().Set("Content-Length", strconv.Itoa(len(text)+1))
+	_, unsent := w.Write(append(text, '\n'))
+	return cmp.Or(err, unsent, http.NewResponseController(w).Flush()) == nil
 }
 
 // describer gives the object that has an id.

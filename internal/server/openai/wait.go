@@ -87,7 +87,7 @@ func (s *server) look(ctx context.Context, id string) (job tasks.Job, rest time.
 	}
 	cause := own
 	if own.Status == tasks.StatusPending {
-		if cause, err = s.view.Obstacle(ctx, own); err != nil {
+		if cause, err = s.obstacle(ctx, own); err != nil {
 			return own.Job, 0, err
 		}
 		if cause != nil && s.dismiss(ctx, cause) {
@@ -99,7 +99,7 @@ func (s *server) look(ctx context.Context, id string) (job tasks.Job, rest time.
 	case own.Status == tasks.StatusDone:
 	case own.Status.Ended():
 		return own.Job, 0, held(own, own, http.StatusFailedDependency, "job_ended")
-	case (cause.Limit.Active || cause.Code == tasks.CodeToolLimited) && cause.ResumeAt != nil && time.Until(*cause.ResumeAt) > 0:
+	case limited(cause):
 		p := held(own, cause, http.StatusTooManyRequests, "rate_limit_error")
 		p.retryAfter = time.Until(*cause.ResumeAt)
 		return own.Job, 0, p
