@@ -48,6 +48,9 @@ type Batch struct {
 	File string
 	// Part tells apart the lists that one File holds, such as a workbook's sheets. Forget does not erase it.
 	Part string
+	// Workbook is the file itself, if the rows came from one that no path leads to. It is kept for the results until the
+	// batch is given other rows, or one of them is forgotten or pruned.
+	Workbook []byte
 	// Replace says that File is the batch's file, though the batch remembers another.
 	Replace bool
 	// Limit, with File, queues only so many rows from the top, and withdraws nothing. 0 is all.
@@ -226,11 +229,13 @@ func (c *Client) run(ctx context.Context, a *adding) (Report, error) {
 	var left batches.Leavers
 	if a.DryRun {
 		left, err = batches.WouldLeave(ctx, c.ledger, run, placed)
-	} else if err = c.storeFiles(ctx, a, placed); err != nil {
+	} else if err = cmp.Or(c.storeFiles(ctx, a, placed), c.dropWorkbook(ctx, a.Batch, was)); err != nil {
 		return Report{}, err
 	} else {
 		placed, left, err = batches.Perform(ctx, c.ledger, run, placed)
-		placed = a.links.byRow(placed)
+		if placed = a.links.byRow(placed); err == nil {
+			err = c.keepWorkbook(ctx, a.Batch)
+		}
 	}
 	report := Report{Receipts: make([]Receipt, len(placed)), Dropped: left.Rows, Unsent: left.Unsent}
 	for i, row := range placed {

@@ -1,6 +1,7 @@
 package enqueue
 
 import (
+	"cmp"
 	"strings"
 
 	"cbq/internal/folder"
@@ -19,6 +20,15 @@ type Omission = folder.Omission
 
 // Preview checks a request as far as can be done without a ledger, and says what would leave this machine.
 func (req Request) Preview() (Preview, error) { return req.preview(gathered{}) }
+
+// PreviewInline is Preview for EnqueueInline.
+func (req Request) PreviewInline(files []InlineFile) (Preview, error) {
+	p, err := req.Preview()
+	for _, file := range files {
+		p.Uploads = append(p.Uploads, Upload{Name: file.Name, Size: int64(len(file.Content)), Sources: []Source{}})
+	}
+	return p, cmp.Or(err, req.CheckInline(files))
+}
 
 // Previews gives a function that is Request.Preview, and reads each list of attachments only once.
 func Previews() func(Request) (Preview, error) {

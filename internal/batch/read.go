@@ -41,7 +41,9 @@ type File struct {
 	Notes []string
 	// LeftOut are the rows that ask nothing, and the files that a folder does not bring along.
 	LeftOut []folder.Omission
-	Part    string // as in enqueue.Batch
+	// Part and Workbook are as in enqueue.Batch.
+	Part     string
+	Workbook []byte
 	// FieldLike are the columns that would be fields without the template, each as --column takes it.
 	FieldLike []string
 
@@ -121,7 +123,7 @@ func (m *rowMaker) readWorkbook(r io.Reader, needed []string) (*File, error) {
 	if err := m.weigh(s.records(needed, func(string) bool { return false })); err != nil {
 		return nil, err
 	}
-	file := &File{Part: partOf(s.name), place: func(line int) string { return fmt.Sprint("row ", line) }}
+	file := &File{Part: partOf(s.name), Workbook: book.content, place: func(line int) string { return fmt.Sprint("row ", line) }}
 	if book.SheetCount > 1 && m.Sheet == "" {
 		file.Notes = []string{fmt.Sprintf("the rows are those of the sheet %q", s.name)}
 	}

@@ -32,6 +32,7 @@ var (
 
 type workbook struct {
 	*excelize.File
+	content []byte
 	archive *zip.Reader
 	main    string // the part that lists the sheets
 }
@@ -59,7 +60,7 @@ func openWorkbook(r io.Reader) (*workbook, error) {
 	if err != nil || len(file.GetSheetList()) == 0 {
 		return nil, errNoWorkbook
 	}
-	book := &workbook{File: file, archive: archive}
+	book := &workbook{File: file, content: content, archive: archive}
 	for _, book.main = range book.related("", "officeDocument") {
 		return book, nil
 	}
@@ -90,8 +91,8 @@ func (w *workbook) choose(name string, needed []string) (*sheet, error) {
 	for _, name := range all {
 		if visible, _ := w.GetSheetVisible(name); !visible { // the name is the workbook's own
 			faults = append(faults, fmt.Errorf("sheet %q is hidden, and is read only with --sheet", name))
-		} else if s, err := w.read(name, needed); s == nil { // it may be the one that is meant
-			return nil, err
+		} else if s, err := w.read(name, needed); s == nil && len(all) > 1 { // it may be the one that is meant
+			return nil, fmt.Errorf("%w. If the rows are on another sheet, name that with --sheet", err)
 		} else if err != nil {
 			faults = append(faults, err)
 		} else if len(s.rows) > s.header+1 {

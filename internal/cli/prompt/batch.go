@@ -105,7 +105,7 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 	b := o.batch
 	b.Then = o.source.Then(o.then)
 	if b.List, b.ServedOnly, b.DryRun = file.Rows, true, p.dryRun; !o.appends {
-		b.File, b.Part = o.origin(), file.Part
+		b.File, b.Part, b.Workbook = o.origin(), file.Part, file.Workbook
 	}
 	if err := o.to.check(a, o.origin()); err != nil {
 		return err

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -77,7 +78,11 @@ func writeResults(ctx context.Context, a *app.App, view batchView, to destinatio
 	out := batch.Output{Format: to.format, Part: stored.Part}
 	if to.format == "xlsx" && stored.Part != "" {
 		debug.SetGCPercent(gcPercent)
-		if original, err := os.Open(queue.RealPath(stored.File)); err != nil || !filepath.IsAbs(stored.File) {
+		if kept, _, err := a.Client.Workbook(ctx, view.name); err != nil {
+			return err
+		} else if kept != nil {
+			out.Original = bytes.NewReader(kept)
+		} else if original, err := os.Open(queue.RealPath(stored.File)); err != nil || !filepath.IsAbs(stored.File) {
 			a.Notef("note: this is a new workbook, since the batch's own is not to be had at %q.", stored.File)
 		} else {
 			defer original.Close()

@@ -37,6 +37,7 @@ func (s *server) routes() []route {
 func (s *server) jobRoutes() []route {
 	return []route{
 		jsonRoute("POST /jobs", "enqueue", "Queue a prompt", s.enqueue),
+		jsonRoute("POST /preview", "preview", "Check a prompt and say what would be sent, but queue nothing", s.preview),
 		jsonRoute("GET /jobs", "listJobs", "List or search jobs", s.jobs).takes(
 			parameter{"lane", "only this lane"},
 			parameter{"status", "statuses, separated by commas"},

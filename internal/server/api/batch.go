@@ -120,8 +120,13 @@ func (s *server) results(w http.ResponseWriter, r *http.Request) {
 		Fail(w, Problemf(http.StatusBadRequest, "the format is one of %v", batch.Formats))
 		return
 	}
+	workbook, part, err := s.client.Workbook(r.Context(), name)
+	if err != nil {
+		Fail(w, err)
+		return
+	}
 	var content bytes.Buffer // whole, so that a file that was cut short never passes for the results
-	if _, err := (batch.Output{Format: format}).Write(&content, s.client.Results(r.Context(), name)); err != nil {
+	if _, err := (batch.Output{Format: format, Original: bytes.NewReader(workbook), Part: part}).Write(&content, s.client.Results(r.Context(), name)); err != nil {
 		Fail(w, err)
 		return
 	}

@@ -18,15 +18,19 @@ const verdictLimit = 45 * time.Second
 
 type enqueueBody = fields.JSON[enqueue.InlineFile]
 
+func (s *server) preview(r *http.Request, body enqueueBody) (enqueue.Preview, error) {
+	preview, err := body.Request.PreviewInline(body.Files)
+	if err == nil {
+		err = s.client.CheckServed(r.Context(), body.Request)
+	}
+	return preview, malformed(err)
+}
+
 func (s *server) enqueue(r *http.Request, body enqueueBody) (job tasks.Job, err error) {
-	request := body.Request
-	if err := cmp.Or(request.Check(), request.CheckInline(body.Files)); err != nil {
-		return job, malformed(err)
+	if _, err := s.preview(r, body); err != nil {
+		return job, err
 	}
-	if err := s.client.CheckServed(r.Context(), request); err != nil {
-		return job, malformed(err)
-	}
-	job, err = s.client.EnqueueInline(r.Context(), request, body.Files)
+	job, err = s.client.EnqueueInline(r.Context(), body.Request, body.Files)
 	if errors.Is(err, enqueue.ErrUnknownOutcome) {
 		err = &problem{http.StatusServiceUnavailable, err.Error(), job.ID}
 	}

@@ -107,10 +107,10 @@ func (s Settings[File]) Start(ctx context.Context, client *enqueue.Client, in In
 		Name: cmp.Or(s.Name, strings.TrimSuffix(base, filepath.Ext(base))), List: file.Rows, Then: batch.Source{Defaults: s.Options.Request}.Then(s.Then),
 		Replace: s.Replace, Limit: s.Limit, Order: s.Order, DryRun: s.DryRun, ServedOnly: true,
 	}
-	if in.OnDisk && !s.Append {
-		b.File, b.Part = in.Path, file.Part
-	} else if !s.Append {
-		b.File = enqueue.Stream
+	if !s.Append {
+		if b.File, b.Part, b.Workbook = enqueue.Stream, file.Part, file.Workbook; in.OnDisk {
+			b.File = in.Path
+		}
 	}
 	byLine := func(err error) error {
 		if bad, is := errors.AsType[*enqueue.RowError](err); is {

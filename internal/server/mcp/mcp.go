@@ -49,6 +49,10 @@ func Serve(ctx context.Context, cfg Config) error {
 		Name: "enqueue", InputSchema: request, Annotations: &mcp.ToolAnnotations{DestructiveHint: new(false)},
 		Description: "Queue a prompt, and return its job at once. Until you have read how that job ended, the same call again returns it, and sends nothing.",
 	}, s.enqueue)
+	addRaw(m, &mcp.Tool{
+		Name: "preview", InputSchema: request, Annotations: reads,
+		Description: "A dry run of enqueue: the prompt and the files that would leave the machine, with their sizes, and those left out. Nothing is queued.",
+	}, s.preview)
 	add(m, "wait", "Wait a while for a job, and return it, with its answer if it is done. Call it again if it is not finished.", reads, s.wait)
 	add(m, "result", "Return a job as it stands, with its answer if it is done.", reads, s.result)
 	add(m, "cancel", "Withdraw a job, stopping its answer if that is being written.", &mcp.ToolAnnotations{IdempotentHint: true}, s.cancel)
@@ -91,11 +95,23 @@ func describe(j tasks.Job) job {
 
 type enqueueInput = fields.JSON[string]
 
-func (s *server) enqueue(ctx context.Context, call *mcp.CallToolRequest, in enqueueInput) (*mcp.CallToolResult, job, error) {
-	ask, err := s.withFiles(call, func(allow allower) (err error) {
+// attach gives a call's request the files that it names, if they are allowed.
+func (s *server) attach(call *mcp.CallToolRequest, in *enqueueInput) (*mcp.CallToolResult, error) {
+	return s.withFiles(call, func(allow allower) (err error) {
 		in.Request.Attachments, err = allow(in.Files)
 		return err
 	})
+}
+
+func (s *server) preview(_ context.Context, call *mcp.CallToolRequest, in enqueueInput) (ask *mcp.CallToolResult, p enqueue.Preview, err error) {
+	if ask, err = s.attach(call, &in); ask == nil && err == nil {
+		p, err = in.Request.Preview()
+	}
+	return ask, p, err
+}
+
+func (s *server) enqueue(ctx context.Context, call *mcp.CallToolRequest, in enqueueInput) (*mcp.CallToolResult, job, error) {
+	ask, err := s.attach(call, &in)
 	if ask != nil || err != nil {
 		return ask, job{}, err
 	}

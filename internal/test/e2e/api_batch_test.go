@@ -3,11 +3,15 @@ package e2e
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
 
+	"github.com/xuri/excelize/v2"
+
 	"cbq/enqueue"
+	"cbq/internal/keys"
 	"cbq/internal/ledger/inspect"
 	"cbq/internal/server/bulk"
 	"cbq/internal/standin"
@@ -29,12 +33,14 @@ func TestAPIRunsABatchAndReadsItsConversations(t *testing.T) {
 	var started bulk.Started
 	l.api(&started, "POST /batches", upload+`, "dry_run": true}`)
 	wantEqual(t, "the preview", fmt.Sprint(started.Name, started.Queued, started.Preview[1]), "tides3 {3 b  true About neap}")
+	one, _ := l.want(200, "POST /api/v1/preview", `{"prompt": "Only a look", "fields": "depth int", "attachments": [`+inlineFile("chart.txt", "depths")+`]}`)
+	wantContains(t, one, "Only a look", "integer", `"name":"chart.txt","size":6`)
 	secret := r.WriteFile("secret.txt", "not for callers")
 	for _, bad := range []struct {
 		status            int
 		route, body, says string
 	}{
-		{400, "POST /batches", `{}`, "give a file"},
+		{400, "POST /batches", `{}`, "give a file"}, {400, "POST /preview", `{"prompt": "a", "lane": "none"}`, "none"},
 		{400, "POST /batches", `{"file": ` + inlineFile("a.csv", "word\nebb\n") + `}`, "prompt"},
 		{400, "POST /batches", `{"file": ` + inlineFile("a.csv", "prompt,attach\nread,"+secret+"\n") + `}`, "line 2: a row names a file"},
 		{400, "POST /batches", upload + `, "options": {"alias": "a"}}`, "alias"},
@@ -102,4 +108,42 @@ func TestAPIRunsABatchAndReadsItsConversations(t *testing.T) {
 	wantEqual(t, "an attachment", r.Job(started.Preview[2].JobID).Attachments[0].Name, "chart.txt")
 	l.api(&steered, "POST /batches/a%2Fb/cancel", "")
 	wantEqual(t, "rows cancelled", len(steered.Jobs), 3)
+}
+
+func TestAnUploadedWorkbookComesBackWholeUntilARowIsForgotten(t *testing.T) {
+	t.Parallel()
+	r := rig.Bare(t)
+	l := listeningWorker(r, "--cdp", rig.Nowhere(t))
+	book := excelize.NewFile()
+	_, err := book.NewSheet("Notes")
+	r.Must(errors.Join(err, book.SetSheetCol("Sheet1", "A1", &[]string{"prompt", "ebb", "neap"}), book.SetCellStr("Notes", "A1", "mine")))
+	content, err := book.WriteToBuffer()
+	r.Must(err)
+	shown := func(content string) string {
+		book, err := excelize.OpenReader(strings.NewReader(content))
+		r.Must(err)
+		status, _ := book.GetCellValue(book.GetSheetName(0), "B3")
+		return fmt.Sprint(book.GetSheetList(), status)
+	}
+	download := func() string {
+		content, _ := l.want(200, "GET /api/v1/batches/tides/results?format=xlsx", "")
+		return shown(content)
+	}
+	var started bulk.Started
+	upload := func(name, content string) {
+		l.api(&started, "POST /batches", `{"file": `+inlineFile(name, content)+`, "replace": true, "options": {"needs_approval": true}}`)
+	}
+	stored := func() int64 { return r.Redis.Client().Exists(r.Ctx, keys.Upload("workbook:tides")).Val() }
+
+	upload("tides.xlsx", content.String())
+	wantEqual(t, "over HTTP", download(), "[Sheet1 Notes]awaiting_approval")
+	wantEqual(t, "by the command", shown(r.OK("results", "--batch", "tides", "--format", "xlsx")), "[Sheet1 Notes]awaiting_approval")
+	upload("tides.csv", "prompt\nebb\nneap\n")
+	wantEqual(t, "with other rows", fmt.Sprint(download(), stored()), "[Results]awaiting_approval0")
+	for _, erase := range [][]string{{"prune", "--older-than", "0s"}, {"forget", started.Preview[0].JobID}} {
+		upload("tides.xlsx", content.String())
+		wantEqual(t, "kept", stored(), 1)
+		r.OK(erase...)
+		wantEqual(t, "after "+erase[0], stored(), 0)
+	}
 }

@@ -77,6 +77,14 @@ func TestFoldersFromTheCommandGoAndMCP(t *testing.T) {
 		}
 		return result.StructuredContent.(map[string]any)["id"].(string)
 	}
+	dry := func(path string) string {
+		result, err := session.CallTool(r.Ctx, &mcp.CallToolParams{Name: "preview", Arguments: map[string]any{"prompt": "Only a look", "attachments": []string{path}}})
+		r.Must(err)
+		return result.Content[0].(*mcp.TextContent).Text
+	}
+	wantContains(t, dry("src"), `"packed-files.txt"`, fmt.Sprint(`"size":`, job.Attachments[0].Size), `"src/lib/f03.go"`, `"src/.env"`)
+	wantContains(t, dry("docs"), "--allow-dir")
+	wantEqual(t, "a dry run's job", strings.Contains(queued(r), "Only a look"), false)
 	first := attach("src")
 	wantProject(t, r, r.Job(first))
 	wantEqual(t, "the same call again", attach("src"), first)
