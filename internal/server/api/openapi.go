@@ -24,7 +24,7 @@ var named = map[string]any{
 	"JobSummary": jobSummary{}, "JobDetail": jobDetail{}, "JobPage": jobPage{}, "Lane": laneView{}, "Lanes": laneList{},
 	"FailureGroup": failureGroup{}, "Failures": failureList{}, "Journal": journalPage{}, "Skipped": skipReport{}, "Problem": problem{},
 	"Enqueue": enqueueBody{}, "Condition": condition{}, "Amend": amendBody{}, "Resolve": resolveBody{}, "SkipFailed": skipFailedBody{},
-	"Waited": waited{}, "StartBatch": startBody{}, "Started": bulk.Started{}, "Batch": inspect.BatchProgress{}, "Batches": batchList{},
+	"Preview": enqueue.Preview{}, "Waited": waited{}, "StartBatch": startBody{}, "Started": bulk.Started{}, "Batch": inspect.BatchProgress{}, "Batches": batchList{},
 	"Rows": rowPage{}, "SteerBatch": steerBody{}, "Steered": enqueue.Steered{},
 	"Conversation": conversationDetail{}, "Conversations": conversationPage{}, "Matches": matchList{},
 }
