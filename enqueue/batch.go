@@ -305,6 +305,9 @@ func (a *adding) describe(was *ledger.Batch) ledger.Batch {
 		if row.Schema+row.Fields != "" || len(row.Needs) > 0 {
 			parts = slices.Concat(parts, []string{row.Schema, row.Fields}, row.Needs)
 		}
+		if row.Tool != "" {
+			parts = append(parts, "tool="+row.Tool)
+		}
 		_, _ = io.WriteString(hash, strings.Join(parts, "\x00")+"\x00\x01") // a hash takes all
 	}
 	hashes := a.promptHashes()

@@ -160,3 +160,13 @@ func TestEachSheetIsABatchAndComesBackInItsWorkbook(t *testing.T) {
 	r.Must(os.Remove(filepath.Join(r.Home, "book.xlsx")))
 	wantContains(t, r.Exits(0, "results", "--batch", "book", "--output", "out.xlsx").Stderr, "this is a new workbook")
 }
+
+func TestAToolGivenLaterAppliesToUnsentRows(t *testing.T) {
+	t.Parallel()
+	r := rig.Bare(t)
+	file := r.WriteFile("rows.csv", "prompt\none\n")
+	r.OK("enqueue", "--file", file)
+	added := r.Exits(0, "enqueue", "--file", file, "--tool", "search")
+	wantContains(t, added.Stderr, "1 queued", "1 unsent withdrawn")
+	wantEqual(t, "the tool", r.Job(strings.TrimSpace(added.Stdout)).Tool, "search")
+}
