@@ -91,13 +91,16 @@ func (w *workbook) choose(name string, needed []string) (*sheet, error) {
 	for _, name := range all {
 		if visible, _ := w.GetSheetVisible(name); !visible { // the name is the workbook's own
 			faults = append(faults, fmt.Errorf("sheet %q is hidden, and is read only with --sheet", name))
-		} else if s, err := w.read(name, needed); s == nil && len(all) > 1 { // it may be the one that is meant
+			continue
+		}
+		switch s, err := w.read(name, needed); {
+		case s == nil && len(all) > 1: // it may be the one that is meant
 			return nil, fmt.Errorf("%w. If the rows are on another sheet, name that with --sheet", err)
-		} else if err != nil {
+		case err != nil:
 			faults = append(faults, err)
-		} else if len(s.rows) > s.header+1 {
+		case len(s.rows) > s.header+1:
 			found, fitting = s, append(fitting, name)
-		} else {
+		default:
 			faults = append(faults, fmt.Errorf("sheet %q has no rows", name))
 		}
 	}
