@@ -90,26 +90,31 @@ func TestBatchesAreMadeOnceAndForgottenWithTheirFiles(t *testing.T) {
 	t.Parallel()
 	s := serve(rig.Bare(t))
 	s.OK("pause")
-	create := func(lines string, options ...option.RequestOption) (*openai.Batch, error) {
+	upload := func(lines string, options ...option.RequestOption) string {
 		file, err := s.Files.New(s.Ctx, openai.FileNewParams{File: openai.File(strings.NewReader(lines), "rows.jsonl", "text/plain"), Purpose: openai.FilePurposeBatch}, options...)
 		s.Must(err)
-		return s.Batches.New(s.Ctx, openai.BatchNewParams{InputFileID: file.ID, Endpoint: "/v1/responses", CompletionWindow: "24h", Metadata: map[string]string{"a": "b"}}, options...)
+		return file.ID
+	}
+	create := func(file string, options ...option.RequestOption) (*openai.Batch, error) {
+		return s.Batches.New(s.Ctx, openai.BatchNewParams{InputFileID: file, Endpoint: "/v1/responses", CompletionWindow: "24h", Metadata: map[string]string{"a": "b"}}, options...)
 	}
 	line := func(id, body string) string {
 		return `{"custom_id": "` + id + `", "method": "POST", "url": "/v1/responses", "body": ` + body + "}\r\n"
 	}
 	good := line("a", `{"model": "gpt-4o", "input": [{"role": "user", "content": [{"type": "input_file", "filename": "C:\\a[1].txt", "file_data": "YQ=="}]}]}`)
-	_, err := create(good + "\n" + line("b", `{"input": "b", "top_logprobs": 2}`))
+	_, err := create(upload(good + "\n" + line("b", `{"input": "b", "top_logprobs": 2}`)))
 	wantContains(t, apiError(t, err).Message, "line 3", "top_logprobs")
-	_, err = create(good + good)
+	_, err = create(upload(good + good))
 	wantContains(t, apiError(t, err).Message, "line 2", "earlier row")
 	want(t, "jobs", s.OK("jobs", "--json"), "")
 
-	batch, err := create(good)
+	file, retry := upload(good), option.WithHeader("X-Stainless-Retry-Count", "1")
+	want(t, "an upload's retry", upload(good, retry), file)
+	batch, err := create(file)
 	s.Must(err)
-	again, err := create(good, option.WithHeader("X-Stainless-Retry-Count", "1"))
+	again, err := create(file, retry)
 	s.Must(err)
-	want(t, "a retry", list{again.ID, again.InputFileID}, batch.ID, batch.InputFileID)
+	want(t, "a batch's retry", again.ID, batch.ID)
 	wantContains(t, s.OK("jobs", "--json"), `"a[1].txt"`)
 	batch, err = s.Batches.Cancel(s.Ctx, batch.ID)
 	s.Must(err)
