@@ -112,7 +112,18 @@ type Query struct {
 	// CoverIfIdle looks for an unknown overlay, which costs the page a layout, only while the app is neither
 	// writing nor, in a query without Text, done with its last turn.
 	CoverIfIdle bool `json:"coverIfIdle"`
+	// Expect puts the look off until the page shows this, for a moment at most.
+	Expect Expectation `json:"expect,omitzero"`
 }
+
+// Expectation is something that a page is about to show.
+type Expectation string
+
+// The expectations of js/read/expect.js.
+const (
+	ExpectTurn Expectation = "turn" // one after the query's Since
+	ExpectIdle Expectation = "idle" // no sign of writing
+)
 
 // Snapshot is the page at one instant. Off the site it has only URL, Title and Route.
 type Snapshot struct {

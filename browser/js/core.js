@@ -1,7 +1,7 @@
 // The files of the folders beside this one run in the page as one function, after this file: read/ takes a snapshot,
 // send/ types and commits, work/ works the other controls, and report/ describes the page to a person. Each adds its entry
 // points to `api` or `fenced`, which only cbq's own DevTools session can reach. None may wait on a frame or a
-// timer: a background tab gets about one a second.
+// timer in a hidden tab, which gets about one a second.
 
 /** @typedef {typeof import('./testdata/rules.json')} Rules The shape of a profile, as a test of package site keeps it. */
 /** @typedef {Rules['page']['controls']['any'] | null} Control Ways to find one control. */
@@ -85,6 +85,8 @@ function tellOfChange() {
   /** @type {{cbqChanged?: (payload: string) => void}} */ (window).cbqChanged?.('');
 }
 
+const EVERY_CHANGE = { subtree: true, childList: true, attributes: true, characterData: true };
+
 /** @returns {Shared} */
 function observeDocument() {
   const state = {
@@ -96,7 +98,7 @@ function observeDocument() {
     state.signalled = true;
     tellOfChange();
   };
-  new MutationObserver(signal).observe(document, { subtree: true, childList: true, attributes: true, characterData: true });
+  new MutationObserver(signal).observe(document, EVERY_CHANGE);
   document.addEventListener('input', signal, true);
   document.addEventListener('readystatechange', signal);
   return state;

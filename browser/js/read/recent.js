@@ -1,7 +1,9 @@
 // Searches the page without its older turns, so that a look costs the same however long the thread is.
 
-/** How many children of the thread's list count as recent. */
-const RECENT = 12;
+/** How many children with turns an element needs to count as the thread's list, and the most of them that are recent. */
+const LONG = 12;
+/** The recent children of the list end with so many that hold a turn. */
+const RECENT = 3;
 
 /** @type {Element | undefined} The element that held the turns when they were last all listed. */
 let threadList;
@@ -11,22 +13,30 @@ let threadList;
  * @param {Element[]} turns All that are mounted.
  */
 function noteThreadList(turns) {
-  const latest = turns.slice(-2 * RECENT);
+  const latest = turns.slice(-2 * LONG);
   let list = latest.at(-1)?.parentElement;
   while (list && !list.contains(latest[0] ?? null)) list = list.parentElement;
   const holders = new Set(latest.map((turn) => {
     while (turn.parentElement && turn.parentElement !== list) turn = turn.parentElement;
     return turn;
   }));
-  threadList = list && holders.size >= RECENT ? list : undefined;
+  threadList = list && holders.size >= LONG ? list : undefined;
 }
 
 /** @typedef {{element: Element, deep: boolean, later: boolean}} Part deep takes in what it holds; later means after the older turns. */
 
+/** The last child of the thread's list that is not recent. */
+function lastOlder() {
+  let child = threadList?.isConnected ? threadList.lastElementChild : null;
+  for (let n = 0, holders = 0; child && n < LONG && holders < RECENT; n++, child = child.previousElementSibling) {
+    if (child.matches(site.thread.turn) || child.querySelector(site.thread.turn)) holders++;
+  }
+  return child;
+}
+
 /** @returns {Part[] | undefined} The page without its older turns, in document order, unless the thread is short. */
 function partsOfPage() {
-  let skipped = threadList?.isConnected ? threadList.lastElementChild : null;
-  for (let n = 0; skipped && n < RECENT; n++) skipped = skipped.previousElementSibling;
+  const skipped = once(lastOlder, lastOlder);
   if (!skipped) return undefined;
   /** @type {Part[]} */
   const parts = [];
@@ -64,20 +74,25 @@ function onPage(css) {
   });
 }
 
+/** Yields, last first, what follows the older turns, and then the latest few of those. */
+function* endOfPage() {
+  yield* (once(threadList, partsOfPage) ?? []).filter(({ later }) => later).map(({ element }) => element).reverse();
+  for (let n = 0, older = once(lastOlder, lastOlder); older && n < LONG; n++, older = older.previousElementSibling) yield older;
+}
+
 /**
  * Yields the mounted turns, newest first. It lists the older ones only if they are asked for.
  * @returns {Generator<Element>}
  */
 function* turnsNewestFirst() {
   const page = activePage();
-  const parts = page.contains(threadList ?? null) ? once(threadList, partsOfPage) ?? [] : [];
-  let recent = 0;
-  for (const part of parts.filter(({ later }) => later).reverse()) {
-    const turns = inParts([part], site.thread.turn).filter((turn) => page.contains(turn));
-    recent += turns.length;
+  let given = 0;
+  for (const part of page.contains(threadList ?? null) ? endOfPage() : []) {
+    const turns = allWithSelf(part, site.thread.turn).filter((turn) => page.contains(turn));
+    given += turns.length;
     yield* turns.reverse();
   }
   const turns = all(page, site.thread.turn);
   noteThreadList(turns);
-  yield* turns.slice(0, turns.length - recent).reverse();
+  yield* turns.slice(0, turns.length - given).reverse();
 }

@@ -1,6 +1,6 @@
 // One consistent reading of the page.
 
-/** @typedef {ThreadQuery & {fence?: Fence, disarm?: boolean, draft?: boolean, chats?: boolean, latestCommit?: boolean, lineage?: boolean, coverIfIdle?: boolean}} Query */
+/** @typedef {ThreadQuery & {fence?: Fence, disarm?: boolean, draft?: boolean, chats?: boolean, latestCommit?: boolean, lineage?: boolean, coverIfIdle?: boolean, expect?: string}} Query */
 
 const CHATS_READ = 50;
 
@@ -15,7 +15,16 @@ function cutOff() {
 }
 
 /** @param {Query} query */
-api.snapshot = (query) => atOneInstant(() => {
+api.snapshot = async (query) => {
+  const came = onSite() && await expected(query);
+  return atOneInstant(() => readPage(query, came));
+};
+
+/**
+ * @param {Query} query
+ * @param {boolean} [came] Whether what it expects has just been drawn.
+ */
+function readPage(query, came) {
   const where = { url: location.href, title: document.title };
   if (!onSite()) return where;
   const outranked = query.fence ? raiseFence(query.fence) : 0;
@@ -29,7 +38,7 @@ api.snapshot = (query) => atOneInstant(() => {
   const draftIsOurs = Boolean(query.draft) && holdsOurDraft(fields[0]);
   const sends = sendControls();
   const busy = generating();
-  const underWay = busy || (!query.text && thread.exchanges.at(-1)?.finished);
+  const underWay = busy || ((came || !query.text) && thread.exchanges.at(-1)?.finished);
   const blocker = query.coverIfIdle && underWay ? findNamedBlocker() : findBlocker();
   return {
     ...where,
@@ -59,7 +68,7 @@ api.snapshot = (query) => atOneInstant(() => {
     chats: query.chats ? onPage(site.chats).slice(0, CHATS_READ).map((link) => /** @type {HTMLAnchorElement} */ (link).href) : [],
     latestCommit: query.fence && query.latestCommit ? commitsOf(query.fence).at(-1) : undefined,
   };
-});
+}
 
 /**
  * The page's markup, without the scripts and hidden fields in which a site keeps its credentials, and the part of

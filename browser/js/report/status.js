@@ -42,7 +42,7 @@ api.status = ({ html }) => {
   const exchanges = [...groups()];
   const [last] = exchanges;
   return {
-    snapshot: api.snapshot?.({ tail: 2, text: true, draft: true }),
+    snapshot: atOneInstant(() => readPage({ tail: 2, text: true, draft: true })),
     hidden: document.hidden,
     turns: exchanges.length,
     attachments: all(document, site.status.attachment).filter(visible).map(labelOf),

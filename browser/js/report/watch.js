@@ -26,8 +26,6 @@ const RIPPLE = ':is(button, [role=button]) [class*=ripple i]:not(:has(svg, img, 
 /** @type {Watch | undefined} */
 let watch;
 
-const EVERY_CHANGE = { subtree: true, childList: true, attributes: true, characterData: true };
-
 /**
  * Starts to watch, and returns the frames since the last call.
  * @param {{blanks?: boolean} | null} args

@@ -112,7 +112,7 @@ function waysToType({ element, insert }, text, worked) {
  * @param {{fence: Fence, round: string, text: string, replaces: string, worked?: string, tried?: number}} args
  */
 fenced.type = async ({ fence, round, text, replaces, worked = '', tried = 0 }) => {
-  const composer = only('composer', composers());
+  const composer = only('composer', atOneInstant(composers));
   if (draftOf(composer.element) !== replaces) throw new Refusal('CHANGED', 'the draft changed');
   if (tried > 0 && (shared.armed?.round !== round || shared.armed.submitted)) throw new Refusal('CHANGED', 'the draft was sent or withdrawn');
   composer.element.scrollIntoView({ block: 'nearest' });

@@ -131,7 +131,11 @@ func (f *follower) step(ctx context.Context, view *browser.Snapshot) (time.Durat
 // findTurn looks at the page unless it is given a view, and returns the place of the round's turn in it, or -1.
 func (f *follower) findTurn(ctx context.Context, view *browser.Snapshot) (_ *browser.Snapshot, index int, err error) {
 	if view == nil {
-		view, err = f.Tabs.Look(ctx, browser.Query{Since: browser.Turn(f.Job.Attempt.Turn), Draft: !f.Job.HasDraft(), CoverIfIdle: true})
+		q := browser.Query{Since: browser.Turn(f.Job.Attempt.Turn), Draft: !f.Job.HasDraft(), CoverIfIdle: true}
+		if s := f.Stream(); s.Finished && s.Over() {
+			q.Expect = browser.ExpectIdle
+		}
+		view, err = f.Tabs.Look(ctx, q)
 	}
 	if err == nil {
 		// A page restores a draft some time after its load, perhaps over one that the send has erased.

@@ -63,7 +63,9 @@ func (r *Round) keepDoubt(err error) error {
 // SettleHere settles the round from the tab as it stands.
 func (r *Round) SettleHere(ctx context.Context) error {
 	q := r.searchQuery()
-	q.Disarm = true
+	if q.Disarm = true; r.Stream().Typed && r.Job.Attempt.Turn.Digest == "" {
+		q.Expect = browser.ExpectTurn
+	}
 	view, err := r.Tabs.Look(ctx, q)
 	if err != nil {
 		return err
