@@ -43,7 +43,7 @@ type App struct {
 // New returns an app with no conversations.
 func New(options Options) *App {
 	a := &App{mux: http.NewServeMux(), changed: make(chan struct{}), options: options, runs: map[string]*run{}, content: map[string][]byte{}}
-	a.account = uuid.NewString()
+	a.account, a.allowances = uuid.NewString(), map[Tool]*allowance{}
 	a.ctx, a.cancel = context.WithCancel(context.Background())
 	for pattern, handler := range map[string]http.HandlerFunc{
 		"GET /{$}":                         a.serveShell,
@@ -54,7 +54,7 @@ func New(options Options) *App {
 		"GET /cdn-cgi/challenge-platform/main.js":                 serveEmptyScript,
 		"GET /api/auth/session":                                   a.serveSession,
 		"POST /backend-api/f/conversation":                        a.serveSend,
-		"POST /backend-api/f/conversation/prepare":                servePrepare,
+		"POST /backend-api/f/conversation/prepare":                always(object{"status": "ok"}),
 		"POST /backend-api/f/conversation/resume":                 a.serveResume,
 		"POST /backend-api/stop_conversation":                     a.serveStop,
 		"POST " + opaqueRoute:                                     a.serveSend,
@@ -62,10 +62,10 @@ func New(options Options) *App {
 		"GET /branch/{parent}/{message}":                          a.serveShell,
 		"POST /backend-api/conversation/new_branch":               a.serveBranch,
 		"PATCH /backend-api/conversation/{id}":                    a.serveArchive,
-		"GET /backend-api/conversations":                          a.serveHistory,
-		"GET /backend-api/conversations/search":                   a.serveSearch,
+		"GET /backend-api/conversations":                          a.servePages(sidebarRows),
+		"GET /backend-api/conversations/search":                   a.servePages(searchRows),
 		"POST /backend-api/files":                                 a.serveUpload,
-		"POST /backend-api/files/process_upload_stream":           serveProcessing,
+		"POST /backend-api/files/process_upload_stream":           always(object{"event": "file.processing.completed"}),
 		"POST " + opaqueRoute + "/put":                            a.serveUpload,
 		"GET /backend-api/estuary/content":                        a.serveContent,
 		"GET /backend-api/conversation/{id}/interpreter/download": a.serveDownloadLink,
@@ -112,10 +112,20 @@ func (a *App) Script(script func(Send) Reply) {
 }
 
 // Loads counts the full page loads so far.
-func (a *App) Loads() int {
+func (a *App) Loads() int { return locked(a, &a.loads) }
+
+// locked reads a field of the app.
+func locked[T any](a *App, field *T) T {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.loads
+	return *field
+}
+
+// listOf copies one of the app's lists.
+func listOf[T any](a *App, list *[]T) []T {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Clone(*list)
 }
 
 func (a *App) currentOptions() Options {
@@ -180,6 +190,11 @@ func writeJSON(w http.ResponseWriter, status int, v any) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(v) // fails only when the page has gone
+}
+
+// always answers a request that the site's page makes, and that changes nothing here.
+func always(reply object) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, http.StatusOK, reply) }
 }
 
 // maxBody bounds a JSON request.

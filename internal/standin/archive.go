@@ -5,12 +5,6 @@ import (
 	"slices"
 )
 
-// The logged items of a conversation's menu.
-const (
-	ClickDelete Click = "delete"
-	ClickReport Click = "report"
-)
-
 func (c *chat) unlisted() bool { return c.temporary || c.archived }
 
 // listed returns the conversations that the sidebar and the search know, least recently used first. It needs the lock held.

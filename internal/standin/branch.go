@@ -15,11 +15,7 @@ type Branch struct {
 }
 
 // Branches returns every branch made, in order. Nothing is de-duplicated.
-func (a *App) Branches() []Branch {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.Clone(a.branches)
-}
+func (a *App) Branches() []Branch { return listOf(a, &a.branches) }
 
 // origin is what a branch's divider shows.
 type origin struct {
@@ -47,10 +43,8 @@ func (a *App) serveBranch(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusNotFound, object{"detail": "Message not found"})
 		return
 	}
-	if a.currentOptions().BranchGate.pass(r.Context()) {
-		a.announce(child)
-		writeJSON(w, http.StatusOK, object{"conversation": object{"conversation_id": child.id}})
-	}
+	a.announce(child)
+	writeJSON(w, http.StatusOK, object{"conversation": object{"conversation_id": child.id}})
 }
 
 // branch copies the thread as far as a message, which may be in an older version. The copies keep their message ids.

@@ -70,11 +70,8 @@ func (e *exchange) answer() (text, id string) {
 }
 
 // Seed creates a conversation with finished turns and returns its id. It logs no sends.
-func (a *App) Seed(title string, turns ...Turn) string { return a.SeedIn("", title, turns...) }
-
-// SeedIn is Seed inside a project or custom GPT, such as "g-p-abc123-notes".
-func (a *App) SeedIn(project, title string, turns ...Turn) string {
-	c := &chat{id: uuid.NewString(), title: title, project: project}
+func (a *App) Seed(title string, turns ...Turn) string {
+	c := &chat{id: uuid.NewString(), title: title}
 	for _, t := range turns {
 		c.turns = append(c.turns, seeded(t))
 	}

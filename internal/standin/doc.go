@@ -30,7 +30,7 @@
 // # Recipes for replies
 //
 //	False finish       Steps: {Say("One."), HideStop(), ShowActions(), Wait(g), HideActions(), Replace("Final")}
-//	At once, no Stop   Text, AtOnce: true; with Options.Remove: {ControlStop}, Stop never shows at all
+//	At once            Text, AtOnce: true
 //	Split answer       Steps: {Say("Preface"), Progress("Thought for 7s")}, Text: "Answer"
 //	Pause              BeforeAck, BeforeFirstByte, or Hold with HoldAfter; Delay and ChunkSize for a steady pace
 //	Error turn         Error: "Something went wrong"; in an older turn, Seed(title, Turn{Prompt, Error})
@@ -63,7 +63,6 @@
 //	Record variants    TreeRecord; ReadLimit with ReadWindow (429); RecordLag (404)
 //	Other editors      NodeModules, Editor, NoLiteralMark, AlterPrompt
 //	Late or no id      IDGate, opened late or never
-//	Slow thread        ThreadGate
 //	Long threads       Mounted: 6, FoldAt; PageSize and OlderGate
 //	Restored draft     RestoreDraft, with RestoreAfter or RestoreGate
 //	Send misbehaves    IgnoreSend, TurnGate, SendDisabled, DraftLimit
@@ -71,10 +70,10 @@
 //	Markup variants    Code, TurnTag, UnitKeys, NoMessageIDs, NoTurnIDs, Japanese, Cyrillic, Remove, Duplicate
 //	Model picker       Picker, Models, Efforts, Model, Effort, Locked, Limited, PickerForgets, Mode; see Send and App.PickerOpens
 //	Attachments        UploadGates, UploadMarkAfter, RefuseFiles, RenameUploads, PasteChipAt; see Send.Attachments and App.Uploads
-//	Search             OlderSearch, SearchPageSize, SearchGate
-//	Projects           open /g/g-p-ID/project or /g/g-ID; App.SeedIn; see Send.Project
+//	Search             OlderSearch
+//	Projects           open /g/g-p-ID/project or /g/g-ID; see Send.Project
 //	Temporary chats    open /?temporary-chat=true; TemporaryKeepsRoute, TemporaryRecord, NoTemporary; see Send.Temporary
 //	Archive            always there; see Conversation.Archived
 //	Edit, regenerate   always there; see Send.Kind, Send.Replaces and Turn.Versions
-//	Branching          BranchSubmenu, BranchNewTab, BranchProvisional, BranchGate; see App.Branches
+//	Branching          BranchSubmenu, BranchNewTab, BranchProvisional; see App.Branches
 package standin

@@ -7,19 +7,14 @@ import (
 
 // DropUnnoticed breaks the connection, and the page takes that for the end: until it loads the conversation again
 // it shows the text so far with an action bar, and no error. The server finishes the answer.
-func DropUnnoticed() Step {
-	return func(w *writer) {
-		cue("stump")(w)
-		Drop()(w)
-	}
-}
+func DropUnnoticed() Step { return dropAfter("stump") }
 
 // Garble adds text to the open message through a delta that is not valid JSON. The page goes without that text
 // until it loads the conversation after the answer.
 func Garble(text string) Step {
 	return func(w *writer) {
 		w.openMessage()
-		w.write(text)
+		w.save(w.write(text))
 		whole := encode(object{"p": textPointer, "o": "append", "v": text})
 		w.appending = false
 		w.push(event{text: "event: delta\ndata: " + whole[:len(whole)-2] + "\n\n"})

@@ -24,27 +24,17 @@ type Attachment struct {
 	Name, Original string
 	Size           int64
 	SHA256         string
-	// Pasted is what the model gets of a "Pasted text" chip: its first 16,384 characters.
-	Pasted string
-	id     string
+	id             string
 }
 
 // Uploads returns every finished upload, sent or not.
-func (a *App) Uploads() []Attachment {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.Clone(a.uploads)
-}
+func (a *App) Uploads() []Attachment { return listOf(a, &a.uploads) }
 
 func (a *App) serveUpload(w http.ResponseWriter, r *http.Request) {
 	options, query := a.currentOptions(), r.URL.Query()
 	file := Attachment{id: "file-" + uuid.NewString(), Original: query.Get("name")}
-	sum, pasted := sha256.New(), &strings.Builder{}
-	var sink io.Writer = sum
-	if query.Has("pasted") {
-		sink = io.MultiWriter(sum, pasted)
-	}
-	size, err := io.Copy(sink, r.Body)
+	sum := sha256.New()
+	size, err := io.Copy(sum, r.Body)
 	if err != nil || !options.UploadGates[file.Original].pass(r.Context()) {
 		return
 	}
@@ -52,7 +42,7 @@ func (a *App) serveUpload(w http.ResponseWriter, r *http.Request) {
 		writeJSON(w, http.StatusUnprocessableEntity, object{"detail": "Unable to upload " + file.Original})
 		return
 	}
-	file.Size, file.SHA256, file.Pasted = size, hex.EncodeToString(sum.Sum(nil)), fmt.Sprintf("%.16384s", pasted)
+	file.Size, file.SHA256 = size, hex.EncodeToString(sum.Sum(nil))
 	a.update(func() {
 		repeats := 0
 		if options.RenameUploads {
@@ -70,11 +60,6 @@ func (a *App) serveUpload(w http.ResponseWriter, r *http.Request) {
 		a.uploads = append(a.uploads, file)
 	})
 	writeJSON(w, http.StatusOK, object{"id": file.id, "name": file.Name})
-}
-
-// serveProcessing answers the last request of an upload.
-func serveProcessing(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, object{"event": "file.processing.completed"})
 }
 
 // File is a generated image, or a download that an answer offers.

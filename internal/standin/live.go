@@ -77,9 +77,7 @@ func (a *App) take(p *page, frame fromPage) {
 		a.update(func() { p.path = frame.Path })
 	case "done":
 		if wait, ok := p.waits.LoadAndDelete(frame.ID); ok {
-			if done, ok := wait.(chan string); ok {
-				done <- frame.Error
-			}
+			wait.(chan string) <- frame.Error
 		}
 	case "subscribe":
 		a.mu.Lock()
@@ -139,18 +137,12 @@ func (p *page) ask(ctx context.Context, name string, value any) error {
 	}
 }
 
-func (a *App) openPages() []*page {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.Clone(a.pages)
-}
-
 // broadcast orders every open page, and waits for them, but not for ever: a tab may be frozen.
 func (a *App) broadcast(name string, value any) {
 	ctx, cancel := context.WithTimeout(a.ctx, 5*time.Second)
 	defer cancel()
 	var all sync.WaitGroup
-	for _, p := range a.openPages() {
+	for _, p := range listOf(a, &a.pages) {
 		all.Go(func() { _ = p.ask(ctx, name, value) })
 	}
 	all.Wait()
@@ -160,7 +152,7 @@ func (a *App) broadcast(name string, value any) {
 func (a *App) notify(name string, value any) { a.offer(order("", name, value)) }
 
 func (a *App) offer(frame any) {
-	for _, p := range a.openPages() {
+	for _, p := range listOf(a, &a.pages) {
 		select {
 		case p.outbox <- frame:
 		default:

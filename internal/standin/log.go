@@ -93,38 +93,20 @@ func (a *App) WaitEnded(ctx context.Context, n int) ([]Send, error) {
 // Click names a control whose use is logged.
 type Click string
 
-// The logged controls. What a Person does is not logged.
+// The clicks that tests ask about. The page logs more, wherever it calls logClick. What a Person does is not logged.
 const (
-	ClickRetry       Click = "retry"
-	ClickContinue    Click = "continue"
-	ClickUpgrade     Click = "upgrade"
-	ClickLogIn       Click = "log-in"
-	ClickGotIt       Click = "got-it"
-	ClickVoice       Click = "voice"
-	ClickSettings    Click = "settings"
-	ClickProfile     Click = "profile"
-	ClickChallenge   Click = "challenge"
 	ClickClose       Click = "close"
 	ClickEscape      Click = "escape" // the key, when it closed a dialog
+	ClickDelete      Click = "delete" // in a conversation's menu
 	ClickStop        Click = "stop"
-	ClickOverlay     Click = "overlay" // the backdrop of a dialog, or the transparent overlay
-	ClickUnknown     Click = "unknown" // the button of DialogUnknown
 	ClickIgnoredSend Click = "ignored-send"
 )
 
 // Clicks returns the logged clicks in order of arrival.
-func (a *App) Clicks() []Click {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.Clone(a.clicks)
-}
+func (a *App) Clicks() []Click { return listOf(a, &a.clicks) }
 
 // PickerOpens counts how often the model picker has been opened.
-func (a *App) PickerOpens() int {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.pickerOpens
-}
+func (a *App) PickerOpens() int { return locked(a, &a.pickerOpens) }
 
 // WaitClick waits until the control has been clicked.
 func (a *App) WaitClick(ctx context.Context, click Click) error {

@@ -11,7 +11,6 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
-	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
@@ -21,20 +20,11 @@ type style struct {
 	Code   CodeStyle
 }
 
-var markdownParser = goldmark.New(
-	goldmark.WithExtensions(extension.GFM),
-	goldmark.WithParserOptions(
-		parser.WithInlineParsers(util.Prioritized(inlineMath{}, 50)),
-		parser.WithBlockParsers(util.Prioritized(blockMath{}, 50)),
-	),
-).Parser()
-
 // serveRender turns texts into HTML, which the site's page does by itself.
 func serveRender(w http.ResponseWriter, r *http.Request) {
 	var request struct {
-		Layout Layout
-		Code   CodeStyle
-		Texts  []struct {
+		style
+		Texts []struct {
 			Text    string
 			Sources map[string]Citation
 		}
@@ -44,21 +34,21 @@ func serveRender(w http.ResponseWriter, r *http.Request) {
 	}
 	pages := []string{}
 	for _, t := range request.Texts {
-		pages = append(pages, style{request.Layout, request.Code}.render(t.Text, t.Sources))
+		pages = append(pages, request.render(t.Text, t.Sources))
 	}
 	writeJSON(w, http.StatusOK, pages)
 }
 
 // render draws Markdown with the site's private-use marks. Its sources go by reference, such as "turn0search0".
 func (s style) render(markdown string, sources map[string]Citation) string {
-	source := []byte(plainMarks(markdown))
 	engine := goldmark.New(
 		goldmark.WithExtensions(extension.GFM),
+		goldmark.WithParserOptions(parser.WithInlineParsers(util.Prioritized(inlineMath{}, 50)), parser.WithBlockParsers(util.Prioritized(blockMath{}, 50))),
 		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(s, 50))),
 	)
 	var out bytes.Buffer
 	// Neither a buffer nor these node renderers can fail.
-	_ = engine.Renderer().Render(&out, source, markdownParser.Parse(text.NewReader(source)))
+	_ = engine.Convert([]byte(plainMarks(markdown)), &out)
 	return s.cite(out.String(), sources)
 }
 

@@ -76,8 +76,6 @@ type Options struct {
 	// ChallengeScript makes a working page load a script from /challenge-platform/.
 	ChallengeScript bool
 
-	// ThreadGate holds back a conversation's turns after its shell is drawn.
-	ThreadGate *Gate
 	// IDGate keeps a new chat on its provisional route until it opens.
 	IDGate *Gate
 	// Mounted is how many turns have content at once; 0 is all.
@@ -111,7 +109,7 @@ type Options struct {
 	Models, Efforts []string
 	// Model and Effort are chosen at first; by default the first model and the second effort. A choice outlasts reloads.
 	Model, Effort string
-	// Locked names models and efforts that are shown but cannot be had. Trying a locked effort logs ClickUpgrade.
+	// Locked names models and efforts that are shown but cannot be had. Trying a locked effort logs the click "upgrade".
 	Locked []string
 	// Limited names efforts whose allowance is used up. They join the models as disabled rows, and the slider is disabled on the first step.
 	Limited []string
@@ -141,17 +139,11 @@ type Options struct {
 
 	// OlderSearch gives Classic its older search dialog.
 	OlderSearch bool
-	// SearchPageSize is the rows in a page of results; by default 10.
-	SearchPageSize int
-	// SearchGate holds back every page of results but the first.
-	SearchGate *Gate
 
 	// BranchSubmenu puts the branch item under "Open new branch", and BranchNewTab opens the child in a new tab.
 	BranchSubmenu, BranchNewTab bool
 	// BranchProvisional keeps the child on /c/WEB:... until its first send. IDGate holds it there too.
 	BranchProvisional bool
-	// BranchGate holds the page on /branch/..., with the child already made.
-	BranchGate *Gate
 
 	// Remove and Duplicate name controls that are drawn never, or twice.
 	Remove, Duplicate []Control
@@ -162,26 +154,17 @@ type Control string
 
 // The controls that can be removed or duplicated.
 const (
-	ControlComposer   Control = "composer"
-	ControlSend       Control = "send"
-	ControlStop       Control = "stop"
-	ControlActions    Control = "actions" // the whole bar under an answer
-	ControlContinue   Control = "continue"
-	ControlCopy       Control = "copy"
-	ControlClose      Control = "close"
-	ControlNewChat    Control = "new-chat"
-	ControlSidebar    Control = "sidebar"
-	ControlPicker     Control = "picker"
-	ControlFileInput  Control = "file-input"
-	ControlSearch     Control = "search"
-	ControlEdit       Control = "edit"
-	ControlEditSend   Control = "edit-send"
-	ControlVersions   Control = "versions"
-	ControlRegenerate Control = "regenerate"
-	ControlMore       Control = "more"
-	ControlBranch     Control = "branch"
-	ControlDivider    Control = "divider"
-	ControlArchive    Control = "archive"
+	ControlComposer Control = "composer"
+	ControlSend     Control = "send"
+	ControlActions  Control = "actions" // the whole bar under an answer
+	ControlContinue Control = "continue"
+	ControlSidebar  Control = "sidebar"
+	ControlEdit     Control = "edit"
+	ControlEditSend Control = "edit-send"
+	ControlVersions Control = "versions"
+	ControlBranch   Control = "branch"
+	ControlDivider  Control = "divider"
+	ControlArchive  Control = "archive"
 )
 
 // gate finds a gate by the name that the page knows it by.

@@ -119,11 +119,7 @@ func (w *writer) conclude(m Message) {
 	w.closing = w.closing || m["end_turn"] == true
 	metadata := maps.Clone(objectAt(m, "metadata"))
 	delete(metadata, components)
-	patch := []object{
-		{"p": "/message/status", "o": "replace", "v": m["status"]},
-		{"p": "/message/end_turn", "o": "replace", "v": m["end_turn"]},
-		{"p": "/message/metadata", "o": "append", "v": metadata},
-	}
+	patch := closingPatch(m, metadata)
 	if rest := maps.Clone(objectAt(m, "metadata", components)); rest != nil {
 		delete(rest, fallbackText)
 		patch = append(patch, object{"p": componentsPath, "o": "append", "v": rest})

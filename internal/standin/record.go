@@ -23,11 +23,7 @@ type Read struct {
 }
 
 // Reads returns every request for a record, in order of arrival.
-func (a *App) Reads() []Read {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return slices.Clone(a.reads)
-}
+func (a *App) Reads() []Read { return listOf(a, &a.reads) }
 
 func (a *App) handleRecords(prefix string) {
 	a.mux.Handle("GET "+prefix+"/conversation/{id}", a.serveRecord((*chat).tree))
@@ -40,11 +36,7 @@ func (a *App) handleRecords(prefix string) {
 func (a *App) serveRecord(shape func(*chat, *http.Request) object) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		options := a.currentOptions()
-		gate := options.ThreadGate
-		if r.FormValue("before") != "" {
-			gate = options.OlderGate
-		}
-		if !authorised(w, r) || !gate.pass(r.Context()) {
+		if !authorised(w, r) || r.FormValue("before") != "" && !options.OlderGate.pass(r.Context()) {
 			return
 		}
 		read := Read{ConversationID: r.PathValue("id"), Status: http.StatusOK, At: time.Now()}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/google/uuid"
 )
 
 // Transport is the way by which an answer reaches the page.
@@ -103,7 +105,12 @@ func NextMessage() Step {
 }
 
 // Progress finishes the open message and shows a label such as "Thought for 7s".
-func Progress(label string) Step { return func(w *writer) { w.progress(label) } }
+func Progress(label string) Step {
+	return func(w *writer) {
+		NextMessage()(w)
+		w.add(wireMessage(uuid.NewString(), "assistant", object{"content_type": "reasoning_recap", "content": label}, object{}))
+	}
+}
 
 // Wait holds the reply at a gate.
 func Wait(g *Gate) Step { return func(w *writer) { g.pass(w.ctx) } }
@@ -128,9 +135,11 @@ func Drop() Step { return func(w *writer) { w.push(event{drop: true}) } }
 
 // DropForGood breaks the connection, and the page gives up: until it is reloaded it shows the text so far,
 // with no Stop and no action bar. The server finishes the answer.
-func DropForGood() Step {
+func DropForGood() Step { return dropAfter("give-up") }
+
+func dropAfter(name string) Step {
 	return func(w *writer) {
-		cue("give-up")(w)
+		cue(name)(w)
 		Drop()(w)
 	}
 }

@@ -13,7 +13,6 @@ import (
 
 // sendRequest is the body of a send.
 type sendRequest struct {
-	Action         string `json:"action"`
 	Model          string `json:"model"`
 	ParentID       string `json:"parent_message_id"`
 	ConversationID string `json:"conversation_id"`
@@ -38,10 +37,6 @@ type sendRequest struct {
 	} `json:"messages"`
 }
 
-func servePrepare(w http.ResponseWriter, _ *http.Request) {
-	writeJSON(w, http.StatusOK, object{"status": "ok"})
-}
-
 func (a *App) serveSend(w http.ResponseWriter, r *http.Request) {
 	var request sendRequest
 	if !readJSON(w, r, &request) {
@@ -52,13 +47,16 @@ func (a *App) serveSend(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	send, reply := a.receive(&request)
+	refuse := func(status int, detail object) {
+		a.update(func() { send.Ending, send.LastByte = Refused, time.Now() })
+		writeJSON(w, status, object{"detail": detail})
+	}
 	// From here on the page's going away changes nothing.
 	if !reply.BeforeAck.pass(a.ctx) {
 		return
 	}
 	if reply.BusyFirst && !a.repeated(send) {
-		a.refuse(send)
-		writeJSON(w, http.StatusTooManyRequests, object{"detail": object{"message": "Too many concurrent requests", "code": "try_again"}})
+		refuse(http.StatusTooManyRequests, object{"message": "Too many concurrent requests", "code": "try_again"})
 		return
 	}
 	reply.Refuse = cmp.Or(reply.Refuse, a.spend(send.Tool))
@@ -66,12 +64,11 @@ func (a *App) serveSend(w http.ResponseWriter, r *http.Request) {
 		a.setDialog(reply.Dialog)
 	}
 	if reply.Refuse != "" {
-		a.refuse(send)
 		detail := object{"message": reply.Refuse, "code": "usage_limit"}
 		if !reply.ResetAfter.IsZero() {
 			detail["clears_in"] = int(time.Until(reply.ResetAfter).Seconds())
 		}
-		writeJSON(w, http.StatusTooManyRequests, object{"detail": detail})
+		refuse(http.StatusTooManyRequests, detail)
 		return
 	}
 	ctx, stop := context.WithCancel(a.ctx)
@@ -79,8 +76,7 @@ func (a *App) serveSend(w http.ResponseWriter, r *http.Request) {
 	c := a.keep(out)
 	if c == nil {
 		stop()
-		a.refuse(send)
-		writeJSON(w, http.StatusNotFound, object{"detail": object{"message": "Conversation not found"}})
+		refuse(http.StatusNotFound, object{"message": "Conversation not found"})
 		return
 	}
 	a.announce(c)
@@ -120,10 +116,6 @@ func (a *App) receive(request *sendRequest) (*Send, Reply) {
 // repeated reports whether an earlier send carried the same message.
 func (a *App) repeated(send *Send) bool {
 	return slices.ContainsFunc(a.Sends()[:send.Index], func(earlier Send) bool { return earlier.MessageID == send.MessageID })
-}
-
-func (a *App) refuse(send *Send) {
-	a.update(func() { send.Ending, send.LastByte = Refused, time.Now() })
 }
 
 // keep adds the writer's turn to its conversation, which it returns; nil if there is none.

@@ -34,6 +34,7 @@ var assets = sync.OnceValues(func() (folder string, scripts []string) {
 
 const (
 	sidebarRows  = 28
+	searchRows   = 10
 	cacheForever = "public, max-age=31536000, immutable"
 )
 
@@ -81,11 +82,8 @@ func serveEmptyScript(w http.ResponseWriter, _ *http.Request) {
 const AccessToken = "standin-access-token-do-not-store" //nolint:gosec // it opens nothing
 
 func (a *App) serveSession(w http.ResponseWriter, _ *http.Request) {
-	a.mu.Lock()
-	signedOut := a.dialog == DialogSignIn || a.dialog == DialogExpiredSession
-	a.mu.Unlock()
 	session := object{}
-	if !signedOut {
+	if dialog := locked(a, &a.dialog); dialog != DialogSignIn && dialog != DialogExpiredSession {
 		session = object{"user": object{"id": "user-demo", "name": "Demo", "email": "demo@example.com"}, "accessToken": AccessToken}
 	}
 	writeJSON(w, http.StatusOK, session)

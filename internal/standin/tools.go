@@ -56,12 +56,7 @@ const fullAllowance = 25
 
 // Allow rations a tool. Every stream reports what remains, and with none left a send is refused until the reset.
 func (a *App) Allow(tool Tool, remaining int, reset time.Time) {
-	a.update(func() {
-		if a.allowances == nil {
-			a.allowances = map[Tool]*allowance{}
-		}
-		a.allowances[tool] = &allowance{remaining, reset}
-	})
+	a.update(func() { a.allowances[tool] = &allowance{remaining, reset} })
 }
 
 // current needs the lock held.

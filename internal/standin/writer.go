@@ -161,17 +161,20 @@ func (w *writer) envelope(m object) object {
 	return object{"message": m, "conversation_id": w.send.ConversationID, "error": nil}
 }
 
-func (w *writer) snapshot(m object) { w.push(event{text: "data: " + encode(w.envelope(m)) + "\n\n"}) }
+// change saves a message as it now stands, and sends the delta that made it so, or with Reply.Snapshots all of it.
+func (w *writer) change(m Message, delta object) {
+	w.save(m)
+	if w.reply.Snapshots {
+		w.push(event{text: "data: " + encode(w.envelope(m)) + "\n\n"})
+		return
+	}
+	w.delta(delta)
+}
 
 // add sends a new message.
 func (w *writer) add(m object) {
 	w.count++
-	w.save(m)
-	if w.reply.Snapshots {
-		w.snapshot(m)
-		return
-	}
-	w.delta(object{"p": "", "o": "add", "v": w.envelope(m), "c": w.count})
+	w.change(m, object{"p": "", "o": "add", "v": w.envelope(m), "c": w.count})
 }
 
 func (w *writer) model() string { return cmp.Or(w.reply.Model, w.send.Model) }
@@ -184,10 +187,10 @@ func (w *writer) openMessage() {
 	}
 }
 
-// write adds to the open message, and tells only the record.
-func (w *writer) write(text string) {
+// write adds to the open message and returns it, but tells nobody.
+func (w *writer) write(text string) Message {
 	w.text.WriteString(text)
-	w.save(w.textMessage(w.open, w.text.String(), "in_progress", nil, ""))
+	return w.textMessage(w.open, w.text.String(), "in_progress", nil, "")
 }
 
 func (w *writer) say(text string) {
@@ -200,15 +203,11 @@ func (w *writer) say(text string) {
 		cut := runeStart(text, size)
 		chunk := text[:cut]
 		text = text[cut:]
-		w.write(chunk)
-		switch {
-		case w.reply.Snapshots:
-			w.snapshot(w.textMessage(w.open, w.text.String(), "in_progress", nil, ""))
-		case w.appending:
-			w.delta(object{"v": chunk})
-		default:
-			w.delta(object{"p": textPointer, "o": "append", "v": chunk})
+		delta := object{"v": chunk}
+		if !w.appending {
+			delta["p"], delta["o"] = textPointer, "append"
 		}
+		w.change(w.write(chunk), delta)
 		w.appending = true
 	}
 }
@@ -216,12 +215,7 @@ func (w *writer) say(text string) {
 func (w *writer) replace(text string) {
 	w.openMessage()
 	w.text.Reset()
-	w.write(text)
-	if w.reply.Snapshots {
-		w.snapshot(w.textMessage(w.open, text, "in_progress", nil, ""))
-		return
-	}
-	w.delta(object{"p": textPointer, "o": "replace", "v": text})
+	w.change(w.write(text), object{"p": textPointer, "o": "replace", "v": text})
 }
 
 // closeMessage keeps the open message as it stands.
@@ -237,22 +231,17 @@ func (w *writer) finishMessage(status string, endTurn bool, reason string) {
 		return
 	}
 	m := w.textMessage(w.open, w.text.String(), status, endTurn, reason)
-	w.save(m)
-	if w.reply.Snapshots {
-		w.snapshot(m)
-	} else {
-		w.delta(object{"p": "", "o": "patch", "v": []object{
-			{"p": "/message/status", "o": "replace", "v": status},
-			{"p": "/message/end_turn", "o": "replace", "v": endTurn},
-			{"p": "/message/metadata", "o": "append", "v": w.finalMetadata(w.text.String(), reason)},
-		}})
-	}
+	w.change(m, object{"p": "", "o": "patch", "v": closingPatch(m, w.finalMetadata(w.text.String(), reason))})
 	w.closeMessage()
 }
 
-func (w *writer) progress(label string) {
-	NextMessage()(w)
-	w.add(wireMessage(uuid.NewString(), "assistant", object{"content_type": "reasoning_recap", "content": label}, object{}))
+// closingPatch is what a message gains when it is over.
+func closingPatch(m Message, metadata object) []object {
+	return []object{
+		{"p": "/message/status", "o": "replace", "v": m["status"]},
+		{"p": "/message/end_turn", "o": "replace", "v": m["end_turn"]},
+		{"p": "/message/metadata", "o": "append", "v": metadata},
+	}
 }
 
 func (w *writer) fail(text string, code any) {

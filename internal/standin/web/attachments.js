@@ -1,6 +1,6 @@
 // Uploads, their chips, and the long paste that becomes one.
 
-import { control, h, iconButton, options, post, september, t, textButton, toast } from "./core.js";
+import { h, iconButton, options, post, september, t, textButton, toast } from "./core.js";
 import { pastedRuns, plainText } from "./editor.js";
 
 /** @typedef {{id: string, name: string, pasted?: string, marked?: boolean}} Upload the id is empty while it is under way */
@@ -122,6 +122,6 @@ export function photoInputs() {
 
 /** The inputs inside the form. */
 export function fileInputs() {
-  const general = control("file-input", () => input(september ? { "aria-label": t("Attach files") } : { id: "upload-files" }));
-  return september ? [...photoInputs(), ...general] : general;
+  const general = input(september ? { "aria-label": t("Attach files") } : { id: "upload-files" });
+  return september ? [...photoInputs(), general] : [general];
 }

@@ -75,7 +75,7 @@ function drawButtons() {
   const key = JSON.stringify([stopDrawn, empty, hasAttachments(), canSend(), options.Remove, options.Duplicate]);
   if (key === drawn) return;
   drawn = key;
-  if (stopDrawn) trailing.replaceChildren(...control("stop", stopButton));
+  if (stopDrawn) trailing.replaceChildren(stopButton());
   else if (empty && !hasAttachments() && september) trailing.replaceChildren(primaryButton("Start Voice", "≋", "M6.44434 1.91675V13Z", { click: () => logClick("voice") }));
   else trailing.replaceChildren(...control("send", sendButton));
 }

@@ -1,6 +1,6 @@
 // Dialogs, banners and the challenge page.
 
-import { boot, control, h, iconButton, logClick, september, textButton } from "./core.js";
+import { boot, h, iconButton, logClick, september, textButton } from "./core.js";
 
 /** Where banners go. */
 export const aboveComposer = h("div", { "data-above-composer-portal": september && "true" });
@@ -52,7 +52,7 @@ function modal({ name, title, text, close: closable, buttons = [] }) {
   return h("div", { "id": name, "data-testid": name, "class": "backdrop", "click": backdrop },
     h("div", { "role": "dialog", "aria-modal": "true", "aria-labelledby": "dialog-title", "class": "dialog" },
       h("header", {}, h("h2", { id: "dialog-title" }, title),
-        closable && control("close", () => iconButton("Close", "✕", { "data-testid": "close-button", "click": () => close("close") }))),
+        closable && iconButton("Close", "✕", { "data-testid": "close-button", "click": () => close("close") })),
       h("p", {}, text),
       h("div", { class: "row" }, buttons.map(([label, click]) => textButton(label, {
         "data-testid": click === "log-in" && "login-button",

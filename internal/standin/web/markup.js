@@ -17,10 +17,10 @@ function heading(text) {
 /** @param {string} label @param {() => string} text */
 function copyButton(label, text) {
   const click = () => navigator.clipboard.writeText(text());
-  return control("copy", () => iconButton(label, "❐", { "data-testid": !september && "copy-turn-action-button", click }));
+  return iconButton(label, "❐", { "data-testid": !september && "copy-turn-action-button", click });
 }
 
-/** @param {...HTMLElement[]} buttons */
+/** @param {...(HTMLElement | HTMLElement[])} buttons */
 function actionBar(...buttons) {
   return h("div", { class: september ? "turn-action-controls actions" : "actions" }, ...buttons);
 }

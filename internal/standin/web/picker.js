@@ -1,6 +1,6 @@
 // The model picker in its three generations, and the Chat/Work switch.
 
-import { boot, control, h, logClick, options, september, t, uuid } from "./core.js";
+import { boot, h, logClick, options, september, t, uuid } from "./core.js";
 import { menuItem, menuTrigger, submenu } from "./menu.js";
 
 const storageKey = `oai/apps/${boot.account}/model`;
@@ -120,28 +120,26 @@ function olderMenu() {
 }
 
 export function pickerPill() {
-  return control("picker", () => {
-    const text = h("span");
-    const switcher = options.Picker === "switcher";
-    const pill = switcher ? h("button", { "type": "button", "class": "pill", "data-testid": "model-switcher-dropdown-button" }, text)
-      : !september ? h("button", { type: "button", class: "__composer-pill pill" }, text)
-        : h("button", { "type": "button", "class": "pill", "aria-label": t("Select ChatGPT model"), "data-composer-navigation-target": "reasoning" },
-          h("span", { "aria-hidden": "true", "class": "sr-only" }, h("span", {}, t("Thinking effort"))), h("span", {}, text));
-    let before = { ...choice };
-    const closed = () => {
-      if (options.PickerForgets) Object.assign(choice, before);
-      text.textContent = (switcher ? `${t(choice.model)} ` : "") + t(choice.effort);
-      // The recorded page reads "Pro" while this says "medium".
-      if (september) pill.dataset["selectedReasoningEffort"] = choice.effort.startsWith("Pro") ? "medium" : slug(choice.effort);
-    };
-    closed();
-    return menuTrigger(pill, () => {
-      logClick("picker");
-      before = { ...choice };
-      if (!switcher) text.textContent = t("Thinking effort");
-      return options.Picker ? olderMenu() : sliderMenu();
-    }, closed);
-  });
+  const text = h("span");
+  const switcher = options.Picker === "switcher";
+  const pill = switcher ? h("button", { "type": "button", "class": "pill", "data-testid": "model-switcher-dropdown-button" }, text)
+    : !september ? h("button", { type: "button", class: "__composer-pill pill" }, text)
+      : h("button", { "type": "button", "class": "pill", "aria-label": t("Select ChatGPT model"), "data-composer-navigation-target": "reasoning" },
+        h("span", { "aria-hidden": "true", "class": "sr-only" }, h("span", {}, t("Thinking effort"))), h("span", {}, text));
+  let before = { ...choice };
+  const closed = () => {
+    if (options.PickerForgets) Object.assign(choice, before);
+    text.textContent = (switcher ? `${t(choice.model)} ` : "") + t(choice.effort);
+    // The recorded page reads "Pro" while this says "medium".
+    if (september) pill.dataset["selectedReasoningEffort"] = choice.effort.startsWith("Pro") ? "medium" : slug(choice.effort);
+  };
+  closed();
+  return menuTrigger(pill, () => {
+    logClick("picker");
+    before = { ...choice };
+    if (!switcher) text.textContent = t("Thinking effort");
+    return options.Picker ? olderMenu() : sliderMenu();
+  }, closed);
 }
 
 export function modeSwitch() {

@@ -49,7 +49,7 @@ export function editForm(turn) {
 /** @param {Turn} turn */
 export function regenerateButton(turn) {
   const again = () => replaceable(turn) && void sendPrompt(turn.prompt, { replaces: turn, regenerate: true });
-  return control("regenerate", () => menuTrigger(iconButton("Regenerate response", "↻"), () => [menuItem("Try again", again)]));
+  return menuTrigger(iconButton("Regenerate response", "↻"), () => [menuItem("Try again", again)]);
 }
 
 /** @param {Turn} turn */
@@ -62,10 +62,10 @@ function branchFrom(turn) {
 /** @param {Turn} turn */
 export function moreButton(turn) {
   const item = (/** @type {string} */ label) => control("branch", () => menuItem(label, () => branchFrom(turn)));
-  return control("more", () => menuTrigger(iconButton("More actions", "⋯"), () => [
+  return menuTrigger(iconButton("More actions", "⋯"), () => [
     ...(options.BranchSubmenu ? [submenu("Open new branch", () => item("Branch in new Chat"))] : item("Branch in new chat")),
     menuItem("Copy link", () => navigator.clipboard.writeText(location.href)),
-  ]));
+  ]);
 }
 
 /** The line under the last turn that a branch took from its parent. @param {Turn} turn */

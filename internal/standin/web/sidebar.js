@@ -60,8 +60,8 @@ export function buildSidebar() {
   });
   return h("nav", { "aria-label": "Chat history" },
     h("div", { class: "brand" }, "Stand-in chat"),
-    control("new-chat", () => h("a", { "href": "/", "class": "item", "data-testid": !september && "create-new-chat-button", "click": followLink }, t("New chat"))),
-    control("search", searchButton),
+    h("a", { "href": "/", "class": "item", "data-testid": !september && "create-new-chat-button", "click": followLink }, t("New chat")),
+    searchButton(),
     h("h2", {}, "Chats"),
     control("sidebar", () => list),
     profileButton());
