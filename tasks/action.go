@@ -16,9 +16,11 @@ var (
 	Sync               = Action[struct{}, *SyncReport]{KindSync, "sync"}
 	ListModels         = Action[struct{}, Offer]{KindPage, "models"}
 	SelectModel        = Action[ModelArgs, Choice]{KindPage, "select-model"}
+	ListTools          = Action[struct{}, []string]{KindPage, "tools"} // those that the app's menu lists; it spends none
 	Archive            = Action[struct{}, bool]{KindPage, "archive"}
 	PageRead           = Action[PageReadArgs, *PageReading]{KindPage, "page-read"}
 	PageArtifacts      = Action[TabArgs, []File]{KindPage, "page-artifacts"}
+	PageWitnesses      = Action[TabArgs, *Witnesses]{KindPage, "page-witnesses"}
 	PageSearch         = Action[SearchArgs, *SearchReport]{KindPage, "page-search"}
 	PageStop           = Action[StopArgs, *StopReport]{KindPage, "page-stop"}
 	PageDismiss        = Action[TabArgs, *DismissReport]{KindPage, "page-dismiss-blocker"}

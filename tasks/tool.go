@@ -15,6 +15,3 @@ type Source struct {
 	Title string `json:"title"`
 	URL   string `json:"url"`
 }
-
-// ListTools names the profile's tools that the app's menu lists, and spends none.
-var ListTools = Action[struct{}, []string]{KindPage, "tools"}

@@ -1,8 +1,5 @@
 package tasks
 
-// PageWitnesses reads a conversation's latest answer from the page and from the record, each on its own.
-var PageWitnesses = Action[TabArgs, *Witnesses]{KindPage, "page-witnesses"}
-
 // Witnesses is what the page and the record each give of one answer.
 type Witnesses struct {
 	Page       string `json:"page"`       // the Markdown that is rebuilt from the page

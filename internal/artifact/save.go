@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"cbq/tasks"
 )
@@ -15,10 +16,7 @@ import (
 // Save writes a manifest's files, and last the manifest, into a new folder artifacts/CONVERSATION/TIME under
 // dir, and returns that folder. Only the user can read it. If Save fails it leaves no such folder.
 func Save(dir string, m *Manifest, files []tasks.File, read func(tasks.File, io.Writer) error) (string, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	root, err := os.OpenRoot(dir)
+	root, err := openRoot(dir)
 	if err != nil {
 		return "", err
 	}
@@ -28,7 +26,7 @@ func Save(dir string, m *Manifest, files []tasks.File, read func(tasks.File, io.
 		return "", fmt.Errorf("make a folder in %s: %w", dir, err)
 	}
 	for _, file := range files {
-		if err := write(root, folder, file, read); err != nil {
+		if err := write(root, folder, file.Name, func(w io.Writer) error { return read(file, w) }); err != nil {
 			return "", errors.Join(fmt.Errorf("save %q: %w", file.Name, err), root.RemoveAll(folder))
 		}
 	}
@@ -58,13 +56,44 @@ func newFolder(root *os.Root, m *Manifest) (string, error) {
 	}
 }
 
-func write(root *os.Root, folder string, file tasks.File, read func(tasks.File, io.Writer) error) error {
-	if file.Name != filepath.Base(file.Name) || !filepath.IsLocal(file.Name) {
+func openRoot(dir string) (*os.Root, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.OpenRoot(dir)
+}
+
+func write(root *os.Root, folder, name string, content func(io.Writer) error) error {
+	if name != filepath.Base(name) || !filepath.IsLocal(name) {
 		return errors.New("that is not a plain file name")
 	}
-	out, err := root.OpenFile(filepath.Join(folder, file.Name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	out, err := root.OpenFile(filepath.Join(folder, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	return errors.Join(read(file, out), out.Sync(), out.Close())
+	return errors.Join(content(out), out.Sync(), out.Close())
+}
+
+// SaveRow writes the files of a batch's row, by name, into the folder ROW-JOB under dir. The folder appears whole,
+// and one that is there already is left as it is.
+func SaveRow(dir, row, jobID string, contents map[string]func(io.Writer) error) error {
+	root, err := openRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	folder := strings.TrimLeft(plainName(strings.NewReplacer("/", "_", `\`, "_").Replace(row))+"-"+jobID, ".-")
+	if _, err := root.Lstat(folder); err == nil {
+		return nil
+	}
+	unfinished := "." + folder + ".part"
+	if err := errors.Join(root.RemoveAll(unfinished), root.Mkdir(unfinished, 0o700)); err != nil {
+		return err
+	}
+	for name, content := range contents {
+		if err := write(root, unfinished, name, content); err != nil {
+			return errors.Join(fmt.Errorf("save %q: %w", filepath.Join(folder, name), err), root.RemoveAll(unfinished))
+		}
+	}
+	return root.Rename(unfinished, folder)
 }

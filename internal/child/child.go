@@ -62,7 +62,7 @@ func (p *Process) Wait() error {
 
 // Kill ends the whole group at once and waits for the program.
 func (p *Process) Kill() {
-	if p.ended() {
+	if p.Ended() {
 		return // Its id may belong to another process by now.
 	}
 	killGroup(p.PID())
@@ -71,7 +71,7 @@ func (p *Process) Kill() {
 
 // Stop asks the program to end, and kills it if it has not within grace.
 func (p *Process) Stop(grace time.Duration) {
-	if p.ended() {
+	if p.Ended() {
 		return
 	}
 	terminate(p.PID())
@@ -83,7 +83,8 @@ func (p *Process) Stop(grace time.Duration) {
 	<-p.done
 }
 
-func (p *Process) ended() bool {
+// Ended reports whether the program has ended.
+func (p *Process) Ended() bool {
 	select {
 	case <-p.done:
 		return true

@@ -30,13 +30,7 @@ func Main(args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	return execute(ctx, a, args)
-}
 
-// Commands returns the tree of commands, for describing them.
-func Commands() *cobra.Command { return newRoot(&app.App{}) }
-
-func execute(ctx context.Context, a *app.App, args []string) int {
 	root := newRoot(a)
 	args, err := cbjs.Translate(a, root, args)
 	if err != nil {
@@ -57,6 +51,9 @@ func execute(ctx context.Context, a *app.App, args []string) int {
 	}
 	return a.Exit(ctx, err)
 }
+
+// Commands returns the tree of commands, for describing them.
+func Commands() *cobra.Command { return newRoot(&app.App{}) }
 
 func newRoot(a *app.App) *cobra.Command {
 	root := &cobra.Command{

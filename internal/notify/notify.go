@@ -48,7 +48,7 @@ func Start(ctx context.Context, cfg Config, receivers []Receiver) (stop func(), 
 		couriers = append(couriers, c)
 	}
 	ctx, cancel := context.WithCancel(ctx)
-	closing := make(chan struct{})
+	closing, wrapUp := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	for _, c := range couriers {
 		c.closing = closing
@@ -56,7 +56,7 @@ func Start(ctx context.Context, cfg Config, receivers []Receiver) (stop func(), 
 	}
 	return func() {
 		defer cancel()
-		close(closing)
+		wrapUp()
 		defer time.AfterFunc(flushLimit, cancel).Stop()
 		running.Wait()
 	}, nil
@@ -66,8 +66,8 @@ func Start(ctx context.Context, cfg Config, receivers []Receiver) (stop func(), 
 type courier struct {
 	Config
 	to      Receiver
-	closing <-chan struct{}
-	level   bool // its latest look found nothing to deliver
+	closing context.Context // ends when it is to deliver what is left
+	level   bool            // its latest look found nothing to deliver
 
 	toolResets map[string]time.Time // by lane and tool, the latest that it has told of
 }
@@ -76,7 +76,7 @@ func (c *courier) serve(ctx context.Context) {
 	log := c.Log.With("receiver", c.to.Name)
 	changed := c.Ledger.WatchAll(ctx)
 	for wait := lookInterval; ; {
-		last := c.isClosing()
+		last := c.closing.Err() != nil
 		err := c.catchUp(ctx)
 		_, elsewhere := errors.AsType[*lease.HeldError](err)
 		switch {
@@ -102,20 +102,11 @@ func (c *courier) serve(ctx context.Context) {
 	}
 }
 
-func (c *courier) isClosing() bool {
-	select {
-	case <-c.closing:
-		return true
-	default:
-		return false
-	}
-}
-
 func (c *courier) rest(ctx context.Context, d time.Duration, until <-chan struct{}) {
 	select {
 	case <-until:
 	case <-time.After(d):
-	case <-c.closing:
+	case <-c.closing.Done():
 	case <-ctx.Done():
 	}
 }

@@ -76,7 +76,7 @@ func TestSimultaneousStartsShareOnePrivateServer(t *testing.T) {
 	}
 
 	client := connect(t, Start, dir)
-	if warnings := redisconn.Warnings(ctx, client); len(warnings) > 0 {
+	if warnings, _ := redisconn.Settings(ctx, client); len(warnings) > 0 {
 		t.Error(warnings)
 	}
 	if port := client.ConfigGet(ctx, "port").Val()["port"]; port != "0" {

@@ -76,7 +76,7 @@ func TestClusterReachesEveryNodeFromOne(t *testing.T) {
 	if na, nb := a.DBSize(ctx).Val(), b.DBSize(ctx).Val(); na != 1 || nb != 1 {
 		t.Errorf("the nodes hold %d and %d keys", na, nb)
 	}
-	if got := redisconn.Warnings(ctx, client); len(got) != 1 {
+	if got, _ := redisconn.Settings(ctx, client); len(got) != 1 {
 		t.Errorf("want the second node's warning, got %q", got)
 	}
 }
@@ -130,7 +130,7 @@ func TestWarnings(t *testing.T) {
 		{"--maxmemory 1gb --maxmemory-policy volatile-lru --appendonly no --rename-command config hidden", []string{"volatile-lru", "appendonly yes"}},
 		{"--rename-command info hidden", []string{"refuses INFO"}},
 	} {
-		got := redisconn.Warnings(testkit.Context(t), testkit.Redis(t, strings.Fields(c.args)...).Client())
+		got, _ := redisconn.Settings(testkit.Context(t), testkit.Redis(t, strings.Fields(c.args)...).Client())
 		if len(got) != len(c.want) {
 			t.Errorf("%q: got %q, want %q", c.args, got, c.want)
 			continue

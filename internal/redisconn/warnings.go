@@ -9,15 +9,8 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// Warnings returns a sentence, with its cure, for each setting by which this
-// Redis could lose a job. It returns none if Redis does not answer, which the
-// caller's next command will report.
-func Warnings(ctx context.Context, client redis.UniversalClient) []string {
-	warnings, _ := Settings(ctx, client)
-	return warnings
-}
-
-// Settings returns the Warnings, and the names of the settings that Redis did not show.
+// Settings returns a sentence, with its cure, for each setting by which this Redis could lose a job, and the names
+// of those that it did not show. It warns of none if Redis does not answer, which the caller's next command will report.
 func Settings(ctx context.Context, client redis.UniversalClient) (warnings, unseen []string) {
 	nodes, ok := client.(*redis.ClusterClient)
 	if !ok {

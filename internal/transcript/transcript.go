@@ -3,12 +3,14 @@ package transcript
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/inspect"
 )
 
 // Whole reports whether no turn, and no part of one, is missing up to the last entry.
@@ -111,3 +113,13 @@ func sections(turns []Turn, before int) string {
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Read exports the conversation with this key.
+func Read(ctx context.Context, view inspect.View, key string) (Document, error) {
+	reading, err := view.Read(ctx, key, 0)
+	if err != nil {
+		return Document{}, err
+	}
+	replaced, err := view.Replaced(ctx, key)
+	return NewDocument(reading, replaced), err
+}

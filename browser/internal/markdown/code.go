@@ -9,7 +9,7 @@ import (
 	"golang.org/x/net/html/atom"
 )
 
-// code reads a code block and lists it in the document. Every line of text ends in a newline.
+// code reads a code block. Every line of text ends in a newline.
 func (r *renderer) code(block *html.Node) (language, text string) {
 	header := cascadia.Query(block, r.codeHeader)
 	body := cmp.Or(
@@ -33,7 +33,6 @@ func (r *renderer) code(block *html.Node) (language, text string) {
 			language = strings.ToLower(words[0])
 		}
 	}
-	r.document.Code = append(r.document.Code, Code{language, strings.TrimSuffix(text, "\n")})
 	return language, text
 }
 

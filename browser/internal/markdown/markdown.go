@@ -51,15 +51,11 @@ type Rules struct {
 	Verbatim bool `json:"verbatim"`
 }
 
-// Document is an answer, with its code blocks and links in reading order.
+// Document is an answer, with its links in reading order.
 type Document struct {
 	Markdown string
-	Code     []Code
 	Links    []Link
 }
-
-// Code is a code block. Its Text lacks the newline that ends the last line.
-type Code struct{ Language, Text string }
 
 // Link is a link or a citation.
 type Link struct {

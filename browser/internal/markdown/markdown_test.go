@@ -38,7 +38,7 @@ func TestC21CodeBlocks(t *testing.T) {
 		"llama.cpp": {llamacppRules, `<div class="code-block-wrapper"><div class="code-block-header"><span class="code-language">python</span>` +
 			`<button>Copy</button></div><div><pre><code class="hljs language-python">` + escaped + "\n</code></pre></div></div>"},
 	} {
-		want := Document{Markdown: "````python\n" + code + "\n````", Code: []Code{{"python", code}}}
+		want := Document{Markdown: "````python\n" + code + "\n````"}
 		if got := convert(t, c.rules, c.page); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v", name, got)
 		}

@@ -92,11 +92,12 @@ func TestRecordedSplitAnswer(t *testing.T) {
 
 func TestRecordedCodeBlock(t *testing.T) {
 	got := recorded(t, "classic-code-block.html", "main")
-	if len(got.Code) != 1 || got.Code[0].Language != "python" {
-		t.Fatalf("code = %q", got.Code)
+	parts := strings.Split(got.Markdown, "\n```")
+	if len(parts) != 3 || !strings.HasPrefix(parts[1], "python\n") {
+		t.Fatalf("want one block of Python, got:\n%s", got.Markdown)
 	}
 	var indents []int
-	for line := range strings.SplitSeq(got.Code[0].Text, "\n") {
+	for line := range strings.SplitSeq(strings.TrimPrefix(parts[1], "python\n"), "\n") {
 		indents = append(indents, len(line)-len(strings.TrimLeft(line, " ")))
 	}
 	if want := []int{0, 4, 4, 8, 8, 0, 0, 0, 4}; !reflect.DeepEqual(indents, want) {
@@ -114,7 +115,7 @@ func TestDiagram(t *testing.T) {
 			return `<p><a href="https://a.example/">a</a></p>` + wrapper + `<div data-chatgpt-mermaid-preview>` + drawing + source + `</div>`
 		}
 		for _, source := range []string{"<pre hidden><code>graph TD\nA--&gt;B</code></pre>", `<div class="cm-content"><div class="cm-line">graph TD</div><div class="cm-line">A--&gt;B</div></div>`} {
-			if got := convert(t, chatgptRules, page(source)); !reflect.DeepEqual(got.Code, []Code{{"mermaid", "graph TD\nA-->B"}}) || !strings.Contains(got.Markdown, "```mermaid\n") {
+			if got := convert(t, chatgptRules, page(source)); !strings.HasSuffix(strings.NewReplacer("\n  ", "\n", "\n- ", "\n").Replace(got.Markdown), ")\n\n```mermaid\ngraph TD\nA-->B\n```") {
 				t.Errorf("%s%s: got %+v", wrapper, source, got)
 			}
 		}

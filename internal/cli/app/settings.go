@@ -90,12 +90,7 @@ func isSetting(cmd *cobra.Command, name string) bool {
 	if flag := cmd.Flag(name); flag != nil && flag.Annotations[settingAnnotation] != nil {
 		return true
 	}
-	for _, child := range cmd.Commands() {
-		if isSetting(child, name) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(cmd.Commands(), func(child *cobra.Command) bool { return isSetting(child, name) })
 }
 
 func defaultConfigFile() string {

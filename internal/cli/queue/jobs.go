@@ -46,7 +46,12 @@ func jobsCommand(a *app.App) *cobra.Command {
 			filter.NewestFirst = last > 0
 			jobs := a.Client.Jobs(cmd.Context(), filter)
 			if last > 0 {
-				jobs = firstReversed(jobs, last, leftOut)
+				newest, err := firstOf(jobs, last, leftOut)
+				if err != nil {
+					return err
+				}
+				slices.Reverse(newest)
+				jobs = app.Each(newest)
 			}
 			return app.WriteList(a, described(cmd.Context(), a, jobs), listedHeader, listedJob.cells)
 		})
@@ -66,27 +71,19 @@ func jobsCommand(a *app.App) *cobra.Command {
 	return cmd
 }
 
-// firstReversed yields the first n items, last first, and then calls leftOut if there were more.
-func firstReversed[T any](items iter.Seq2[T, error], n int, leftOut func()) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		var first []T
-		for item, err := range items {
-			if err != nil {
-				yield(item, err)
-				return
-			}
-			if len(first) == n {
-				defer leftOut()
-				break
-			}
-			first = append(first, item)
+// firstOf returns the first n items, and calls leftOut if there are more.
+func firstOf[T any](items iter.Seq2[T, error], n int, leftOut func()) (first []T, err error) {
+	for item, err := range items {
+		if err != nil {
+			return nil, err
 		}
-		for _, item := range slices.Backward(first) {
-			if !yield(item, nil) {
-				return
-			}
+		if len(first) == n {
+			leftOut()
+			break
 		}
+		first = append(first, item)
 	}
+	return first, nil
 }
 
 // listedJob is a line of cbq jobs.

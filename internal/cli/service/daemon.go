@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -152,9 +151,7 @@ const (
 
 // ended reports whether the daemon has ended, and passes on its error and exit code.
 func (s *spawned) ended() (bool, error) {
-	select {
-	case <-s.Done():
-	default:
+	if !s.Ended() {
 		return false, nil
 	}
 	exit, failed := errors.AsType[*exec.ExitError](s.Wait())
@@ -221,17 +218,11 @@ func beDaemon(ctx context.Context, a *app.App, o *workerOptions, flags []string)
 	log := logger(a, false)
 	log.Info("starting", "pid", os.Getpid(), "version", info.Version)
 
-	var watcher sync.WaitGroup
-	defer watcher.Wait()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	o.serving = func(url string) {
+	o.serving = func(ctx context.Context, url string) {
 		info.URL, info.Ready = url, true
-		watcher.Go(func() {
-			if err := publishWhenServed(ctx, a, info); err != nil && ctx.Err() == nil {
-				log.Error("cannot write running.json", "cause", err)
-			}
-		})
+		if err := publishWhenServed(ctx, a, info); err != nil && ctx.Err() == nil {
+			log.Error("cannot write running.json", "cause", err)
+		}
 	}
 	return serve(ctx, a, o)
 }

@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -141,11 +140,7 @@ func runDemo(ctx context.Context, a *app.App, headless bool) (err error) {
 		return err
 	}
 	defer stopListening()
-	serving, stop := context.WithCancel(ctx)
-	var served sync.WaitGroup
-	served.Go(func() { worker.Run(serving, cfg, lane) })
-	defer served.Wait()
-	defer stop()
+	defer inBackground(ctx, func(ctx context.Context) { worker.Run(ctx, cfg, lane) })()
 
 	a.Notef("A stand-in chat app runs at %s, in a real browser. Its answers are canned.", chatServer.URL)
 	if err := runDemoJobs(ctx, a); err != nil {

@@ -96,25 +96,20 @@ func findListener(ctx context.Context, a *app.App) (listener server.Listener, to
 
 func dashboardCommand(a *app.App) *cobra.Command {
 	var printOnly bool
-	cmd := &cobra.Command{
-		Use:   "dashboard",
-		Short: "Open the running worker's dashboard, signed in",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			listener, token, err := findListener(cmd.Context(), a)
-			if err != nil {
-				return err
-			}
-			link := listener.SignInURL(token)
-			if a.JSON {
-				return a.WriteJSON(map[string]string{"url": listener.URL, "sign_in_url": link})
-			}
-			if !printOnly {
-				openLink(a, link)
-			}
-			return a.WriteText(link)
-		},
-	}
+	cmd := app.Command("dashboard", "Open the running worker's dashboard, signed in", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
+		listener, token, err := findListener(cmd.Context(), a)
+		if err != nil {
+			return err
+		}
+		link := listener.SignInURL(token)
+		if a.JSON {
+			return a.WriteJSON(map[string]string{"url": listener.URL, "sign_in_url": link})
+		}
+		if !printOnly {
+			openLink(a, link)
+		}
+		return a.WriteText(link)
+	})
 	cmd.Flags().BoolVar(&printOnly, "print", false, "only print the link, which works for ten minutes")
 	return cmd
 }

@@ -61,12 +61,9 @@ type laneReport struct {
 }
 
 func statusCommand(a *app.App) *cobra.Command {
-	return &cobra.Command{
-		Use:   "status",
-		Short: "Show the daemon, Redis, each lane with its order, pace and holds, and each batch",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return showStatus(cmd.Context(), a) },
-	}
+	return app.Command("status", "Show the daemon, Redis, each lane with its order, pace and holds, and each batch", cobra.NoArgs, func(cmd *cobra.Command, _ []string) error {
+		return showStatus(cmd.Context(), a)
+	})
 }
 
 func showStatus(ctx context.Context, a *app.App) error {

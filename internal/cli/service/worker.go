@@ -28,7 +28,7 @@ type workerOptions struct {
 	config  worker.Config
 	verbose bool
 	sleep   bool
-	serving func(listenerURL string) // if set, hears that only the lanes are left to take
+	serving func(ctx context.Context, listenerURL string) // if set, runs beside the worker once only the lanes are left to take
 }
 
 func (o *workerOptions) register(cmd *cobra.Command) {
@@ -94,7 +94,8 @@ func serve(ctx context.Context, a *app.App, o *workerOptions) (err error) {
 		return err
 	}
 	cfg.Ledger, cfg.Log, cfg.ConnectTimeout = a.Ledger, logger(a, o.verbose), o.browser.ConnectTimeout()
-	for _, warning := range redisconn.Warnings(ctx, a.Ledger.Redis) {
+	warnings, _ := redisconn.Settings(ctx, a.Ledger.Redis)
+	for _, warning := range warnings {
 		cfg.Log.Warn(warning)
 	}
 	start, err := a.Ledger.JournalEnd(ctx)
@@ -102,7 +103,7 @@ func serve(ctx context.Context, a *app.App, o *workerOptions) (err error) {
 		return err
 	}
 	if a.RedisURL == "" {
-		defer keepPrivateRedis(ctx, a, cfg.Log)()
+		defer inBackground(ctx, func(ctx context.Context) { keepPrivateRedis(ctx, a, cfg.Log) })()
 	}
 	listener, stopListening, err := listen(ctx, a, &o.listen, cfg, lanes...)
 	if err != nil {
@@ -115,7 +116,7 @@ func serve(ctx context.Context, a *app.App, o *workerOptions) (err error) {
 	}
 	defer stopNotices()
 	if o.serving != nil {
-		o.serving(listener.URL)
+		defer inBackground(ctx, func(ctx context.Context) { o.serving(ctx, listener.URL) })()
 	}
 	worker.Run(ctx, cfg, lanes...)
 	if !cfg.Drain {
@@ -169,21 +170,23 @@ func reportDrain(ctx context.Context, a *app.App, lanes []worker.Lane, start str
 	return app.Gravest(codes...)
 }
 
-// keepPrivateRedis starts the private Redis again if it dies under a worker, until stop is called. Nobody
-// else would, overnight.
-func keepPrivateRedis(ctx context.Context, a *app.App, log *slog.Logger) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var keeper sync.WaitGroup
-	keeper.Go(func() {
-		_ = daemon.Poll(ctx, 2*time.Second, func() (bool, error) { // until ctx ends
-			if _, err := privateredis.Existing(ctx, a.DataDir); err != nil && ctx.Err() == nil {
-				log.Warn("the private Redis is not running", "cause", err)
-			}
-			return false, nil
-		})
+// keepPrivateRedis starts the private Redis again if it dies under a worker. Nobody else would, overnight.
+func keepPrivateRedis(ctx context.Context, a *app.App, log *slog.Logger) {
+	_ = daemon.Poll(ctx, 2*time.Second, func() (bool, error) { // until ctx ends
+		if _, err := privateredis.Existing(ctx, a.DataDir); err != nil && ctx.Err() == nil {
+			log.Warn("the private Redis is not running", "cause", err)
+		}
+		return false, nil
 	})
+}
+
+// inBackground does some work until stop is called, which waits for it to end.
+func inBackground(ctx context.Context, work func(context.Context)) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var working sync.WaitGroup
+	working.Go(func() { work(ctx) })
 	return func() {
 		cancel()
-		keeper.Wait()
+		working.Wait()
 	}
 }

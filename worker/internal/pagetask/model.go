@@ -2,6 +2,7 @@ package pagetask
 
 import (
 	"context"
+	"slices"
 
 	"cbq/browser"
 	"cbq/tasks"
@@ -32,15 +33,8 @@ func openForTask(ctx context.Context, r *run.Run) error {
 	} else if open != nil {
 		return hold.LaneBusy(open)
 	}
-	id := ""
-	if r.Conversation != nil {
-		id = r.Conversation.ID
-	}
-	if err := r.Tabs.Use(ctx, "", id); err != nil {
-		return err
-	}
 	q := browser.Query{Tail: 1}
-	view, err := r.Tabs.Await(ctx, q, r.Timing.Load, (*browser.Snapshot).Drawn)
+	view, id, err := r.Glance(ctx)
 	if err != nil {
 		return err
 	}
@@ -51,4 +45,14 @@ func openForTask(ctx context.Context, r *run.Run) error {
 		_, err = r.Tabs.Clear(ctx, q, view)
 	}
 	return err
+}
+
+// ListTools says which of the profile's tools a new chat offers.
+func ListTools(ctx context.Context, r *run.Run, _ struct{}) (offered []string, err error) {
+	known := slices.DeleteFunc(tasks.Tools(), func(tool string) bool { return !r.Site.HasTool(tool) })
+	err = inScratchTab(ctx, r, func() (err error) {
+		offered, err = r.Tabs.Active.ToolsOffered(ctx, known)
+		return err
+	})
+	return offered, err
 }

@@ -117,15 +117,8 @@ func FinishBranch(ctx context.Context, r *run.Run, args tasks.JobArgs) (*tasks.I
 // RecoverInterrupted checks that a conversation is idle and can take a prompt. It never reloads a page
 // that shows the conversation, and never presses Stop.
 func RecoverInterrupted(ctx context.Context, r *run.Run, _ struct{}) (*tasks.IdleReport, error) {
-	id := ""
-	if r.Conversation != nil {
-		id = r.Conversation.ID
-	}
-	if err := r.Tabs.Use(ctx, "", id); err != nil {
-		return nil, err
-	}
 	q := browser.Query{Tail: 1}
-	view, err := r.Tabs.Await(ctx, q, r.Timing.Load, (*browser.Snapshot).Drawn)
+	view, id, err := r.Glance(ctx)
 	if err != nil {
 		return nil, err
 	}

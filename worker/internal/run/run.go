@@ -138,3 +138,15 @@ func (r *Run) Complete(ctx context.Context, do func() (any, error)) error {
 	}
 	return rounds.Complete(ctx, r.Ledger, r.Job, encoded)
 }
+
+// Glance takes the lane's tab, by preference one that shows the job's conversation, and looks at it once it is drawn.
+// It also returns the id of that conversation, or "" if the job has none.
+func (r *Run) Glance(ctx context.Context) (view *browser.Snapshot, id string, err error) {
+	if r.Conversation != nil {
+		id = r.Conversation.ID
+	}
+	if err = r.Tabs.Use(ctx, "", id); err == nil {
+		view, err = r.Tabs.Await(ctx, browser.Query{Tail: 1}, r.Timing.Load, (*browser.Snapshot).Drawn)
+	}
+	return view, id, err
+}
