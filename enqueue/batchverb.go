@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"cbq/internal/ledger/inspect"
 	"cbq/tasks"
 )
 
@@ -59,7 +58,7 @@ func (c *Client) SteerBatch(ctx context.Context, batch string, verb tasks.Verb, 
 	if act == nil {
 		return Steered{}, refusef("a batch takes retry, skip, cancel or approve, and not %q", verb)
 	}
-	if _, err := inspect.Of(c.ledger).BatchProgress(ctx, batch); err != nil {
+	if _, err := c.View().BatchProgress(ctx, batch); err != nil {
 		return Steered{}, err
 	}
 	chosen, err := c.RowsFor(ctx, batch, verb, statuses...)

@@ -94,8 +94,7 @@ func gather(paths []string, room int) (p Preview, err error) {
 }
 
 func realPath(name string) string {
-	name, _ = filepath.Abs(name)
-	name, _ = filepath.EvalSymlinks(name) // it has just been read
+	name, _ = folder.RealPath(name) // it has just been read
 	return name
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -165,6 +166,15 @@ func (req Request) spec() (spec ledger.Spec, err error) {
 		spec.NotBefore = new(req.NotBefore.UTC())
 	}
 	return spec, cmp.Or(checkName("model", req.Model, maxAliasBytes), req.place(&spec), req.CheckInline(nil))
+}
+
+// tool returns the name of the request's tool, or "".
+func (req Request) tool() (string, error) {
+	tool := strings.ToLower(strings.TrimSpace(req.Tool))
+	if tool != "" && !slices.Contains(tasks.Tools(), tool) {
+		return "", refusef("the tool is %.40q; use one of %s", req.Tool, strings.Join(tasks.Tools(), ", "))
+	}
+	return tool, nil
 }
 
 // place says where a new conversation is to start.

@@ -51,7 +51,7 @@ func (c *Client) Search(ctx context.Context, query string) iter.Seq2[Match, erro
 
 func (c *Client) searchJobs(ctx context.Context, query string, found func(Match) bool) (more bool, err error) {
 	for q := (inspect.Query{Filter: ledger.Filter{Newest: true}, Text: query, TextOnly: true, Limit: 200}); ; {
-		page, err := inspect.Of(c.ledger).Browse(ctx, q)
+		page, err := c.View().Browse(ctx, q)
 		if err != nil {
 			return false, err
 		}

@@ -7,7 +7,6 @@ import (
 
 	"cbq/internal/ledger"
 	"cbq/internal/ledger/batches"
-	"cbq/internal/ledger/inspect"
 	"cbq/internal/ledger/verbs"
 	"cbq/tasks"
 )
@@ -88,7 +87,7 @@ func (c *Client) ResolveSent(ctx context.Context, id, conversation string) error
 // take a person's word that the prompt was not sent. The job then runs again. It returns the task that
 // does so, whose result is a tasks.Verdict.
 func (c *Client) ResolveNotSent(ctx context.Context, id string) (tasks.Job, error) {
-	job, err := inspect.Of(c.ledger).Resolvable(ctx, id)
+	job, err := c.View().Resolvable(ctx, id)
 	if err != nil {
 		return tasks.Job{}, err
 	}

@@ -14,18 +14,15 @@ import (
 	"cbq/enqueue"
 )
 
-// Formats are those that Write knows.
+// Formats are those that Output knows.
 var Formats = []string{"jsonl", "csv", "tsv", "xlsx", "openai"}
 
 const statusPruned = "pruned"
 
-// Write writes a batch's results. For a table it goes through them twice.
+// Write writes a batch's results as text, so not as xlsx. For a table it goes through them twice.
 func Write(w io.Writer, format string, results iter.Seq2[enqueue.Result, error]) error {
 	if format == "csv" || format == "tsv" {
 		return writeTable(w, format, results)
-	} else if format == "xlsx" {
-		_, err := Output{}.writeWorkbook(w, results)
-		return err
 	}
 	for result, err := range results {
 		var line json.RawMessage
@@ -56,17 +53,14 @@ func outcome(r enqueue.Result) cells {
 		{"status", quote(status)}, {"answer", quote(r.Job.Answer)}, {"code", quote(r.Job.Code)}, {"message", quote(r.Job.Message)},
 		{"model_observed", quote(r.Job.ModelObserved)}, {"conversation_id", quote(r.Job.ConversationID)}, {"job_id", quote(r.Job.ID)},
 	}
-	return slices.Concat(dataCells(r.Job, usual), usual, sourcesOf(r))
+	all := append(dataCells(r.Job, usual), usual...)
+	if len(r.Job.Sources) > 0 {
+		all = append(all, cell{sourcesColumn, quote(r.Job.Sources)})
+	}
+	return all
 }
 
 const sourcesColumn = "answer_sources"
-
-func sourcesOf(r enqueue.Result) cells {
-	if len(r.Job.Sources) == 0 {
-		return nil
-	}
-	return cells{{sourcesColumn, quote(r.Job.Sources)}}
-}
 
 // inputOf is a row's own cells. One that has the name of a result, or of an earlier cell, gets input_ before it.
 func inputOf(r enqueue.Result) (input cells, err error) {

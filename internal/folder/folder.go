@@ -73,15 +73,21 @@ func Split(pattern string) (dir, glob string) {
 	return dir, glob
 }
 
+// RealPath is a file's absolute path, with no link in it.
+func RealPath(file string) (string, error) {
+	file, err := filepath.Abs(file)
+	if err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(file)
+}
+
 // List finds the files below dir whose names match a glob. It fails if there are none.
 func List(dir, glob string) (Listing, error) {
 	if !doublestar.ValidatePattern(glob) {
 		return Listing{}, errors.New("there is no such file, and the pattern's brackets or braces do not pair up")
 	}
-	root, err := filepath.Abs(dir)
-	if err == nil {
-		root, err = filepath.EvalSymlinks(root)
-	}
+	root, err := RealPath(dir)
 	if err != nil {
 		return Listing{}, err
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"fmt"
 	"net"
 	"net/http"
 	"net/netip"
@@ -12,6 +13,7 @@ import (
 
 	"cbq/internal/server/api"
 	"cbq/internal/server/dashboard"
+	"cbq/internal/server/openai"
 )
 
 const pagePolicy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; connect-src 'self'; " +
@@ -93,4 +95,13 @@ func whySignedOut(r *http.Request) string {
 		return "This browser's session has expired, or the worker has a new token."
 	}
 	return "This browser is not signed in."
+}
+
+// refusef writes an error in the shape that the request's client knows.
+func refusef(w http.ResponseWriter, r *http.Request, status int, format string, args ...any) {
+	if strings.HasPrefix(r.URL.Path, openai.Root+"/") {
+		openai.Refuse(w, status, fmt.Sprintf(format, args...))
+	} else {
+		api.Fail(w, api.Problemf(status, format, args...))
+	}
 }

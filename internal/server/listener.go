@@ -2,6 +2,7 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -12,6 +13,8 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/natefinch/atomic"
 )
 
 // DefaultAddress is where a worker listens unless it is told otherwise.
@@ -87,11 +90,7 @@ func (s *server) advertise(ctx context.Context) {
 
 func (l Listener) write(dataDir string) error {
 	content, _ := json.Marshal(l) // a string and a number
-	draft := fmt.Sprint(listenerFile(dataDir), ".", l.PID)
-	if err := os.WriteFile(draft, append(content, '\n'), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, listenerFile(dataDir))
+	return atomic.WriteFile(listenerFile(dataDir), bytes.NewReader(append(content, '\n')))
 }
 
 // readListener returns the zero value if the file is absent or unreadable.

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/netip"
+	"slices"
 	"time"
 
 	"cbq/enqueue"
@@ -13,6 +14,7 @@ import (
 	"cbq/internal/server/dashboard"
 	"cbq/internal/server/openai"
 	"cbq/metrics"
+	"cbq/tasks"
 )
 
 // Config is what a listener serves.
@@ -48,6 +50,22 @@ func (s *server) handler(ctx context.Context) http.Handler {
 	mux.Handle(api.Root+"/", s.private(routes))
 	mux.Handle(openai.Root+"/", s.openAI(ctx))
 	return s.guard(mux)
+}
+
+// openAI serves OpenAI's API, for which the token is the key.
+func (s *server) openAI(ctx context.Context) http.Handler {
+	lane := tasks.DefaultLane
+	if len(s.Lanes) > 0 && !slices.Contains(s.Lanes, lane) {
+		lane = s.Lanes[0]
+	}
+	routes := openai.Handler(ctx, openai.Config{Client: s.Client, Lane: lane, Grace: s.HoldGrace})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if s.signedIn(r) {
+			routes.ServeHTTP(w, r)
+		} else {
+			refusef(w, r, http.StatusUnauthorized, "the API key is the worker's token, which this prints: cbq env")
+		}
+	})
 }
 
 // ready says whether Redis answers and each of the worker's lanes is served, by it or by the worker for which

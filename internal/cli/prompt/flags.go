@@ -3,6 +3,8 @@ package prompt
 import (
 	"errors"
 	"fmt"
+	"io"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"cbq/internal/cli/app"
 	"cbq/internal/cli/outcome"
 	"cbq/internal/fields"
+	"cbq/internal/folder"
 )
 
 // promptOptions are the flags that enqueue and ask have in common.
@@ -70,6 +73,29 @@ func (o *promptOptions) addFlag(flags *pflag.FlagSet, f fields.Field) {
 			return err
 		})
 	}
+}
+
+// schemaFile is the value of --schema: the name of a file, or the schema itself.
+type schemaFile struct{ pflag.Value }
+
+func takeSchemaFile(flag *pflag.Flag) {
+	flag.Value, flag.Usage = schemaFile{flag.Value}, "ask for JSON that fits the JSON Schema in this `file`"
+}
+
+func (s schemaFile) Set(name string) error {
+	if strings.HasPrefix(strings.TrimSpace(name), "{") {
+		return s.Value.Set(name)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(folder.Decoded(file), enqueue.MaxSchemaBytes+1))
+	if err != nil {
+		return err
+	}
+	return s.Value.Set(string(text))
 }
 
 // registerAfter adds --after, which is another way to give --at.

@@ -4,6 +4,7 @@ package api
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"reflect"
 	"slices"
@@ -75,10 +76,13 @@ func (s *server) jobRoutes() []route {
 	}
 }
 
+// handler writes a reply, or returns the error to write in its place.
+type handler func(http.ResponseWriter, *http.Request) error
+
 // route is a method and a path below Root, with what serves and describes it.
 type route struct {
 	pattern, id, summary string
-	serve                http.HandlerFunc
+	serve                handler
 	query                []parameter
 	body, reply          reflect.Type // of JSON
 	media                string       // of any other reply
@@ -99,19 +103,18 @@ func jsonRoute[Body, Result any](pattern, id, summary string, serve func(*http.R
 	if _, none := any(new(Body)).(*noBody); !none {
 		r.body = reflect.TypeFor[Body]()
 	}
-	r.serve = func(w http.ResponseWriter, request *http.Request) {
+	r.serve = func(w http.ResponseWriter, request *http.Request) error {
 		var body Body
 		if r.body != nil {
 			if err := decode(request, &body); err != nil {
-				Fail(w, err)
-				return
+				return err
 			}
 		}
-		if result, err := serve(request, body); err != nil {
-			Fail(w, err)
-		} else {
+		result, err := serve(request, body)
+		if err == nil {
 			Reply(w, http.StatusOK, result)
 		}
+		return err
 	}
 	return r
 }
@@ -123,14 +126,13 @@ func (r route) takes(query ...parameter) route {
 		known = append(known, p.name)
 	}
 	serve := r.serve
-	r.query, r.serve = query, func(w http.ResponseWriter, request *http.Request) {
+	r.query, r.serve = query, func(w http.ResponseWriter, request *http.Request) error {
 		for name := range request.URL.Query() {
 			if !slices.Contains(known, name) {
-				Fail(w, Problemf(http.StatusBadRequest, "there is no parameter %q; this route has %v", name, known))
-				return
+				return Problemf(http.StatusBadRequest, "there is no parameter %q; this route has %v", name, known)
 			}
 		}
-		serve(w, request)
+		return serve(w, request)
 	}
 	return r
 }
@@ -139,11 +141,11 @@ func (r route) takes(query ...parameter) route {
 // long a hold must stand to end a wait.
 func Handler(client *enqueue.Client, filePass func(job string) string, grace time.Duration) http.Handler {
 	s := &server{client, client.View(), filePass, grace}
-	byPath := map[string]map[string]http.HandlerFunc{}
+	byPath := map[string]map[string]handler{}
 	for _, route := range append(s.routes(), s.dashboardRoutes()...) {
 		method, path, _ := strings.Cut(route.pattern, " ")
 		if byPath[path] == nil {
-			byPath[path] = map[string]http.HandlerFunc{}
+			byPath[path] = map[string]handler{}
 		}
 		byPath[path][method] = route.serve
 	}
@@ -154,14 +156,12 @@ func Handler(client *enqueue.Client, filePass func(job string) string, grace tim
 	})
 	for path, methods := range byPath {
 		mux.HandleFunc(Root+path, func(w http.ResponseWriter, r *http.Request) {
-			if handler := methods[r.Method]; handler != nil {
-				handler(w, r)
-				return
+			if serve := methods[r.Method]; serve == nil {
+				w.Header()["Allow"] = slices.Sorted(maps.Keys(methods))
+				Fail(w, Problemf(http.StatusMethodNotAllowed, "this route does not take %s", r.Method))
+			} else if err := serve(w, r); err != nil {
+				Fail(w, err)
 			}
-			for method := range methods {
-				w.Header().Add("Allow", method)
-			}
-			Fail(w, Problemf(http.StatusMethodNotAllowed, "this route does not take %s", r.Method))
 		})
 	}
 	return mux

@@ -114,23 +114,21 @@ func (s *server) rows(r *http.Request, _ noBody) (page rowPage, err error) {
 	return page, err
 }
 
-func (s *server) results(w http.ResponseWriter, r *http.Request) {
+func (s *server) results(w http.ResponseWriter, r *http.Request) error {
 	name, format := r.PathValue("name"), cmp.Or(r.URL.Query().Get("format"), "jsonl")
 	if !slices.Contains(batch.Formats, format) {
-		Fail(w, Problemf(http.StatusBadRequest, "the format is one of %v", batch.Formats))
-		return
+		return Problemf(http.StatusBadRequest, "the format is one of %v", batch.Formats)
 	}
 	workbook, part, err := s.client.Workbook(r.Context(), name)
 	if err != nil {
-		Fail(w, err)
-		return
+		return err
 	}
 	var content bytes.Buffer // whole, so that a file that was cut short never passes for the results
 	if _, err := (batch.Output{Format: format, Original: bytes.NewReader(workbook), Part: part}).Write(&content, s.client.Results(r.Context(), name)); err != nil {
-		Fail(w, err)
-		return
+		return err
 	}
 	download(w, name+"-results."+strings.Replace(format, "openai", "jsonl", 1), content.Bytes())
+	return nil
 }
 
 // download sends what a browser is to save, and never to show.

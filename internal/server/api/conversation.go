@@ -114,7 +114,7 @@ func (s *server) conversation(r *http.Request, _ noBody) (detail conversationDet
 	return detail, nil
 }
 
-func (s *server) export(w http.ResponseWriter, r *http.Request) {
+func (s *server) export(w http.ResponseWriter, r *http.Request) error {
 	key, err := s.conversationKey(r)
 	var document transcript.Document
 	if err == nil {
@@ -122,7 +122,7 @@ func (s *server) export(w http.ResponseWriter, r *http.Request) {
 	}
 	switch name, format := cmp.Or(document.Alias, document.ID, key), r.URL.Query().Get("format"); {
 	case err != nil:
-		Fail(w, err)
+		return err
 	case format == "" || format == "markdown":
 		download(w, name+".md", []byte(document.Markdown()))
 	case format == "summary":
@@ -131,8 +131,9 @@ func (s *server) export(w http.ResponseWriter, r *http.Request) {
 		content, _ := json.MarshalIndent(document, "", "  ") // texts and times
 		download(w, name+".json", content)
 	default:
-		Fail(w, Problemf(http.StatusBadRequest, "the format is markdown, json or summary"))
+		return Problemf(http.StatusBadRequest, "the format is markdown, json or summary")
 	}
+	return nil
 }
 
 type matchList struct {

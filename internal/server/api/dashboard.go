@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -110,11 +109,8 @@ func (s *server) liveJobs(r *http.Request, _ noBody) (live livePage, err error) 
 	} else if live.Since, err = s.view.JournalEnd(r.Context()); err == nil {
 		page, err = s.view.Browse(r.Context(), q)
 	}
-	live.jobPage, live.Jobs = jobPage{Total: page.Indexed, Search: page.Search, Scanned: page.Scanned}, []placedJob{}
-	if page.Next != 0 {
-		live.NextCursor = strconv.FormatInt(page.Next, 10)
-	}
-	for i, job := range summarise(page.Records...) {
+	live.jobPage, live.Jobs = pageOf(page), []placedJob{}
+	for i, job := range live.jobPage.Jobs {
 		live.Jobs = append(live.Jobs, placedJob{job, page.Records[i].Seq})
 	}
 	return live, err

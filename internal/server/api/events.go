@@ -20,7 +20,7 @@ const (
 
 // events streams "changed" whenever the ledger may have, "tick" now and then, and with ?job= "text" for each
 // piece of that job's answer.
-func (s *server) events(w http.ResponseWriter, r *http.Request) {
+func (s *server) events(w http.ResponseWriter, r *http.Request) error {
 	ctx := r.Context()
 	var pieces <-chan inspect.Piece
 	if id := r.URL.Query().Get("job"); id != "" {
@@ -51,9 +51,10 @@ func (s *server) events(w http.ResponseWriter, r *http.Request) {
 		case piece := <-pieces:
 			send("text", piece)
 		case <-ctx.Done():
-			return
+			return nil
 		}
 	}
+	return nil
 }
 
 // listen passes on the pieces of an answer with Keep counted in UTF-16 units, as a script counts.

@@ -72,11 +72,15 @@ func (s *server) jobs(r *http.Request, _ noBody) (jobPage, error) {
 		return jobPage{}, err
 	}
 	page, err := s.view.Browse(r.Context(), q)
+	return pageOf(page), err
+}
+
+func pageOf(page inspect.Page) jobPage {
 	body := jobPage{Jobs: summarise(page.Records...), Total: page.Indexed, Search: page.Search, Scanned: page.Scanned}
 	if page.Next != 0 {
 		body.NextCursor = strconv.FormatInt(page.Next, 10)
 	}
-	return body, err
+	return body
 }
 
 func (s *server) query(r *http.Request) (q inspect.Query, err error) {

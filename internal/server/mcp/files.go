@@ -72,7 +72,7 @@ func confine(paths, dirs []string) ([]string, error) {
 	files := make([]string, len(paths))
 	for i, path := range paths {
 		start, glob := folder.Split(path)
-		file, err := resolve(start)
+		file, err := folder.RealPath(start)
 		if err != nil || !slices.ContainsFunc(dirs, func(dir string) bool { return holds(dir, file) }) {
 			return nil, fmt.Errorf("cannot read %q: it is no file under the client's roots or an allowed folder (now %q). "+
 				"The user can allow one with: cbq mcp --allow-dir FOLDER", path, dirs)
@@ -85,18 +85,10 @@ func confine(paths, dirs []string) ([]string, error) {
 }
 
 func holds(dir, file string) bool {
-	dir, err := resolve(dir)
+	dir, err := folder.RealPath(dir)
 	if err != nil {
 		return false
 	}
 	below, err := filepath.Rel(dir, file)
 	return err == nil && filepath.IsLocal(below)
-}
-
-func resolve(path string) (string, error) {
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(path)
 }

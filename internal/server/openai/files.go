@@ -120,15 +120,11 @@ func (s *server) fileContent(w http.ResponseWriter, r *http.Request) error {
 }
 
 // deleteFile leaves a batch's results, which are its jobs, to cbq forget.
-func (s *server) deleteFile(w http.ResponseWriter, r *http.Request) error {
-	id := r.PathValue("id")
+func (s *server) deleteFile(ctx context.Context, id string) (object, error) {
 	name, _ := resultsOf(id)
-	_, _, err := s.anyFile(r.Context(), id, false)
+	_, _, err := s.anyFile(ctx, id, false)
 	if err == nil && name == "" {
-		err = s.view.DeleteUpload(r.Context(), filePrefix+strings.TrimPrefix(id, filePrefix))
+		err = s.view.DeleteUpload(ctx, filePrefix+strings.TrimPrefix(id, filePrefix))
 	}
-	if err == nil {
-		reply(w, object{"id": id, "object": "file", "deleted": name == ""})
-	}
-	return err
+	return object{"id": id, "object": "file", "deleted": name == ""}, err
 }

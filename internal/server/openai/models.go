@@ -30,6 +30,7 @@ type offer struct {
 
 // modelNames reads the picker if that is due and the lane has time for it.
 func (s *server) modelNames(ctx context.Context) []string {
+	ctx = context.WithoutCancel(ctx) // the reading is for later callers too
 	o := &s.offer
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -60,20 +61,17 @@ func describeModel(name string) object {
 	return object{"id": name, "object": "model", "created": 0, "owned_by": "cbq"}
 }
 
-func (s *server) models(w http.ResponseWriter, r *http.Request) error {
+func (s *server) models(ctx context.Context, _ string) (object, error) {
 	var data []object
-	for _, name := range s.modelNames(context.WithoutCancel(r.Context())) {
+	for _, name := range s.modelNames(ctx) {
 		data = append(data, describeModel(name))
 	}
-	reply(w, object{"object": "list", "data": data})
-	return nil
+	return object{"object": "list", "data": data}, nil
 }
 
-func (s *server) model(w http.ResponseWriter, r *http.Request) error {
-	name := r.PathValue("id")
-	if name != autoModel && !slices.Contains(s.modelNames(context.WithoutCancel(r.Context())), name) {
-		return badf("model", "the picker has not shown a model %q", name).as(http.StatusNotFound, "model_not_found")
+func (s *server) model(ctx context.Context, name string) (object, error) {
+	if name != autoModel && !slices.Contains(s.modelNames(ctx), name) {
+		return nil, badf("model", "the picker has not shown a model %q", name).as(http.StatusNotFound, "model_not_found")
 	}
-	reply(w, describeModel(name))
-	return nil
+	return describeModel(name), nil
 }
