@@ -100,7 +100,7 @@ func (f *filling) lay(taken []string) error {
 			if n > 0 {
 				head = fmt.Sprintf("%s (continued %d)", title, n)
 			}
-			f.titles, f.widths = append(f.titles, head), append(f.widths, min(max(in.longest, len(head)+2), 60))
+			f.titles, f.widths = append(f.titles, strings.Join(cellTexts(head), "")), append(f.widths, min(max(in.longest, len(head)+2), 60))
 		}
 	}
 	f.rows = append(f.rows, spooled{row: f.at.row})

@@ -330,6 +330,12 @@ func TestAnswersStayWholeText(t *testing.T) {
 	}
 }
 
+func TestTitlesStayWholeText(t *testing.T) {
+	_, results := answering(t, "prompt,First_x0020_Name,two\vlines\na,b,c", "x")
+	book, _ := written(t, Output{}, results)
+	wantRows(t, book, "Results", "prompt|First_x0020_Name|two\vlines|status|answer\na|b|c|done|x")
+}
+
 func wantAwkward(t *testing.T, names []string, rows [][]string) {
 	t.Helper()
 	from, to := slices.Index(names, "answer"), slices.Index(names, "code")
