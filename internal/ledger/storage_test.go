@@ -14,6 +14,7 @@ import (
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
 	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/forget"
 	"cbq/internal/ledger/lanes"
 	"cbq/internal/ledger/rounds"
 	"cbq/internal/ledger/verbs"
@@ -153,6 +154,26 @@ func TestAWorkerNeverActsOnWhatItOnlyRemembers(t *testing.T) {
 	must(t, verbs.Cancel(ctx, person, r.ID))
 	if _, err := rounds.Dispatch(ctx, worker, r); !errors.Is(err, ledger.ErrRefused) {
 		t.Fatalf("a cancelled job was dispatched: %v", err)
+	}
+}
+
+func TestARecordThatIsSpeltOtherwiseIsForgottenToo(t *testing.T) {
+	t.Parallel()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t, "--appendonly", "no").Client()
+	l, err := ledger.Open(ctx, rdb)
+	must(t, err)
+	ids, err := admit.Jobs(ctx, l, newChat("one"))
+	must(t, err)
+	must(t, verbs.Skip(ctx, l, ids[0]))
+	records := []string{keys.Job(ids[0]), keys.Conversation(ids[0])}
+	for _, key := range records {
+		must(t, rdb.Set(ctx, key, strings.TrimSuffix(rdb.Get(ctx, key).Val(), "}")+`,"of_another_build":1}`, 0).Err())
+	}
+	plan, err := forget.Select(ctx, l, forget.Selection{Job: ids[0]})
+	must(t, err)
+	_, err = forget.Erase(ctx, l, plan)
+	if must(t, err); rdb.Exists(ctx, records...).Val() > 0 {
+		t.Errorf("the step that deleted the records wrote them back: %q", rdb.MGet(ctx, records...).Val())
 	}
 }
 

@@ -44,6 +44,7 @@ type Step struct {
 	ctx            context.Context
 	rdb            redis.UniversalClient
 	guarded, set   values
+	deleted        map[string]bool
 	checks, writes operations
 	draws          Drawn
 }
@@ -55,7 +56,7 @@ func (v *values) add(key, text string) { v.keys, v.texts = append(v.keys, key), 
 
 // New begins a step.
 func New(ctx context.Context, rdb redis.UniversalClient) *Step {
-	return &Step{ctx: ctx, rdb: rdb, Fields: map[string]map[string]string{}}
+	return &Step{ctx: ctx, rdb: rdb, Fields: map[string]map[string]string{}, deleted: map[string]bool{}}
 }
 
 // NewID returns 70 random bits that are easy to type and safe in any name.
@@ -85,8 +86,11 @@ func (s *Step) Guard(key, field, value string) { s.checks.add("GUARD", key, fiel
 // GuardAbsent lets the step be taken only while a key does not exist.
 func (s *Step) GuardAbsent(key string) { s.checks.add("ABSENT", "", key) }
 
-// Set writes a string. A step does not both set and delete one.
+// Set writes a string, unless the step has deleted it.
 func (s *Step) Set(key, value string) {
+	if s.deleted[key] {
+		return
+	}
 	s.set.add(key, value)
 	s.writes.add("MSET", "", key, value)
 }
@@ -98,6 +102,7 @@ func (s *Step) SetNumbered(key string, n Drawn, rest string) {
 
 // Delete removes a key of any type.
 func (s *Step) Delete(key string) {
+	s.deleted[key] = true
 	s.set.add(key, "")
 	s.writes.add("DEL", "", key)
 }
