@@ -90,6 +90,7 @@ func (l *Ledger) Fenced(leases func() map[string]string) *Ledger {
 func (l *Ledger) ID(ctx context.Context) (string, error) {
 	err := l.Step(ctx, "create", func(t *Tx) error {
 		t.Create()
+		t.startSequence("0")
 		return nil
 	})
 	if err != nil {

@@ -84,20 +84,23 @@ func (l *Ledger) beginMigration(ctx context.Context) error {
 			return Refuse("an earlier cbq still runs as a worker (%s). Stop it first, with cbq stop or as you started it; nothing is lost", served)
 		}
 		t.SetField(keys.Meta, "format", betweenFormats)
-		// An earlier release cannot draw from a hash, so a producer that is still running gets an error, and loses no job.
 		drawn, err := t.Values([]string{keys.Sequence})
 		if err != nil {
 			return err
 		} else if drawn[0] != "" {
 			t.Delete(keys.Sequence)
-			t.Write("HSET", keys.Sequence, "last", drawn[0])
 		}
+		t.startSequence(cmp.Or(drawn[0], "0"))
 		for _, lane := range lanes {
 			t.Write("UNLINK", keys.LaneOrder(lane))
 		}
 		return nil
 	})
 }
+
+// startSequence makes the sequence a hash, unless it is one. An earlier release cannot draw from that, so a producer
+// that is still running gets an error, and loses no job.
+func (t *Tx) startSequence(last string) { t.Write("HSETNX", keys.Sequence, "last", last) }
 
 // oldHash is a kind of thing that format 1 kept in a hash. store writes one as strings, the first of which takes its key.
 type oldHash struct {
@@ -157,7 +160,8 @@ func (l *Ledger) convert(ctx context.Context, kind oldHash, names []string) (err
 			for name, hash := range hashes {
 				fields, err := hash.Result()
 				if len(fields) > 0 {
-					t.GuardValue(kind.key(name), "") // as a hash reads
+					t.GuardValue(kind.key(name), "")              // as a hash reads
+					t.Guard(kind.key(name), "rev", fields["rev"]) // a program of the earlier release may still write
 					err = kind.store(t, name, fields)
 				}
 				if err != nil && !redis.HasErrorPrefix(err, "WRONGTYPE") {

@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"cbq/internal/keys"
 	"cbq/internal/lease"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/admit"
 	"cbq/internal/ledger/inspect"
 	"cbq/internal/ledger/packed"
 	"cbq/internal/test/testkit"
@@ -99,5 +101,63 @@ func TestMigrationWaitsForAnOldWorkerAndBearsRepeats(t *testing.T) {
 		if receipt.New || receipt.JobID != receipts[i].JobID {
 			t.Fatalf("row %d has become %+v", i, receipt)
 		}
+	}
+}
+
+// afterPipeline is a hook of go-redis that is called with the first command of each pipeline that has been answered.
+type afterPipeline func(redis.Cmder)
+
+func (afterPipeline) DialHook(next redis.DialHook) redis.DialHook          { return next }
+func (afterPipeline) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
+func (call afterPipeline) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		defer call(cmds[0])
+		return next(ctx, cmds)
+	}
+}
+
+func TestMigrationKeepsWhatAnOldProgramWritesMeanwhile(t *testing.T) {
+	t.Parallel()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t, "--appendonly", "no").Client()
+	l, err := ledger.Open(ctx, rdb)
+	must(t, err)
+	ids, err := admit.Jobs(ctx, l, newChat("one"))
+	must(t, err)
+	storeAsFormat1(t, rdb, ids[0])
+	must(t, rdb.HSet(ctx, keys.Meta, "format", "1").Err())
+
+	key := keys.Job(ids[0])
+	cancelled := strings.Replace(rdb.HGet(ctx, key, "doc").Val(), `"pending"`, `"cancelled"`, 1)
+	cancel := sync.OnceFunc(func() { must(t, rdb.HSet(ctx, key, "rev", "later", "doc", cancelled).Err()) })
+	rdb.AddHook(afterPipeline(func(first redis.Cmder) {
+		if first.Name() == "hgetall" {
+			cancel()
+		}
+	}))
+	l, err = ledger.Open(ctx, rdb)
+	must(t, err)
+	job, err := l.Job(ctx, ids[0])
+	if must(t, err); job.Status != tasks.StatusCancelled {
+		t.Errorf("a job that was cancelled during the migration is %s", job.Status)
+	}
+}
+
+func TestAnOldProducerCannotAddTheFirstJob(t *testing.T) {
+	t.Parallel()
+	ctx, rdb := testkit.Context(t), testkit.Redis(t, "--appendonly", "no").Client()
+	for _, migrated := range []bool{true, false} {
+		if must(t, rdb.FlushDB(ctx).Err()); migrated {
+			must(t, rdb.HSet(ctx, keys.Meta, "format", "1").Err())
+		}
+		l, err := ledger.Open(ctx, rdb)
+		if must(t, err); !migrated {
+			_, err = l.ID(ctx)
+			must(t, err)
+		}
+		if rdb.Incr(ctx, keys.Sequence).Err() == nil {
+			t.Errorf("migrated %t: it could add a job that no worker would find", migrated)
+		}
+		_, err = admit.Jobs(ctx, l, newChat("new"))
+		must(t, err)
 	}
 }
