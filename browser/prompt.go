@@ -83,7 +83,7 @@ func (p Prompt) sentAs(text string, attached bool) bool {
 	if p.Is(&Exchange{Prompt: text, Pasted: attached}) {
 		return true
 	}
-	sent, typed := letters(text), letters(p.forms[0])
+	sent, typed := Letters(text), Letters(p.forms[0])
 	return sent != "" && sent == typed || len(sent) >= foldedLeast && strings.HasPrefix(typed, sent)
 }
 
@@ -97,13 +97,13 @@ func (p Prompt) Within(text string) bool { return strings.Contains(anchor(text),
 // It compares letters and digits only, since one may come from the stream and the other from the page.
 func Extends(answer, part string) bool {
 	said := func(text string) string {
-		return letters(linkTarget.ReplaceAllString(fenceLanguage.ReplaceAllString(text, ""), ""))
+		return Letters(linkTarget.ReplaceAllString(fenceLanguage.ReplaceAllString(text, ""), ""))
 	}
 	return !strings.HasPrefix(said(part), said(answer))
 }
 
-// letters reduces a text to its letters and digits.
-func letters(text string) string {
+// Letters reduces a text to its letters and digits.
+func Letters(text string) string {
 	return strings.Map(func(r rune) rune {
 		if unicode.IsLetter(r) || unicode.IsDigit(r) {
 			return r

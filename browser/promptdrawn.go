@@ -57,7 +57,7 @@ func draw(prompt string) drawing {
 
 // wordsOf is applied to both sides, since code shows an entity or a shortcode as it was typed.
 func wordsOf(shown string) string {
-	return letters(shortcode.ReplaceAllString(html.UnescapeString(shown), ""))
+	return Letters(shortcode.ReplaceAllString(html.UnescapeString(shown), ""))
 }
 
 // is reports whether a page's text has the prompt's words, and no sign that the prompt lacks: 2-2 is not 2+2.

@@ -17,8 +17,6 @@ import (
 // Recorded is one turn as the saved conversation has it.
 type Recorded struct {
 	Reply
-	MessageID    string
-	AnswerIDs    []string
 	Prompt, Text string
 	Sources      []tasks.Source
 	Hints        []string // of the tools that were on for the prompt; nil if the record does not say
@@ -147,7 +145,7 @@ func (t *Tab) Recorded(ctx context.Context, conversationID, messageID string) Re
 }
 
 func recordedOf(turn stream.Turn, newest, working bool, asked time.Time) Recorded {
-	r := Recorded{MessageID: turn.MessageID, AnswerIDs: turn.AnswerIDs, Prompt: turn.Prompt, Text: turn.Text, Working: working, Newest: newest, Asked: asked}
+	r := Recorded{Prompt: turn.Prompt, Text: turn.Text, Working: working, Newest: newest, Asked: asked}
 	r.Sources, r.Hints, r.Plan = sourcesOf(turn.Sources), turn.Hints, turn.Plan
 	begun := len(turn.AnswerIDs) > 0
 	if reply := replyOf(turn.State); !begun || turn.State.Stated || reply.Over() || working { // else it does not say how it ended

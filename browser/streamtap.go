@@ -60,17 +60,13 @@ type response struct {
 	latin   bool // it is text with no charset, which the browser decodes as windows-1252
 }
 
-func (w *streamTap) init(tab *Tab) {
-	w.tab, w.pieces, w.ended = tab, make(chan struct{}, 1), make(chan struct{}, 1)
-}
-
 func (w *streamTap) expect(round, text string) {
 	prompt := NewPrompt(text).On(w.tab.browser.profile)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.round, w.prompt, w.send, w.reply, w.status, w.gap = round, prompt, stream.Send{}, nil, 0, false
 	w.responses, w.orphaned = map[network.RequestID]*response{}, false
-	if profile := w.tab.browser.profile; profile.AnswersDieWithPage() {
+	if profile := w.tab.browser.profile; profile.Answers.DieWithPage {
 		w.carriers = newCarriers(text)
 		if profile.Page.Alarms.Watch && profile.Format == nil {
 			w.alarms = &alarmTap{tails: map[network.RequestID]*tail{}, opened: map[network.RequestID]bool{}}

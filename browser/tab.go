@@ -58,7 +58,7 @@ func (b *Browser) Attach(ctx context.Context, id string) (*Tab, error) {
 	t := b.tabs[id]
 	if t == nil || t.away.Load() && t.ctx.Err() != nil {
 		t = &Tab{browser: b, id: id, changed: make(chan struct{}, 1)}
-		t.stream.init(t)
+		t.stream = streamTap{tab: t, pieces: make(chan struct{}, 1), ended: make(chan struct{}, 1)}
 		if err := t.attach(ctx); err != nil {
 			if _, silent := errors.AsType[*Trouble](err); silent && b.showOnce(ctx, id) {
 				return b.Attach(ctx, id)

@@ -139,7 +139,7 @@ func (w *walker) take(ctx context.Context, earlier []Exchange) (done bool, err e
 		w.unfold = redrawLimit // this page does not unfold
 	}
 	w.view.Exchanges = append(earlier, w.view.Exchanges...)
-	w.view.Whole = w.tab.browser.profile.MountsWhole()
+	w.view.Whole = w.tab.browser.profile.Page.Thread.Whole
 	w.advanced()
 	if w.view.Whole || slices.ContainsFunc(earlier, func(ex Exchange) bool { return w.Until(&ex) }) {
 		return true, nil

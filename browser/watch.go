@@ -42,14 +42,9 @@ type Node struct {
 }
 
 // Frames returns the copies that the page has taken of itself since the last call, and has it go on taking them.
-func (t *Tab) Frames(ctx context.Context) (frames []Frame, err error) {
-	err = t.call(ctx, "watch", nil, &frames)
-	return frames, err
-}
-
-// ExactFrames is Frames with the texts that are only white space.
-func (t *Tab) ExactFrames(ctx context.Context) (frames []Frame, err error) {
-	err = t.call(ctx, "watch", map[string]any{"blanks": true}, &frames)
+// With blanks they have the texts that are only white space too.
+func (t *Tab) Frames(ctx context.Context, blanks bool) (frames []Frame, err error) {
+	err = t.call(ctx, "watch", map[string]any{"blanks": blanks}, &frames)
 	return frames, err
 }
 
@@ -73,9 +68,14 @@ type Overheard struct {
 
 	mu          sync.Mutex
 	posts, gets []*Request
+	streams     []*Request
+	frames      []string
 }
 
-// Overhear follows the requests whose bodies hold one of the words, and notes what else the page fetches.
+// textFrame is the opcode of a WebSocket frame that is text.
+const textFrame = 1
+
+// Overhear follows the requests whose bodies hold one of the words, and their sequels. It notes what else the page fetches.
 func (t *Tab) Overhear(words ...string) (*Overheard, error) {
 	o := &Overheard{tab: t}
 	return o, chromedp.Listen(t.ctx, func(event any) {
@@ -84,13 +84,23 @@ func (t *Tab) Overhear(words ...string) (*Overheard, error) {
 		switch e := event.(type) {
 		case *network.EventRequestWillBeSent:
 			o.requested(e, words)
+		case *network.EventResponseReceived:
+			if address, err := url.Parse(e.Response.URL); err == nil && len(o.posts) > 0 && e.Response.MimeType == "text/event-stream" && o.followed(e.RequestID).id == "" {
+				r := &Request{Path: address.Path, id: e.RequestID, Open: true}
+				o.streams = append(o.streams, r)
+				go o.tap(r)
+			}
+		case *network.EventWebSocketFrameReceived:
+			if len(o.posts) > 0 && e.Response.Opcode == textFrame {
+				o.frames = append(o.frames, string(e.Response.PayloadData))
+			}
 		case *network.EventDataReceived:
-			r := o.post(e.RequestID)
+			r := o.followed(e.RequestID)
 			r.Response = append(r.Response, e.Data...)
 		case *network.EventLoadingFinished:
-			o.post(e.RequestID).Open = false
+			o.followed(e.RequestID).Open = false
 		case *network.EventLoadingFailed:
-			o.post(e.RequestID).Open = false
+			o.followed(e.RequestID).Open = false
 		}
 	})
 }
@@ -110,10 +120,12 @@ func (o *Overheard) requested(e *network.EventRequestWillBeSent, words []string)
 	}
 }
 
-// post returns a request that nobody keeps for one that is not followed.
-func (o *Overheard) post(id network.RequestID) *Request {
-	if i := slices.IndexFunc(o.posts, func(r *Request) bool { return r.id == id }); i >= 0 {
-		return o.posts[i]
+// followed returns a request that nobody keeps for one that is not followed.
+func (o *Overheard) followed(id network.RequestID) *Request {
+	for _, r := range slices.Concat(o.posts, o.streams) {
+		if r.id == id {
+			return r
+		}
 	}
 	return &Request{}
 }
@@ -147,6 +159,17 @@ func (o *Overheard) Posts() (posts []Request) {
 		posts = append(posts, *r)
 	}
 	return posts
+}
+
+// Sequels returns the other ways by which an answer can come: the event streams that have opened, and the WebSocket
+// text that has come, since the first post.
+func (o *Overheard) Sequels() (streams []Request, frames []string) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, r := range o.streams {
+		streams = append(streams, *r)
+	}
+	return streams, slices.Clone(o.frames)
 }
 
 // Fetched returns what the page has loaded from the paths that are wanted, as far as the browser still has it.

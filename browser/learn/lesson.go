@@ -132,7 +132,7 @@ func (l *Lesson) Watch(ctx context.Context, patience time.Duration, sent func(nu
 
 // look takes in the page's latest frames, and waits until there may be more.
 func (l *Lesson) look(ctx context.Context) error {
-	frames, err := l.tab.Frames(ctx)
+	frames, err := l.tab.Frames(ctx, false)
 	switch {
 	case !l.tab.Attached():
 		err = errors.New("the tab was closed")

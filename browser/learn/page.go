@@ -3,7 +3,6 @@ package learn
 import (
 	"slices"
 	"strings"
-	"unicode"
 
 	"cbq/browser"
 )
@@ -191,11 +190,4 @@ func join(nodes []*node) string {
 }
 
 // letters reduces a text to what any way of drawing it keeps.
-func letters(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, text)
-}
+func letters(text string) string { return strings.ToLower(browser.Letters(text)) }

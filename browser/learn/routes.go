@@ -1,7 +1,6 @@
 package learn
 
 import (
-	"bytes"
 	"context"
 	"net/url"
 	"regexp"
@@ -156,7 +155,7 @@ func (s *study) learnChats() {
 // learnStream finds the request that sent the prompts, if a decoder can read both it and its response.
 func (s *study) learnStream(ctx context.Context) {
 	var decoder, path string
-	for name, format := range site.Decoders() {
+	for name, format := range site.Decoders {
 		for _, post := range s.heard.Posts() {
 			send, ok := format.ParseSend(post.Body)
 			i := slices.IndexFunc(s.rounds, func(r *round) bool { return letters(send.Text) == r.text })
@@ -164,7 +163,7 @@ func (s *study) learnStream(ctx context.Context) {
 				continue
 			}
 			reply := format.NewReply(send)
-			_, _ = bytes.NewReader(post.Response).WriteTo(reply.Body()) // a reply's body never fails
+			_, _ = reply.Body().Write(post.Response) // a reply's body never fails
 			if state := reply.State(); state.Ending == stream.Finished || state.HandedOff && !state.Damaged {
 				decoder, path, s.promptIDs[i], s.answerIDs[i] = name, post.Path, send.MessageID, state.AnswerID
 			}
@@ -186,7 +185,7 @@ func (s *study) learnStream(ctx context.Context) {
 		s.write("stream.send", "^"+general(path)+"$", "That request's path.")
 	}
 	for _, got := range s.heard.Fetched(ctx, func(path string) bool { return s.conversation != "" && strings.Contains(path, s.conversation) }) {
-		if _, s.recorded = site.Decoders()[decoder].ParseRecord(got.Response); s.recorded {
+		if _, s.recorded = site.Decoders[decoder].ParseRecord(got.Response); s.recorded {
 			if before, after, _ := strings.Cut(got.Path, s.conversation); !same || !s.old.Stream.Record.Matches(got.Path) {
 				s.write("stream.record", "^"+general(before)+"([^/]+)"+general(after)+"$", "The path from which the page loads a saved conversation.")
 			}

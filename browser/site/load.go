@@ -29,7 +29,8 @@ var builtIn embed.FS
 // Default names the profile that is used if none is named.
 const Default = "chatgpt"
 
-var decoders = map[string]stream.Format{"chatgpt": chatgpt.Format{}, "openai": openai.Format{}}
+// Decoders has the formats that stream.decoder can name.
+var Decoders = map[string]stream.Format{"chatgpt": chatgpt.Format{}, "openai": openai.Format{}}
 
 // spellings are the fields that say how models, efforts and formulas are written, which other apps copy from the
 // default one. They find nothing on a page, so they cannot mislead a profile that has no use for them.
@@ -138,7 +139,7 @@ func load(name, webURL string) (*Profile, error) {
 	p.base.Path = cmp.Or(p.base.Path, "/") // as a browser spells it, or a change of fragment would pass for a load
 	p.Page.Origin, p.Page.LiteralMark = originOf(p.base), cmp.Or(p.Page.LiteralMark, chatgpt.LiteralMark)
 	p.Digest = fmt.Sprintf("%.8x", sha256.Sum256(append(asJSON, p.Address("", "")...)))
-	if p.Format = decoders[p.Stream.Decoder]; p.Format == nil && p.Stream.Decoder != "" {
+	if p.Format = Decoders[p.Stream.Decoder]; p.Format == nil && p.Stream.Decoder != "" {
 		return nil, fmt.Errorf("stream.decoder is %q; use chatgpt or openai, or leave it empty", p.Stream.Decoder)
 	}
 	p.Markdown.MathSource = cmp.Or(p.Markdown.MathSource, "data-math-source")

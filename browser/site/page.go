@@ -1,8 +1,6 @@
 package site
 
 import (
-	"encoding/json"
-
 	"cbq/tasks"
 )
 
@@ -44,7 +42,7 @@ type pageRules struct {
 		TurnMessageID  string   `json:"turn_message_id"`
 		TurnID         string   `json:"turn_id"`
 		ConversationID string   `json:"conversation_id"`
-		Whole          bool     `json:"whole"`
+		Whole          bool     `json:"whole"` // every turn is always mounted
 	} `json:"thread"`
 	Alarms struct {
 		Watch bool     `json:"watch"`
@@ -130,8 +128,16 @@ type searchRules struct {
 	Empty   control `json:"empty"`
 }
 
-// PageRules returns, as JSON, the part of the profile that finds things on the page.
-func (p *Profile) PageRules() ([]byte, error) { return json.MarshalIndent(p.Page, "", "  ") }
+type archiveRules struct {
+	Menu    control `json:"menu"`
+	Item    control `json:"item"`
+	Restore control `json:"restore"`
+}
+
+// CanArchive reports whether the profile says how to archive a conversation.
+func (p *Profile) CanArchive() bool {
+	return len(p.Page.Archive.Menu) > 0 && len(p.Page.Archive.Item) > 0
+}
 
 // ScriptRules returns, for JSON, all that the page's script works from.
 func (p *Profile) ScriptRules() any { return map[string]any{"page": p.Page, "markdown": p.Markdown} }

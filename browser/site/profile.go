@@ -44,8 +44,8 @@ type Profile struct {
 	Shown   map[string]string `json:"shown"` // when each of the page's controls shows, for cbq doctor
 	Answers struct {
 		Limit       pattern `json:"limit"`
-		DieWithPage bool    `json:"die_with_page"`
-		HidesCuts   bool    `json:"hides_cuts"`
+		DieWithPage bool    `json:"die_with_page"` // the page runs the model's request, so a reload leaves a part that looks finished
+		HidesCuts   bool    `json:"hides_cuts"`    // the page shows an answer that was cut for length like any other
 	} `json:"answers"`
 	Markdown markdown.Rules `json:"markdown"`
 	Timing   Timing         `json:"timing"`
@@ -130,15 +130,22 @@ var defaultTiming = Timing{
 	Idle: 30 * time.Second, LookAgain: 2 * time.Second, Stall: 5 * time.Minute, Upload: 5 * time.Minute, LimitBackoff: 5 * time.Minute,
 }
 
-// AnswersDieWithPage reports whether the page itself runs the model's request, so that a reload leaves a
-// partial answer that looks finished.
-func (p *Profile) AnswersDieWithPage() bool { return p.Answers.DieWithPage }
-
-// HidesCuts reports whether the page shows an answer that was cut for length like any other.
-func (p *Profile) HidesCuts() bool { return p.Answers.HidesCuts }
-
 // IsLimitNotice reports whether a turn's whole text is the app's notice of a usage limit.
 func (p *Profile) IsLimitNotice(text string) bool { return p.Answers.Limit.Matches(text) }
 
-// MountsWhole reports whether the page always has every turn of a thread.
-func (p *Profile) MountsWhole() bool { return p.Page.Thread.Whole }
+// HasStream reports whether cbq can read the response to the page's send.
+func (p *Profile) HasStream() bool { return p.Format != nil && p.Stream.Send.re != nil }
+
+// HasRecord reports whether cbq can read the saved conversations that the page loads.
+func (p *Profile) HasRecord() bool { return p.Format != nil && p.Stream.Record.re != nil }
+
+// RouteWords is a text with every word of the profile's routes and of the paths of its requests.
+func (p *Profile) RouteWords() string {
+	words := p.Routes.Start + " " + p.Routes.Open
+	for _, route := range []pattern{p.Routes.New, p.Routes.Provisional, p.Routes.Conversation, p.Stream.Send, p.Stream.Resume, p.Stream.Record} {
+		if route.re != nil {
+			words += " " + route.re.String()
+		}
+	}
+	return words
+}

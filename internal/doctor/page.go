@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"time"
@@ -87,7 +88,7 @@ func (r *Report) tabs(ctx context.Context, b *browser.Browser, profile *site.Pro
 		return nil
 	}
 	outline, errOutline := tab.Outline(ctx)
-	rules, errRules := profile.PageRules()
+	rules, errRules := json.MarshalIndent(profile.Page, "", "  ")
 	r.files[r.lane+"/page.html.txt"], r.files[r.lane+"/profile.json"] = []byte(outline), rules
 	return cmp.Or(errOutline, errRules)
 }

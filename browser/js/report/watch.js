@@ -28,11 +28,11 @@ let watch;
 
 /**
  * Starts to watch, and returns the frames since the last call.
- * @param {{blanks?: boolean} | null} args
+ * @param {{blanks: boolean}} args
  */
-api.watch = (args) => {
+api.watch = ({ blanks }) => {
   watch ??= startWatch();
-  watch.blanks = args?.blanks;
+  watch.blanks = blanks;
   watch.fetchedAt = Date.now();
   if (watch.changed || watch.url !== location.href) takeFrame(watch);
   return watch.frames.splice(0);

@@ -92,9 +92,7 @@ fenced.chooseTool = ({ tool }) => {
   pressWithPointer(only(`entry for the tool ${tool} (page.tools.kinds.${tool}.label)`, entriesFor(tool)));
 };
 
-fenced.closeToolMenu = () => {
-  pressEscape();
-};
+fenced.closeToolMenu = pressEscape;
 
 /**
  * Switches off the tools that show as chips, but for one.

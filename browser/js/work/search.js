@@ -48,9 +48,7 @@ fenced.enterSearch = ({ query }) => {
   const input = /** @type {HTMLElement} */ (only('search field', all(searchDialog(), site.search.input).filter(visible)));
   const rows = searchRows();
   staleList = { rows, text: listText(rows) };
-  input.focus();
-  Reflect.set(HTMLInputElement.prototype, 'value', query, input);
-  input.dispatchEvent(new InputEvent('input', { bubbles: true, inputType: 'insertText' }));
+  inserters.value?.({ element: input, insert: 'value' }, query);
 };
 
 api.readSearch = () => {

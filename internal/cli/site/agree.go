@@ -6,7 +6,6 @@ import (
 	"html"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
@@ -14,6 +13,7 @@ import (
 	tableast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 
+	"cbq/browser"
 	"cbq/tasks"
 )
 
@@ -170,14 +170,7 @@ func read(markdown string) (r reading) {
 	return r
 }
 
-func letters(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) || unicode.IsDigit(r) {
-			return r
-		}
-		return -1
-	}, html.UnescapeString(s))
-}
+func letters(s string) string { return browser.Letters(html.UnescapeString(s)) }
 
 // within reports whether whole has the characters of part in their order, whatever lies between them.
 func within(part, whole string) bool {

@@ -57,12 +57,6 @@ func blame(job tasks.Job, about string) result {
 	return found
 }
 
-func merged(some, more []string) []string {
-	all := slices.Concat(some, more)
-	slices.Sort(all)
-	return slices.Compact(all)
-}
-
 // sight is one look at the tab of a job. It is zero if the tab could not be read.
 type sight struct {
 	browser.Survey
@@ -80,7 +74,8 @@ func (t *trial) look(ctx context.Context, job *inspect.Record, p prompt) (s sigh
 	}
 	// A faulty selector spoils the snapshot, and shows in the probes.
 	s.probes, _ = tab.Checkup(ctx)
-	s.Survey, _ = tab.Survey(ctx, p.firstLine())
+	plain, _, _ := strings.Cut(p.Prompt, "\n") // the part that a page shows as it was typed
+	s.Survey, _ = tab.Survey(ctx, plain)
 	s.view, _ = tab.Snapshot(ctx, browser.Query{Tail: 1})
 	return s
 }

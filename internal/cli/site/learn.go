@@ -169,7 +169,6 @@ func (o *learnOptions) findTab(ctx context.Context, a *app.App) (*profiles.Profi
 		return nil, "", app.ExitForTrouble(err)
 	}
 	defer b.Close()
-	choice := browser.TabChoice{Tab: o.tab}
 	tabs, err := b.Tabs(ctx)
 	if err != nil {
 		return nil, "", err
@@ -182,7 +181,7 @@ func (o *learnOptions) findTab(ctx context.Context, a *app.App) (*profiles.Profi
 	if page, err := url.Parse(append(tabs, browser.TabInfo{})[0].URL); foreign && o.browser.WebURL+o.browser.Profile == "" && len(tabs) == 1 && err == nil {
 		id, o.browser.WebURL = tabs[0].ID, page.Scheme+"://"+page.Host+"/"
 	} else {
-		tab, err := b.Choose(ctx, choice)
+		tab, err := b.Choose(ctx, browser.TabChoice{Tab: o.tab})
 		if err != nil {
 			return nil, "", app.Usagef("%w Open the app in the browser, and name it with --web-url", err)
 		}

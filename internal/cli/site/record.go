@@ -65,7 +65,6 @@ func record(ctx context.Context, a *app.App, o recordOptions) (err error) {
 	}
 	defer func() {
 		if err = cmp.Or(err, out.Close()); err != nil {
-			_ = out.Close()
 			_ = os.Remove(o.out)
 		}
 	}()
@@ -97,10 +96,6 @@ func watchRound(ctx context.Context, a *app.App, tab *browser.Tab, profile *prof
 	if err != nil {
 		return file, err
 	}
-	sequels, err := heard.FollowSequels()
-	if err != nil {
-		return file, err
-	}
 	defer tab.EndFrames(context.WithoutCancel(ctx))
 	var round recording.Round
 	var traffic recording.Traffic
@@ -112,7 +107,7 @@ func watchRound(ctx context.Context, a *app.App, tab *browser.Tab, profile *prof
 			return file, err
 		}
 		traffic.Sends = heard.Posts()
-		traffic.Streams, traffic.Frames = sequels.Heard()
+		traffic.Streams, traffic.Frames = heard.Sequels()
 		switch waited := time.Since(began); {
 		case !round.HasField() && waited > min(timeout, profile.Timing.Ready):
 			return file, errors.New("the tab shows no chat: it has no field to type a prompt in. Nothing was saved")
@@ -140,7 +135,7 @@ func watchRound(ctx context.Context, a *app.App, tab *browser.Tab, profile *prof
 }
 
 func addFrames(ctx context.Context, tab *browser.Tab, round *recording.Round) error {
-	frames, err := tab.ExactFrames(ctx)
+	frames, err := tab.Frames(ctx, true)
 	switch {
 	case !tab.Attached():
 		return errors.New("the tab was closed. Nothing was saved")

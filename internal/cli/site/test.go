@@ -14,12 +14,12 @@ import (
 	"cbq/tasks"
 )
 
-// testOptions shape a self-test. The zero value asks first, and tests the default lane as its latest worker served it.
+// testOptions shape a self-test. With no lane or browser, it tests the default lane as its latest worker served it.
 type testOptions struct {
 	lane      string
 	browser   app.BrowserOptions
 	yes, full bool
-	timeout   time.Duration // for each prompt; 0 is defaultTimeout
+	timeout   time.Duration // for each prompt
 }
 
 const defaultTimeout = 5 * time.Minute

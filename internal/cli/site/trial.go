@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"cbq/browser"
@@ -36,7 +35,7 @@ func newTrial(ctx context.Context, a *app.App, o testOptions) (*trial, error) {
 	if err := a.ConnectLane(ctx, &o.browser, o.lane); err != nil {
 		return nil, err
 	}
-	o.lane, o.timeout = cmp.Or(o.lane, tasks.DefaultLane), cmp.Or(o.timeout, defaultTimeout)
+	o.lane = cmp.Or(o.lane, tasks.DefaultLane)
 	if err := tasks.CheckLane(o.lane); err != nil {
 		return nil, app.Usagef("%w", err)
 	}
@@ -99,7 +98,8 @@ func (t *trial) send(ctx context.Context, p prompt, works string) (tasks.Job, re
 		if t.watcher == nil && !slices.Contains(outside, record.Code) {
 			t.watcher, _ = t.WatchBrowser(ctx, &t.browser, t.lane) // without it, fewer fields are named
 		}
-		found.Fields = merged(found.Fields, t.look(ctx, record, p).misfits(record))
+		fields := slices.Concat(found.Fields, t.look(ctx, record, p).misfits(record))
+		found.Fields = slices.Compact(slices.Sorted(slices.Values(fields)))
 	}
 	found.Job = job.ID
 	whole, err := t.Client.Job(ctx, job.ID)
@@ -162,10 +162,4 @@ func (t *trial) await(ctx context.Context, id string, p prompt) (*inspect.Record
 			return nil, nil, context.Cause(ctx)
 		}
 	}
-}
-
-// firstLine is the part of a prompt that a page shows as it was typed.
-func (p prompt) firstLine() string {
-	line, _, _ := strings.Cut(p.Prompt, "\n")
-	return line
 }

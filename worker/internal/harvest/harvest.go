@@ -3,6 +3,7 @@ package harvest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -158,11 +159,8 @@ func (h *harvest) image(ctx context.Context, index int, image browser.Image) err
 
 func (h *harvest) download(ctx context.Context, turn browser.Turn, index int, label string) error {
 	return h.r.Tabs.Active.Download(ctx, turn, index, func(name string, content io.Reader) error {
-		if name == "" {
-			name = label
-		}
 		limited := http.MaxBytesReader(nil, io.NopCloser(content), maxArtifactBytes)
-		err := h.put(ctx, artifact.File{Kind: artifact.KindDownload, Label: label}, h.Name(name, fmt.Sprintf("download-%d", index+1)), limited)
+		err := h.put(ctx, artifact.File{Kind: artifact.KindDownload, Label: label}, h.Name(cmp.Or(name, label), fmt.Sprintf("download-%d", index+1)), limited)
 		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			return fmt.Errorf("it is larger than the limit of %d MiB", maxArtifactBytes>>20)
 		}

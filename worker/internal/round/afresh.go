@@ -57,7 +57,7 @@ func (r *Round) awaitTurnIn(ctx context.Context, id string) error {
 // Later turns may have pushed it, and its baseline, out of the part of the thread that is mounted.
 func (r *Round) searchBack(ctx context.Context, outcome error) error {
 	view := r.Tabs.Snapshot
-	if h := hold.Of(outcome); h == nil || !h.Doubtful || !r.shows(view) || view.Blocker != nil || r.Site.MountsWhole() {
+	if h := hold.Of(outcome); h == nil || !h.Doubtful || !r.shows(view) || view.Blocker != nil || r.Site.Page.Thread.Whole {
 		return outcome
 	}
 	attempt := r.attempt()

@@ -1,6 +1,7 @@
 package round
 
 import (
+	"cmp"
 	"context"
 
 	"cbq/browser"
@@ -61,10 +62,7 @@ func (r *Round) answerStream() browser.Stream {
 // recordSince is the round's turn in a record that the page has loaded since the stream's latest event. newest
 // means that the turn is the conversation's last, by which it is found in a page that has no message ids.
 func (r *Round) recordSince(ctx context.Context, stream browser.Stream, newest bool) browser.Recorded {
-	round, id := r.Job.OpenRound(), r.Job.Attempt.Turn.MessageID
-	if id == "" {
-		id = stream.MessageID
-	}
+	round, id := r.Job.OpenRound(), cmp.Or(r.Job.Attempt.Turn.MessageID, stream.MessageID)
 	if word := witness.WordOf(stream.Reply); word == answer.Finished || word == answer.Cut || id == "" && !newest {
 		return browser.Recorded{}
 	}

@@ -184,14 +184,10 @@ func (f *follower) window(o answer.Outcome) time.Duration {
 	if f.waited && (o.Step == answer.Missing || o.Step == answer.NoChatID) {
 		return 0
 	}
-	return windowOf(f.Timing, o.After)
-}
-
-func windowOf(timing site.Timing, window answer.Window) time.Duration {
 	return [...]time.Duration{
-		answer.AtOnce: 0, answer.Moment: timing.Steady / 4, answer.Steady: timing.Steady,
-		answer.Idle: timing.Idle, answer.StableID: timing.StableID, answer.Forever: math.MaxInt64,
-	}[window]
+		answer.AtOnce: 0, answer.Moment: f.Timing.Steady / 4, answer.Steady: f.Timing.Steady,
+		answer.Idle: f.Timing.Idle, answer.StableID: f.Timing.StableID, answer.Forever: math.MaxInt64,
+	}[o.After]
 }
 
 // reopen takes up an interrupted answer. Only a person's word, or the sight of the app at work on it again,

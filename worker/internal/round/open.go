@@ -28,7 +28,7 @@ func (r *Round) showConversation(ctx context.Context) (*browser.Snapshot, error)
 		}
 	}
 	// Leaving would cut off somebody's answer, or sidestep a notice that is meant to stop us.
-	if spent := r.LimitExpired && r.Reload && !view.Generating && view.Blocker != nil && view.Blocker.Code == tasks.CodeUsageLimit; !spent {
+	if spent := r.LimitExpired && r.Reload && !view.Generating && showsLimit(view); !spent {
 		if view, err = r.Tabs.Clear(ctx, q, view); err != nil {
 			return nil, err
 		}

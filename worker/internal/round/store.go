@@ -83,7 +83,7 @@ func (r *Round) missedTurns(ctx context.Context, view *browser.Snapshot, ours in
 	if last < 0 && r.Conversation.Turns > 0 || last >= ours {
 		return nil, true // without its last turn in view, only a sync can say what the transcript lacks
 	}
-	gap = last < 0 && !r.Site.MountsWhole()
+	gap = last < 0 && !r.Site.Page.Thread.Whole
 	for i := last + 1; i < ours; i++ {
 		ex := &view.Exchanges[i]
 		if !ex.Hollow {
@@ -147,4 +147,16 @@ func (r *Round) attestVersion(ctx context.Context, view *browser.Snapshot, turn 
 		return hold.Doubt(tasks.CodeEditVersionUnverified, "The edit shows as a turn, but the page does not show it as version %d: it counts %d.", attempt.Version+1, count)
 	}
 	return err
+}
+
+// signsOfDrift says what an answer's round shows of how well the profile still fits. A stream that was heard, and
+// that only broke or handed over to the record, is no such sign.
+func (f *follower) signsOfDrift(s *witness.Sighting, proof tasks.Proof) ledger.Signs {
+	signs := ledger.Signs{Witnessed: s.Streamed.Typed}
+	if signs.Witnessed {
+		signs.TypedBy = f.Tabs.Browser.FallbackTyping()
+	}
+	unread := signs.Witnessed && (!s.Streamed.Heard || s.Streamed.Damaged)
+	signs.NoStream = f.Site.HasStream() && proof != tasks.ProofStream && (unread || proof == tasks.ProofDOM && (signs.Witnessed || f.Site.HasRecord()))
+	return signs
 }

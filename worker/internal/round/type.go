@@ -43,10 +43,9 @@ func (r *Round) typePrompt(ctx context.Context, round, draft string) error {
 		draft = view.Draft
 		ours := r.Prompt.StartsWith(draft)
 		if !ours {
-			err = r.KeepDraft(ctx, view)
-		}
-		if err != nil {
-			return err
+			if err := r.KeepDraft(ctx, view); err != nil {
+				return err
+			}
 		}
 		if last {
 			mismatch := draftMismatch(view)

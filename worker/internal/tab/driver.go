@@ -1,6 +1,7 @@
 package tab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -33,13 +34,12 @@ type Driver struct {
 	// InPassing means that the run can go on when a look makes the ledger catch up with the browser.
 	InPassing bool
 
-	owner  Owner
-	timing site.Timing
+	owner Owner
 }
 
 // Drive returns a driver that has yet to choose a tab.
 func (a *Access) Drive(owner Owner, state ledger.Lane) *Driver {
-	return &Driver{Access: a, State: state, owner: owner, timing: a.Site.Timing}
+	return &Driver{Access: a, State: state, owner: owner}
 }
 
 // Use makes the best of the site's tabs the lane's own: the one with this id, else one that shows
@@ -54,17 +54,13 @@ func (d *Driver) Use(ctx context.Context, id, conversationID string) error {
 		return err
 	}
 	rank := func(tab browser.TabInfo) int {
-		for rank, is := range []bool{
+		return slices.Index([]bool{
 			tab.ID == id,
 			tab.MayShow(conversationID),
 			d.LaneTab != nil && tab.ID == d.LaneTab.ID(),
 			tab.Route.Place >= site.NewChat,
-		} {
-			if is {
-				return rank
-			}
-		}
-		return 4
+			true,
+		}, true)
 	}
 	tabs = slices.DeleteFunc(tabs, func(tab browser.TabInfo) bool {
 		blank := tab.Route.Place == site.Blank && (id == "" || id != d.State.JobTab || tab.ID != id) && (d.LaneTab == nil || tab.ID != d.LaneTab.ID())
@@ -83,21 +79,24 @@ func (d *Driver) Use(ctx context.Context, id, conversationID string) error {
 		if _, trouble := errors.AsType[*browser.Trouble](err); !trouble || info.ID == id || tasks.IsChatOfTab(conversationID, info.ID) {
 			return err
 		}
-		if first == nil {
-			first = err
-		}
+		first = cmp.Or(first, err)
 	}
 	if first != nil {
 		return first
 	}
-	if err := d.Leases.Renew(ctx); err != nil {
-		return err
-	}
-	tab, err := d.Browser.OpenTab(ctx, nil)
+	tab, err := d.openTab(ctx, nil)
 	if err == nil {
 		d.LaneTab, d.Active = tab, tab
 	}
 	return err
+}
+
+// openTab makes sure of the leases first, since no fence guards a new tab.
+func (d *Driver) openTab(ctx context.Context, beside *browser.Tab) (*browser.Tab, error) {
+	if err := d.Leases.Renew(ctx); err != nil {
+		return nil, err
+	}
+	return d.Browser.OpenTab(ctx, beside)
 }
 
 // UseJobTab picks the one tab that cbq opens for jobs that keep out of the person's.
@@ -106,10 +105,7 @@ func (d *Driver) UseJobTab(ctx context.Context) error {
 	if err != nil || d.LaneTab.ID() == d.State.JobTab {
 		return err
 	}
-	if err := d.Leases.Renew(ctx); err != nil {
-		return err
-	}
-	tab, err := d.Browser.OpenTab(ctx, d.LaneTab)
+	tab, err := d.openTab(ctx, d.LaneTab)
 	if err != nil {
 		return err
 	}
@@ -122,10 +118,7 @@ func (d *Driver) UseScratch(ctx context.Context) error {
 	if err := d.CloseScratch(ctx); err != nil {
 		return err
 	}
-	if err := d.Leases.Renew(ctx); err != nil {
-		return err
-	}
-	tab, err := d.Browser.OpenTab(ctx, d.LaneTab)
+	tab, err := d.openTab(ctx, d.LaneTab)
 	if err != nil {
 		return err
 	}

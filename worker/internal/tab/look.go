@@ -84,7 +84,7 @@ func (d *Driver) Load(ctx context.Context, q browser.Query, id, seenAt string) (
 	if err := d.Active.Load(ctx, from, address); err != nil {
 		return nil, err
 	}
-	view, err := d.Await(ctx, q, d.timing.Load, func(v *browser.Snapshot) bool {
+	view, err := d.Await(ctx, q, d.Site.Timing.Load, func(v *browser.Snapshot) bool {
 		return v.Document != from.Document && (v.Drawn() || d.Active.RecordRefused()) || v.Document == ""
 	})
 	if err != nil {

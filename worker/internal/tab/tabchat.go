@@ -111,10 +111,7 @@ func (d *Driver) spareTab(ctx context.Context, keepsOut bool) (*browser.Tab, err
 	case claims[queued] >= queuedChatTabs:
 		return nil, hold.New(tasks.CodeTooManyTabs, "Nothing was sent: %d tabs hold conversations that have no address and whose follow-ups are still to come. Queue each conversation's prompts one after another.", claims[queued])
 	}
-	if err := d.Leases.Renew(ctx); err != nil {
-		return nil, err
-	}
-	return d.Browser.OpenTab(ctx, d.LaneTab)
+	return d.openTab(ctx, d.LaneTab)
 }
 
 // glance looks at a tab that is not the run's. The view is nil if the tab gives none.

@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -63,9 +64,7 @@ func (p Reader) Read(ctx context.Context, tab *browser.Tab, html bool) (Reading,
 		status.Latest.Error = s.Failure()
 	}
 	if phase == tasks.PhaseFinished {
-		if reading.Proof = proof; proof == "" {
-			reading.Proof = outcome.Proof
-		}
+		reading.Proof = cmp.Or(proof, outcome.Proof)
 	}
 	if outcome.Proof == tasks.ProofDOM {
 		reading.Answer = ""

@@ -44,7 +44,7 @@ func Sight(profile *site.Profile, view *browser.Snapshot, index int, stream brow
 // appOf says what the answers in a view are like. A tab chat cannot be loaded again, which in an app that has temporary
 // chats is all that would tell a broken answer from a whole one.
 func appOf(profile *site.Profile, view *browser.Snapshot) answer.App {
-	return answer.App{DiesWithPage: profile.AnswersDieWithPage() || view.TabChat != "", HidesCuts: profile.HidesCuts() || profile.Temporary(view.URL)}
+	return answer.App{DiesWithPage: profile.Answers.DieWithPage || view.TabChat != "", HidesCuts: profile.Answers.HidesCuts || profile.Temporary(view.URL)}
 }
 
 // outdated reports whether the page has shown that a turn went on after its record was loaded.
