@@ -14,9 +14,9 @@ import (
 // sabotage gives the start of a function's first line, and a statement to put after that line. With them a
 // build of cbq drops the safeguard that SAFEGUARD_OFF names.
 var sabotage = map[string]string{
-	"func (l *Ledger) Dispatch(": `if off("write-ahead") { return 0, nil }`,
+	"func Dispatch(": `if off("write-ahead") { return 0, nil }`,
 	"func (r *Round) Settle(": `if off("write-ahead") && r.Tabs.Active == nil && r.Job.OpenRound().State == "prepared" {
-		return r.Ledger.Abort(ctx, r.Job, "no record of a send")
+		return rounds.Abort(ctx, r.Ledger, r.Job, "no record of a send")
 	}`,
 
 	"func (t *Tab) Commit(": `if off("fence") { picker = "unfenced" }`,
