@@ -3,7 +3,6 @@ package ledger
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger/journal"
@@ -41,17 +40,19 @@ func (t *Tx) JournalLane(lane, event, message string) {
 
 // JobJournal reads one job's events. A job that the ledger lacks has none.
 func (l *Ledger) JobJournal(ctx context.Context, id string) ([]tasks.Event, error) {
-	found, errRecord := l.Records(ctx, []string{id})
-	events, err := packed.List[tasks.Event](l.Redis.LRange(ctx, keys.JobJournal(id), 0, -1).Result())
-	for _, r := range found { // its events may have moved to the list between the reads
-		if len(r.Events) > 0 && !slices.ContainsFunc(events, func(e tasks.Event) bool {
-			return e.Time.Equal(r.Events[0].Time) && e.Type == r.Events[0].Type && e.Message == r.Events[0].Message
-		}) {
-			events = append(events, r.Events...)
+	for {
+		events, err := packed.List[tasks.Event](l.Redis.LRange(ctx, keys.JobJournal(id), 0, -1).Result())
+		found, errRecord := l.Records(ctx, []string{id})
+		listed, errList := l.Redis.LLen(ctx, keys.JobJournal(id)).Result()
+		if err = errors.Join(err, errRecord, errList); err != nil || len(found) == 0 {
+			return nil, err
+		}
+		if int(listed) == len(events) { // otherwise some have moved to the list between the reads
+			events = append(events, found[0].Events...)
+			for i := range events {
+				events[i].JobID = id
+			}
+			return events, nil
 		}
 	}
-	for i := range events {
-		events[i].JobID = id
-	}
-	return events, errors.Join(errRecord, err)
 }

@@ -90,7 +90,6 @@ func (l *Ledger) Fenced(leases func() map[string]string) *Ledger {
 func (l *Ledger) ID(ctx context.Context) (string, error) {
 	err := l.Step(ctx, "create", func(t *Tx) error {
 		t.Create()
-		t.startSequence("0")
 		return nil
 	})
 	if err != nil {
@@ -99,10 +98,11 @@ func (l *Ledger) ID(ctx context.Context) (string, error) {
 	return l.Redis.HGet(ctx, keys.Meta, "id").Result()
 }
 
-// Create gives a Redis that holds no ledger its format and id.
+// Create gives a Redis that holds no ledger its format, id and sequence.
 func (t *Tx) Create() {
 	t.Write("HSETNX", keys.Meta, "format", format)
 	t.Write("HSETNX", keys.Meta, "id", t.Ledger.freshID())
+	t.startSequence("0")
 }
 
 // freshID names a new ledger after its server's address. If that server loses everything, the next ledger
