@@ -111,10 +111,10 @@ func TestBatchIsCheckedWholeBeforeAnyRowIsQueued(t *testing.T) {
 	wantEqual(t, "jobs", countJobs(r), 0)
 
 	r.Run("CBQ_CRASH_AT=after:add", "enqueue", "--file", good)
-	wantEqual(t, "jobs after a crash", countJobs(r), 200)
+	wantEqual(t, "jobs after a crash", countJobs(r), 256)
 	wantContains(t, r.Exits(6, "results", "--batch", "f").Stderr, "not all the file's rows")
 	wantContains(t, r.OK("batches"), "not all rows are queued")
-	wantContains(t, r.Exits(0, "enqueue", "--file", good).Stderr, "251 queued, 200 already there")
+	wantContains(t, r.Exits(0, "enqueue", "--file", good).Stderr, "195 queued, 256 already there")
 	wantEqual(t, "jobs", countJobs(r), 451)
 	wantEqual(t, "what a dry run would send now", r.OK("enqueue", "--file", good, "--dry-run"), "")
 

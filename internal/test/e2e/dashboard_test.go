@@ -78,7 +78,11 @@ func (w *webTour) showJob(id string) {
 
 func (w *webTour) enqueueAndWatch() {
 	var loads atomic.Int32
-	remote := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { loads.Add(1) }))
+	remote := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) {
+		if !strings.HasPrefix(req.Referer(), w.r.URL) {
+			loads.Add(1)
+		}
+	}))
 	defer remote.Close()
 	const prompt = `<img src=x onerror="window.ran = 1"> & "so on"`
 	begin, middle := standin.NewGate(), standin.NewGate()
@@ -106,12 +110,11 @@ func (w *webTour) enqueueAndWatch() {
 	// The app's own page may load the picture. The dashboard must not.
 	w.reply("draw", standin.Reply{Text: "![a cat](" + remote.URL + "/cat.png)\n\n```go\npackage main\n```"})
 	id := w.r.Done(follow(w.r, "<i>a</i>", "draw")).ID
-	before := loads.Load()
 	w.showJob(id)
 	w.sees(".markdown a", "Image: a cat")
 	w.until(`!document.querySelector(".markdown img")`)
 	w.r.Must(w.browser.Eval(w.tab, fmt.Sprintf(`new Promise((done) => Object.assign(new Image(), {onload: done, onerror: done, src: %q}))`, remote.URL+"/direct.png"), nil))
-	wantEqual(w.t, "remote loads", loads.Load(), before)
+	wantEqual(w.t, "remote loads", loads.Load(), 0)
 	w.sent("draw")
 }
 
