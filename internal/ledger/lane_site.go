@@ -115,6 +115,7 @@ func (s Sites) origins() (origins []string) {
 	return slices.Compact(origins)
 }
 
+// NobodyServes refuses an address on a site that no lane has.
 func (s Sites) NobodyServes(address string) error {
 	return Refuse("no lane serves the site of %s; the lanes' sites are %q. Start that site's worker first", address, s.origins())
 }
