@@ -42,6 +42,8 @@ type world struct {
 	temporaryHolds map[string]tasks.Code // by job, the latest that needed a person
 
 	reportsDue atomic.Int32
+
+	vouched sync.Map // by a send's index, the job whose send a person has said it is
 }
 
 type count struct{ fired, midRound, neededPerson int }

@@ -228,7 +228,9 @@ func (l *lane) resolve(job tasks.Job) rig.Result {
 	for _, send := range sends {
 		if send.Prompt == job.Prompt && send.Ending == standin.Finished && !answered[send.Index] &&
 			(send.ConversationID == job.ConversationID || job.ConversationID == "" && send.New) {
-			return l.Run("resolve", job.ID, "--sent", "--conversation", send.ConversationID)
+			if owner, _ := l.vouched.LoadOrStore(send.Index, job.ID); owner == job.ID { // twins in doubt may have one send between them
+				return l.Run("resolve", job.ID, "--sent", "--conversation", send.ConversationID)
+			}
 		}
 	}
 	return l.Run("resolve", job.ID, "--not-sent")

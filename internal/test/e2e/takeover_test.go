@@ -3,10 +3,12 @@ package e2e
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/hibiken/asynq"
 
+	"cbq/internal/keys"
 	"cbq/internal/standin"
 	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
@@ -141,8 +143,11 @@ func TestNewChatWhoseTabIsGoneIsFoundAndNotItsTwin(t *testing.T) {
 	// With a second new chat that starts the same, only a person can say which it is.
 	id = loseTab(2)
 	r.App.Seed("a new twin", standin.Turn{Prompt: "twin", Answer: "Somebody else's."})
+	r.EditRecord(keys.Job(id), func(plain string) string { // as if a person had named a chat just before another job took it
+		return strings.Replace(plain, `"new_chat":true`, `"new_chat":true,"candidate":"`+r.App.Sends()[0].ConversationID+`"`, 1)
+	})
 	r.Worker()
-	r.Held(id, tasks.CodeAttributionUnverified)
+	wantContains(t, r.Held(id, tasks.CodeAttributionUnverified).Message, r.App.Sends()[1].ConversationID)
 	wantContains(t, r.Exits(2, "resolve", id, "--sent", "--conversation", r.App.Sends()[0].ConversationID).Stderr, "belongs to another job")
 	r.OK("resolve", id, "--sent", "--conversation", r.App.Sends()[1].ConversationID)
 	wantSend(id, 1)

@@ -33,7 +33,12 @@ func (r *Round) checkClaim(ctx context.Context, view *browser.Snapshot, tier str
 // searchChats looks among the newest chats for the one that the round started.
 func (r *Round) searchChats(ctx context.Context, doubt *hold.Error) error {
 	if id := r.Job.Attempt.Candidate; id != "" {
-		return r.awaitTurnIn(ctx, id)
+		// Another job may have proved it to be its own since it was named.
+		if taken, err := r.Ledger.Started(ctx, id); err != nil {
+			return err
+		} else if !taken {
+			return r.awaitTurnIn(ctx, id)
+		}
 	}
 	listed, err := r.ListChats(ctx)
 	if err != nil {
