@@ -164,21 +164,27 @@ func (s *server) answer(w http.ResponseWriter, r *http.Request, a *asked, shape 
 	if a.stream {
 		out = &stream{w: w, events: events, job: a.job, live: a.live}
 	}
-	job, err := s.await(r.Context(), a.job.ID, out)
-	if err == nil {
-		s.noteAnswer(a.ctx, job)
+	err := s.deliver(w, r, a, shape, out)
+	if err == nil || out == nil || !out.begun {
+		return err
 	}
-	switch {
-	case err != nil:
-		a.settle(job.Status.Ended)
-		if out == nil || !out.begun {
-			return err
-		}
-		out.fail(problemOf(err))
-	case out != nil:
-		a.settle(func() bool { return out.end(job) })
-	default:
-		a.reply(w, shape(job))
-	}
+	a.release() // first, since the caller may repeat its request as soon as it has read the error
+	out.fail(problemOf(err))
 	return nil
+}
+
+// deliver gives the caller its answer, or returns why it gets none.
+func (s *server) deliver(w http.ResponseWriter, r *http.Request, a *asked, shape func(tasks.Job) object, out *stream) error {
+	job, err := s.await(r.Context(), a.job.ID, out)
+	if err != nil {
+		a.settle(job.Status.Ended)
+		return err
+	}
+	s.noteAnswer(a.ctx, job)
+	if out == nil {
+		a.reply(w, shape(job))
+	} else if err = out.complete(job); err == nil {
+		a.settle(out.end)
+	}
+	return err
 }

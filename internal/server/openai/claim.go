@@ -150,10 +150,13 @@ func (c *claims) noteReply(request string, reply *written) {
 	})
 }
 
-// release ends the claim.
+// release ends the claim, if it still stands.
 func (c *claim) release() {
 	c.of.mu.Lock()
 	defer c.of.mu.Unlock()
+	if !slices.Contains(c.of.byKey[c.key], c) {
+		return
+	}
 	if c.settled {
 		c.of.noteReply(c.request, &written{c.attempt, c.key, time.Now()})
 		_ = c.of.view.Strike(c.ctx, owed(c.request), c.key) // otherwise the next equal request gets this reply too

@@ -100,16 +100,20 @@ func steady(text string) string {
 	return strings.TrimRight(text[:max(strings.LastIndexAny(text, space+"。，、"), 0)], space)
 }
 
-// end sends the rest of a job's answer, and reports whether the caller now has it all.
-func (out *stream) end(job tasks.Job) bool {
+// complete sends the rest of a job's answer, unless that does not start with what was sent.
+func (out *stream) complete(job tasks.Job) error {
 	out.job = job
-	if out.begin(); !out.extend(completion.Text(job)) {
-		out.fail(&problem{
-			Type: "server_error", Code: new("answer_rewritten"), JobID: job.ID, Next: "cbq result " + job.ID,
-			Message: fmt.Sprintf("The app rewrote its answer, so what was streamed is not the answer. The same request again gets it whole, from job %s, and sends nothing.", job.ID),
-		})
-		return false
+	if out.begin(); out.extend(completion.Text(job)) {
+		return nil
 	}
+	return &problem{
+		Type: "server_error", Code: new("answer_rewritten"), JobID: job.ID, Next: "cbq result " + job.ID,
+		Message: fmt.Sprintf("The app rewrote its answer, so what was streamed is not the answer. The same request again gets it whole, from job %s, and sends nothing.", job.ID),
+	}
+}
+
+// end reports whether the caller now has it all.
+func (out *stream) end() bool {
 	out.events.end(out)
 	return out.flush()
 }
