@@ -128,4 +128,10 @@ func (s *source) takeOver() {
 		return
 	}
 	s.cursor, before.cursor = before.cursor, newCursor()
+	// After a break the page resumes from what it has read, which can be less than what cbq has heard.
+	for _, m := range s.cursor.messages {
+		if !before.handedOff && (m.isAnswer() || m.writesCanvas()) {
+			s.lose()
+		}
+	}
 }
