@@ -1,6 +1,7 @@
 package chatgpt
 
 import (
+	"bytes"
 	"regexp"
 	"sort"
 	"strings"
@@ -41,10 +42,20 @@ var codeParser = parser.NewParser(
 // A writing block's content starts and ends as if on lines of its own, so a fence may touch its tags.
 var blockEdges = regexp.MustCompile("(?m)^<WritingBlock" + attributeList + " *>[`~]|[`~]</WritingBlock>")
 
+// In a writing block an indented paragraph is prose, as in a letter.
+var writingBlocks = regexp.MustCompile(`(?ms)^<WritingBlock .*?(</WritingBlock>|\z)`)
+
+// escaped matches a phrase in which nothing is markup, and so no backtick starts code.
+var escaped = regexp.MustCompile("[^`]<escape>[^<\n]*</escape>|^<escape>[^<\n]*</escape>")
+
 // findCode returns the content of fenced, indented and inline code.
 func findCode(text string) spans {
-	source := []byte(text)
+	source := escaped.ReplaceAllFunc([]byte(text), func(phrase []byte) []byte { return bytes.ReplaceAll(phrase, []byte("`"), []byte("'")) })
+	var documents spans
 	if strings.Contains(text, "<WritingBlock ") {
+		for _, block := range writingBlocks.FindAllStringIndex(text, -1) {
+			documents = append(documents, span{block[0], block[1]})
+		}
 		for _, edge := range blockEdges.FindAllStringIndex(text, -1) {
 			tag := text[edge[0]:edge[1]]
 			if tag[0] == '<' {
@@ -60,7 +71,9 @@ func findCode(text string) spans {
 		case !entering:
 		case (kind == ast.KindFencedCodeBlock || kind == ast.KindCodeBlock) && node.Lines().Len() > 0:
 			lines := node.Lines()
-			found = append(found, span{lines.At(0).Start, lines.At(lines.Len() - 1).Stop})
+			if _, prose := documents.around(lines.At(0).Start); !prose || kind == ast.KindFencedCodeBlock {
+				found = append(found, span{lines.At(0).Start, lines.At(lines.Len() - 1).Stop})
+			}
 		case kind == ast.KindCodeSpan && node.HasChildren():
 			found = append(found, span{node.FirstChild().(*ast.Text).Segment.Start, node.LastChild().(*ast.Text).Segment.Stop})
 		}

@@ -79,8 +79,7 @@ func (w *markupWriter) run(start *regexp.Regexp) {
 			continue
 		}
 		if code, ok := w.code.around(found[1] - 1); ok {
-			w.write(w.text[done:max(done, code.start)])
-			w.writeCode(w.text[max(done, code.start):code.end])
+			w.writeCode(w.text[done:code.end]) // no markup starts before the code
 			done = code.end
 			continue
 		}

@@ -25,6 +25,13 @@ var markupCases = []struct{ name, source, static, want, unknown string }{
 	{name: "names and links", source: `<Entity category="x" value="AT&amp;T \"1\" > 0"/>, <Link url="https://b.example/?a&copy=1" title="B"/>, ` +
 		`<Link url="turn1search0">C</Link>, <Link url="mailto:d@e.example" title="D"/>`,
 		want: `AT&T "1" > 0, [B](https://b.example/?a&copy=1), [C](https://a.example/), D (mailto:d@e.example)`},
+	{name: "code in a label", source: `<Link url="https://b.example/">´xs[i]*2´ [´</Link>`, want: `[´xs[i]*2´ &#91;\´](https://b.example/)`},
+	{name: "offered file", source: `<Link url="sandbox:/mnt/data/a.csv" title="Download"/>`, want: "[Download](sandbox:/mnt/data/a.csv)"},
+	{name: "links in layout", source: "<box>a</box>", static: "\ue200url\ue202´a[0]´\ue202sandbox:/a.csv\ue201", want: "[´a[0]´](sandbox:/a.csv)"},
+	{name: "escaped backtick", source: "<escape>´</escape> ´" + citeTag + "´ " + citeTag, want: "´ ´" + citeTag + "´ " + citeLink},
+	{name: "escape tags as code", source: "´<escape>´ " + citeTag + " ´<escape>´ and ´</escape>´", want: "´<escape>´ " + citeLink + " ´<escape>´ and ´</escape>´"},
+	{name: "indented code after a block", source: "<WritingBlock id=\"1\">\na\n</WritingBlock>\n\n    <div>\n      x\n", want: "a\n\n    <div>\n      x\n"},
+	{name: "indented end of a block", source: "<WritingBlock id=\"1\">\na\n\n    b " + citeTag + "</WritingBlock>", want: "a\n\n    b " + citeLink},
 	{name: "picture", source: `<AsyncImage query="a lake" maxHeight=420/>`, want: "![a lake](https://a.example/i.png)"},
 	{name: "pictures not told apart", source: `<AsyncImage query="a"/> <AsyncImage query="b" alt="B"/>`, want: "(Image: a) (Image: B)"},
 	{name: "escape", source: "x <escape><box>{#if} " + citeTag + "</escape> y", static: "x", want: "x <box>{#if} " + citeTag + " y"},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -95,14 +96,26 @@ var (
 	addressEscapes = strings.NewReplacer(`\`, `\\`, "<", "%3C", ">", "%3E", " ", "%20", "\n", "%0A", "\r", "%0D")
 )
 
-// link is empty unless address is on the web.
+// link is empty unless address is on the web, or is that of a file which the answer offers.
 func link(label, address string) string {
-	if !strings.HasPrefix(address, "https://") && !strings.HasPrefix(address, "http://") {
+	if !linkable.MatchString(address) {
 		return ""
 	}
 	target := addressEscapes.Replace(address)
 	if strings.ContainsAny(target, "()") {
 		target = "<" + target + ">"
 	}
-	return "[" + labelEscapes.Replace(cmp.Or(label, address)) + "](" + target + ")"
+	label = labelParts.ReplaceAllStringFunc(cmp.Or(label, address), func(part string) string {
+		if len(part) > 1 && part[0] == '`' {
+			return part
+		}
+		return labelEscapes.Replace(part)
+	})
+	return "[" + label + "](" + target + ")"
 }
+
+var (
+	linkable = regexp.MustCompile(`^(https?://|sandbox:/)`)
+	// labelParts parts a label's code, which stays as it is, from the rest. In a table a bar would end the cell.
+	labelParts = regexp.MustCompile("`[^`|\r\n]+`|`|[^`]+")
+)
