@@ -199,7 +199,7 @@ func (c *Client) runLinked(ctx context.Context, b Batch, links links) (Report, e
 	if err != nil {
 		return Report{}, err
 	}
-	a := &adding{Batch: b, keys: keys, attached: attached, files: map[string]tasks.File{}, ids: make([]string, len(keys))}
+	a := &adding{Batch: b, plainKeys: keys, attached: attached, files: map[string]tasks.File{}, ids: make([]string, len(keys))}
 	for i, row := range b.List.rows {
 		a.ids[i] = ledger.NewID()
 		if err := a.fingerprint(row.rest.Attachments); err != nil {
@@ -217,6 +217,11 @@ func (c *Client) run(ctx context.Context, a *adding) (Report, error) {
 	was, err := c.ledger.Batch(ctx, a.Name)
 	if err != nil {
 		return Report{}, err
+	}
+	if a.keys = slices.Clone(a.plainKeys); !was.CreatedAt.IsZero() {
+		if err := batches.PairEqualRows(ctx, c.ledger, a.Name, a.keys, a.route); err != nil {
+			return Report{}, err
+		}
 	}
 	run := &batches.Run{Name: a.Name, Was: *was, Next: a.describe(was), Groups: a.groups}
 	placed, err := c.rehearse(ctx, a, run)
@@ -285,9 +290,15 @@ func (c *Client) rehearse(ctx context.Context, a *adding, run *batches.Run) ([]b
 type adding struct {
 	Batch
 	links     links
+	plainKeys []string // by the rows alone
 	keys, ids []string
 	attached  gathered
 	files     map[string]tasks.File // by the upload's key
+}
+
+func (a *adding) route(row int) string {
+	r := a.List.rows[row].rest
+	return ledger.Route(r.Conversation == "", r.Lane, r.Pool, r.Needs)
 }
 
 // describe is the batch as the ledger is to remember it.

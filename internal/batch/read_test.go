@@ -93,6 +93,13 @@ func TestTemplateTakesCellsAsText(t *testing.T) {
 	}
 }
 
+func TestAnEmptyListOfNeedsLeavesBracesAlone(t *testing.T) {
+	source := Source{Path: "a.jsonl", Template: "Fix: {{text}}", Columns: []string{"needs=needs"}}
+	if got := summary(source, `{"id":"a","text":"{{name}}","needs":[]}`); got != "a=Fix: {{name}}" {
+		t.Error(got)
+	}
+}
+
 func TestColumnsWithEverydayNamesAreDataUnlessMeant(t *testing.T) {
 	for _, c := range []struct{ column, text, want string }{
 		{"", "id,prompt,Schema,fields,repairs,needs,tool,temporary,archive\n1,a,{},\"law, art\",12,food,saw,no,yes\n2,b,,,,,search,,\n", `||<nil>|[]||false|false; "Schema" is taken as data`},

@@ -65,7 +65,9 @@ func (m *rowMaker) make(rec record) (row enqueue.Row, err error) {
 	body, hasBody := own["body"]
 	switch {
 	case m.Template != "":
-		row.Prompt, err = m.template.fill(append(rec.cells, rec.unlisted...), len(row.Needs) > 0 || own["needs"].value != nil)
+		needs := row.Needs
+		_ = own["needs"].into(&needs) // any text is a list
+		row.Prompt, err = m.template.fill(append(rec.cells, rec.unlisted...), len(needs) > 0)
 	case hasBody && !has:
 		if err = checkEndpoint(rec.cells); err == nil {
 			row.Prompt, err = apiPrompt(body.value)

@@ -3,10 +3,12 @@ package ledger
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"cbq/internal/keys"
 	"cbq/internal/ledger/packed"
 	"cbq/internal/ledger/slot"
+	"cbq/tasks"
 )
 
 var versioned = regexp.MustCompile(`^batch\.\d+/`)
@@ -41,10 +43,25 @@ type KeyUse struct {
 	Inputs string `json:"inputs,omitempty"` // a hash of what the prompt takes from its needs
 
 	// Of a batch's row:
-	Variant   string `json:"variant,omitempty"`   // a hash of Row.Variant, if the row has an id
-	Settings  string `json:"settings,omitempty"`  // as in Row
-	Opener    string `json:"opener,omitempty"`    // the job of the row that starts its conversation and names it
-	Withdrawn bool   `json:"withdrawn,omitempty"` // it left the file before it was sent
+	Variant    string `json:"variant,omitempty"`     // a hash of Row.Variant, if the row has an id
+	Settings   string `json:"settings,omitempty"`    // as in Row
+	Route      string `json:"route,omitempty"`       // as Route gives it, if the row has no id
+	Opener     string `json:"opener,omitempty"`      // the job of the row that starts its conversation and names it
+	Withdrawn  bool   `json:"withdrawn,omitempty"`   // it left the file before it was sent
+	StopsChain bool   `json:"stops_chain,omitempty"` // as its job did when it was removed
+}
+
+// Route is a hash of where a row asks its prompt, and of which answers it needs. It is empty for the defaults.
+func Route(newChat bool, lane, pool string, needs []string) string {
+	if !newChat {
+		lane, pool = "", ""
+	} else if pool != "" || lane == tasks.DefaultLane {
+		lane = ""
+	}
+	if lane+pool == "" && len(needs) == 0 {
+		return ""
+	}
+	return Digest([]byte(packed.JSON(append([]string{lane, pool}, needs...))))[:12]
 }
 
 // Use fills in the prompt's hash, and returns what the spec would use its key for.
@@ -64,6 +81,8 @@ func (s *Spec) Use() KeyUse {
 	} else {
 		if use.Settings = s.Row.Settings; s.Row.ID != "" {
 			use.Variant = Digest([]byte(s.Row.Variant))[:12]
+		} else {
+			use.Route = Route(s.Target.New, s.Lane, s.Pool, s.NeedNames)
 		}
 	}
 	return use
@@ -76,6 +95,9 @@ func (t *Tx) KeyUse(key string) (*KeyUse, error) {
 
 // HashedKey is the field under which the key of a removed job is kept. No key has a control character.
 func HashedKey(key string) string { return "\x01" + Digest([]byte(key)) }
+
+// IsHashedKey reports whether HashedKey gave a field.
+func IsHashedKey(field string) bool { return strings.HasPrefix(field, "\x01") }
 
 // Hashed is the use with nothing left that a person wrote. Equal requests give equal results.
 func (u KeyUse) Hashed() KeyUse {

@@ -202,7 +202,7 @@ func (l *Ledger) indexBatch(ctx context.Context, name string) error {
 	for page := range slices.Chunk(order, PageSize) {
 		err := l.migrationStep(ctx, func(t *Tx) error {
 			jobs, err := t.RowJobs(name, page)
-			if err != nil {
+			if err = cmp.Or(err, t.ReadFields(keys.JobKeys, page)); err != nil {
 				return err
 			}
 			batch, err := t.Batches.Get(t, name)
@@ -214,7 +214,7 @@ func (l *Ledger) indexBatch(ctx context.Context, name string) error {
 				if batch.CreatedAt.IsZero() || job.CreatedAt.Before(batch.CreatedAt) {
 					batch.CreatedAt = job.CreatedAt
 				}
-				if err := t.noteReached(job); err != nil {
+				if err := cmp.Or(t.noteReached(job), t.noteRoute(job)); err != nil {
 					return err
 				}
 			}
@@ -225,4 +225,15 @@ func (l *Ledger) indexBatch(ctx context.Context, name string) error {
 		}
 	}
 	return nil
+}
+
+// noteRoute gives a row's key the route of its job.
+func (t *Tx) noteRoute(job *Record) error {
+	use, err := t.KeyUse(job.Key)
+	if use != nil {
+		if use.Route = Route(use.Target.New, job.Lane, job.Pool, nil); use.Route != "" {
+			t.SetField(keys.JobKeys, job.Key, packed.Encode(use))
+		}
+	}
+	return err
 }

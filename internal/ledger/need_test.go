@@ -25,16 +25,18 @@ type desk struct {
 	ctx    context.Context
 	ledger *ledger.Ledger
 	client *enqueue.Client
+	redis  *testkit.RedisServer
 }
 
 func newDesk(t *testing.T) desk {
 	t.Parallel()
-	ctx, rdb := testkit.Context(t), testkit.Redis(t).Client()
+	server := testkit.Redis(t)
+	ctx, rdb := testkit.Context(t), server.Client()
 	l, err := ledger.Open(ctx, rdb)
 	must(t, err)
 	client, err := enqueue.New(ctx, rdb)
 	must(t, err)
-	return desk{t, ctx, l, client}
+	return desk{t, ctx, l, client, server}
 }
 
 func (d desk) add(request enqueue.Request) string {

@@ -48,7 +48,7 @@ func passRow(t *ledger.Tx, from, to *ledger.Record) error {
 		return nil
 	}
 	use, err := ledger.DecodeField(t, keys.JobKeys, from.Key, ledger.KeyUse{})
-	versions, noVersions := (&placer{t: t}).readVersions([]ledger.Spec{{Record: ledger.Record{Job: tasks.Job{Key: from.RowKey()}}}})
+	versions, noVersions := readVersions(t, []string{from.RowKey()})
 	rows, noRow := t.Ledger.StoredRows(t.Ctx, from.Batch, []string{from.Key})
 	place, noPlace := t.Ledger.Redis.ZScore(t.Ctx, keys.BatchOrder(from.Batch), from.Key).Result()
 	c, noThread := t.Conversation(from.ConversationKey)

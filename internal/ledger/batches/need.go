@@ -54,7 +54,7 @@ func (p *placer) noteNeeded(spec *ledger.Spec, use ledger.KeyUse, v *version) {
 	if !spec.Row.Needed {
 		return
 	}
-	use.Job, use.Settings, use.Target = "", "", ledger.Target{}
+	use.Job, use.Settings, use.Route, use.Target = "", "", "", ledger.Target{}
 	row := neededRow{job: spec.ID, asks: ledger.Digest([]byte(packed.JSON(use)))[:24]}
 	if v != nil {
 		row.job, row.gone = v.Job, v.hashed

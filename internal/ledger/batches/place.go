@@ -19,6 +19,8 @@ type chain struct {
 	opener string // the job of the row that starts its conversation
 	thread string // the conversation of its latest row
 	old    bool   // that job is of format 1, whose follow-ups do not name it
+	// formerly are the unsent jobs that asked the same before it.
+	formerly []string
 
 	// Of a conversation:
 	last    string // its latest row's job
@@ -61,7 +63,13 @@ func (p *placer) job(v *version) *ledger.Record {
 
 // placeAll returns an outcome for each row before the one that it refuses.
 func (p *placer) placeAll(specs []ledger.Spec) (placed []Placed, err error) {
-	versions, err := p.readVersions(specs)
+	versions, rowKeys := make([][]*version, len(specs)), make([]string, len(specs))
+	for i := range specs {
+		rowKeys[i] = specs[i].Key
+	}
+	if !p.rehearsing || !p.run.first {
+		versions, err = readVersions(p.t, rowKeys)
+	}
 	if err == nil {
 		err = p.load(specs, versions)
 	}
@@ -94,19 +102,21 @@ func (p *placer) place(spec ledger.Spec, versions []*version) (Placed, error) {
 	stale := true
 	if v != nil && err == nil {
 		stale, err = p.stale(&spec, v, pastLimit)
+	} else if err == nil {
+		v, stale, err = p.carryOver(&spec, versions, use, opener)
 	}
 	if err != nil {
 		return Placed{}, err
 	} else if !stale {
 		p.noteNeeded(&spec, use, v)
-		return Placed{Job: v.Job, Listed: v.place > 0, key: v.key}, p.keep(&spec, v, pastLimit)
+		return Placed{Job: v.Job, Listed: v.place > 0, key: v.key}, cmp.Or(p.keep(&spec, v, pastLimit), p.noteFormer(&spec, versions, use))
 	}
 	if err := p.checkNeeds(&spec); err != nil {
 		return Placed{}, err
 	}
 	p.noteNeeded(&spec, use, nil)
 	if !p.rehearsing || chained(&spec) || len(versions) > 0 { // otherwise nothing can refuse the row, or depend on it
-		err = p.add(spec, use, opener, versions)
+		err = cmp.Or(p.add(spec, use, opener, versions), p.noteFormer(&spec, versions, use))
 	}
 	return Placed{Job: spec.ID, New: true, Listed: v != nil && v.place > 0}, err
 }
@@ -133,17 +143,33 @@ func (p *placer) stale(spec *ledger.Spec, v *version, pastLimit bool) (bool, err
 		case job != nil && job.Code == tasks.CodeEarlierStepFailed:
 			return early || before.failed == "", nil
 		case early:
-			if job.Over() { // it stays ended, and a retry finds it in its new place
-				spec.Status, spec.Code, spec.Message, spec.FinishedAt, spec.StopsChain = job.Status, job.Code, job.Message, job.FinishedAt, job.StopsChain
+			if job.Over() {
+				endAs(spec, job)
 			}
 			return true, nil
 		}
 	}
-	if job == nil || job.Over() || job.Sent() || pastLimit {
+	if job != nil && job.Sent() && !pastLimit {
+		return false, p.checkApp(spec, job)
+	}
+	if job == nil || job.Over() || pastLimit {
 		return false, nil
 	}
 	moved := spec.Target.New && (spec.Lane != "" && spec.Lane != job.Lane || spec.Pool != "" && spec.Pool != job.Pool)
 	return moved || v.Settings != spec.Row.Settings, nil
+}
+
+// checkApp refuses to pass off one app's answer as that of another, to whose lane the row has moved.
+func (p *placer) checkApp(spec *ledger.Spec, job *ledger.Record) error {
+	lane := spec.Lane
+	if !spec.Target.New || lane == "" || lane == job.Lane {
+		return nil
+	}
+	sites, err := p.t.Sites()
+	if was, now := sites.Lanes[job.Lane].App, sites.Lanes[lane].App; was != "" && now != "" && was != now {
+		return ledger.Refuse("the row was sent as job %s on lane %s, which has another app than lane %s; to ask this one too, use a new batch", job.ID, job.Lane, lane)
+	}
+	return err
 }
 
 // hasInput reports whether a row's input is the one that is stored for the version.
@@ -191,6 +217,10 @@ func (p *placer) keep(spec *ledger.Spec, v *version, pastLimit bool) error {
 			}
 		}
 		p.follow(spec, cmp.Or(v.Opener, v.Job), v.thread(job), job, v.Opener == "")
+		if c := p.chain("thread " + v.thread(job)); job == nil && v.StopsChain {
+			c.failed = v.Job
+			p.changed["thread "+v.thread(job)] = c
+		}
 	}
 	if job == nil { // its text is gone, and stays so
 		if v.place == 0 {
@@ -284,10 +314,10 @@ func (p *placer) add(spec ledger.Spec, use ledger.KeyUse, opener chain, versions
 
 // replace withdraws a job for one with the same prompt, which inherits what a person did to it.
 func (p *placer) replace(spec *ledger.Spec, v *version, job *ledger.Record) error {
-	if job.NeedsApproval && (!job.Over() || job.Code == tasks.CodeNeedFailed) && v.hasInput(spec.Row) { // a forgotten flag is no approval
+	if job.NeedsApproval && (!job.Over() || endedWithAnother(job)) && v.hasInput(spec.Row) { // a forgotten flag is no approval
 		spec.Status, spec.NeedsApproval = tasks.StatusAwaitingApproval, true
-	} else if job.Status == tasks.StatusParked && !spec.NeedsApproval {
-		spec.Status = job.Status
+	} else if parked(job) && !spec.NeedsApproval {
+		spec.Status = tasks.StatusParked
 	}
 	if job.PromptSHA256 != v.Prompt {
 		amended, err := p.t.Ledger.Job(p.t.Ctx, job.ID)

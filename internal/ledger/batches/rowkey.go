@@ -48,30 +48,27 @@ func versionKey(key string, n int) string {
 }
 
 // readVersions reads the versions of each row, oldest first, in one round trip for each version of the row that has most.
-func (p *placer) readVersions(specs []ledger.Spec) ([][]*version, error) {
-	versions, open := make([][]*version, len(specs)), make([]int, len(specs))
+func readVersions(t *ledger.Tx, rowKeys []string) ([][]*version, error) {
+	versions, open := make([][]*version, len(rowKeys)), make([]int, len(rowKeys))
 	for i := range open {
 		open[i] = i
-	}
-	if p.rehearsing && p.run.first {
-		return versions, nil
 	}
 	for n := 0; len(open) > 0; n++ {
 		fields := make([]string, 0, 2*len(open))
 		for _, i := range open {
-			key := versionKey(specs[i].Key, n)
+			key := versionKey(rowKeys[i], n)
 			fields = append(fields, key, ledger.HashedKey(key))
 		}
-		if err := p.t.ReadFields(keys.JobKeys, fields); err != nil {
+		if err := t.ReadFields(keys.JobKeys, fields); err != nil {
 			return nil, err
 		}
 		var more []int
 		for at, i := range open {
 			v := &version{key: fields[2*at]}
-			if p.t.Fields[keys.JobKeys][v.key] == "" {
+			if t.Fields[keys.JobKeys][v.key] == "" {
 				v.key, v.hashed = fields[2*at+1], true
 			}
-			use, err := p.t.KeyUse(v.key)
+			use, err := t.KeyUse(v.key)
 			if err != nil {
 				return nil, err
 			}

@@ -21,8 +21,6 @@ import (
 // removeJobs deletes jobs that are over. Their keys stay, hashed, so that the same requests are not sent again.
 // The deletions come first, because a Redis that is full accepts only a step that starts with one.
 func removeJobs(t *ledger.Tx, jobs []*ledger.Record) error {
-	var keyed []*ledger.Record
-	var used []string
 	for _, job := range jobs {
 		for _, key := range keys.OfJob(job.ID) {
 			t.Delete(key)
@@ -35,20 +33,48 @@ func removeJobs(t *ledger.Tx, jobs []*ledger.Record) error {
 			blob.Free(t.Step, sha, job.ID)
 			blob.Drop(t.Step, sha)
 		}
+		t.ChangedLanes[job.Lane] = true
+	}
+	return hashKeys(t, jobs)
+}
+
+// hashKeys leaves of the jobs' keys, and of their rows, nothing that a person wrote.
+func hashKeys(t *ledger.Tx, jobs []*ledger.Record) error {
+	var keyed []*ledger.Record
+	var used []string
+	for _, job := range jobs {
 		if job.Key != "" {
 			keyed, used = append(keyed, job), append(used, job.Key)
 			t.Write("HDEL", keys.JobKeys, job.Key)
 		}
-		t.ChangedLanes[job.Lane] = true
 	}
 	err := t.ReadFields(keys.JobKeys, used)
 	for i := 0; i < len(used) && err == nil; i++ {
 		var use *ledger.KeyUse
 		if use, err = t.KeyUse(used[i]); use != nil {
+			use.StopsChain = keyed[i].StopsChain
 			t.SetField(keys.JobKeys, ledger.HashedKey(used[i]), packed.Encode(use.Hashed()))
 		}
 	}
 	return errors.Join(err, emptyRows(t, slices.DeleteFunc(keyed, func(job *ledger.Record) bool { return job.Batch == "" })))
+}
+
+// emptyPrunedRows does the same for a batch's rows whose jobs were pruned in format 1, which kept their keys and ids.
+func emptyPrunedRows(ctx context.Context, l *ledger.Ledger, batch string) error {
+	rowKeys, err := l.Redis.HKeys(ctx, keys.BatchRows(batch)).Result()
+	for page := range slices.Chunk(slices.DeleteFunc(rowKeys, ledger.IsHashedKey), ledger.PageSize) {
+		err = cmp.Or(err, l.Step(ctx, "forget", func(t *ledger.Tx) error {
+			rows, err := l.RowsWithJobs(ctx, batch, page, l.Records)
+			var gone []*ledger.Record
+			for i, row := range rows {
+				if row.Record == nil && row.Job != "" {
+					gone = append(gone, &ledger.Record{Job: tasks.Job{ID: row.Job, Key: page[i], Batch: batch}})
+				}
+			}
+			return cmp.Or(err, hashKeys(t, gone))
+		}))
+	}
+	return err
 }
 
 // emptyRows leaves of each job's row only its place in the batch, under the hashed key.
