@@ -35,6 +35,7 @@ type Removal struct {
 type Plan struct {
 	Unfinished []*ledger.Record // these must be cancelled first; oldest first
 
+	batch   string
 	groups  map[string]*group // by conversation key
 	prompts map[string]bool   // the jobs' SHA-256s
 	since   time.Time         // no page showed the text before
@@ -60,7 +61,7 @@ func (p *Plan) group(thread string, began time.Time) *group {
 // Select finds the jobs and conversations that hold a selection's text. It refuses one with a round in
 // doubt, since that could not be settled without its text.
 func Select(ctx context.Context, l *ledger.Ledger, s Selection) (*Plan, error) {
-	p := &Plan{groups: map[string]*group{}, prompts: map[string]bool{}, since: time.Now()}
+	p := &Plan{batch: s.Batch, groups: map[string]*group{}, prompts: map[string]bool{}, since: time.Now()}
 	named, err := namedJobs(ctx, l, s)
 	if err != nil {
 		return nil, err
@@ -166,11 +167,21 @@ func Erase(ctx context.Context, l *ledger.Ledger, p *Plan) (removed Removal, err
 	if err := l.TellWaiters(ctx); err != nil {
 		return removed, err
 	}
-	gone := map[string]bool{}
-	for thread, g := range p.groups {
+	owed, err := owedSince(ctx, l)
+	if !owed.IsZero() && owed.Before(p.since) {
+		p.since = owed
+	}
+	what := traces{pagesSince: p.since, prompts: p.prompts, answers: map[string]bool{}}
+	for _, g := range p.groups {
 		for _, id := range g.jobs {
-			gone[id] = true
+			what.answers[id] = true
 		}
+	}
+	// Other jobs come first too: if this is cut short, the next run could not tell what they must lose.
+	if err = cmp.Or(err, scrubJobs(ctx, l, what, func(*ledger.Record, bool) {})); err != nil {
+		return removed, err
+	}
+	for thread, g := range p.groups {
 		var now Removal
 		err = l.Step(ctx, "forget", func(t *ledger.Tx) (err error) {
 			now, err = forgetGroup(t, thread, g)
@@ -185,7 +196,10 @@ func Erase(ctx context.Context, l *ledger.Ledger, p *Plan) (removed Removal, err
 		}
 		removed.Jobs, removed.Conversations = removed.Jobs+now.Jobs, removed.Conversations+now.Conversations
 	}
-	return removed, errors.Join(err, scrub(ctx, l, traces{pagesSince: p.since, tasksBefore: time.Now(), prompts: p.prompts, answers: gone}, &removed))
+	if what.tasksBefore = time.Now(); err == nil && p.batch != "" {
+		err = emptyPrunedRows(ctx, l, p.batch)
+	}
+	return removed, errors.Join(err, scrub(ctx, l, what, &removed))
 }
 
 func forgetGroup(t *ledger.Tx, thread string, g *group) (removed Removal, err error) {

@@ -17,7 +17,6 @@ import (
 	"cbq/internal/ledger/inspect"
 	"cbq/internal/ledger/journal"
 	"cbq/internal/ledger/needs"
-	"cbq/internal/ledger/packed"
 	"cbq/internal/ledger/server"
 	"cbq/internal/ledger/step"
 	"cbq/tasks"
@@ -42,23 +41,16 @@ func scrub(ctx context.Context, l *ledger.Ledger, what traces, removed *Removal)
 		return err
 	}
 	attached := map[string]bool{}
-	for r, err := range l.Jobs(ctx, ledger.Filter{}) {
-		if err == nil && !what.pagesSince.IsZero() && len(r.Evidence) > 0 && r.UpdatedAt.After(what.pagesSince) {
-			err = scrubEvidence(ctx, l, r, what.prompts)
-		}
-		quotes := false
-		if err == nil && needsAny(r, what.answers) {
-			quotes, err = scrubFilled(ctx, l, r)
-		}
-		if err != nil && !errors.Is(err, ledger.ErrNotFound) {
-			return err
-		}
+	err = scrubJobs(ctx, l, what, func(r *ledger.Record, quotes bool) {
 		if what.prompts[r.PromptSHA256] || quotes {
 			removed.Copies = append(removed.Copies, r.ID)
 		}
 		for _, file := range r.Attachments {
 			attached[file.SHA256] = true
 		}
+	})
+	if err != nil {
+		return err
 	}
 	if err := scrubUploads(ctx, l, what.journalBefore); err != nil {
 		return err
@@ -84,18 +76,36 @@ func scrub(ctx context.Context, l *ledger.Ledger, what traces, removed *Removal)
 	return err
 }
 
+// scrubJobs takes the traces out of each job, and then passes it on, with whether it was sent with one of the answers.
+func scrubJobs(ctx context.Context, l *ledger.Ledger, what traces, then func(r *ledger.Record, quotes bool)) error {
+	for r, err := range l.Jobs(ctx, ledger.Filter{}) {
+		if err == nil && !what.pagesSince.IsZero() && len(r.Evidence) > 0 && r.UpdatedAt.After(what.pagesSince) {
+			err = scrubEvidence(ctx, l, r, what.prompts)
+		}
+		quotes := false
+		if err == nil && needsAny(r, what.answers) {
+			quotes, err = scrubFilled(ctx, l, r)
+		}
+		if err != nil && !errors.Is(err, ledger.ErrNotFound) {
+			return err
+		}
+		then(r, quotes)
+	}
+	return nil
+}
+
+// owedSince is the pagesSince of a Forget that was cut short, or zero.
+func owedSince(ctx context.Context, l *ledger.Ledger) (time.Time, error) {
+	return ledger.DecodeField(l.Begin(ctx), keys.Meta, scrubField, time.Time{})
+}
+
 // FinishRemoval does what a Forget that was cut short has left undone in Redis.
 func FinishRemoval(ctx context.Context, l *ledger.Ledger) error {
-	owed, err := l.Begin(ctx).Field(keys.Meta, scrubField)
-	if owed == "" || err != nil {
+	since, err := owedSince(ctx, l)
+	if since.IsZero() || err != nil {
 		return err
 	}
-	var what traces
-	if err := packed.Decode(owed, &what.pagesSince); err != nil {
-		return err
-	}
-	what.tasksBefore = time.Now()
-	return scrub(ctx, l, what, &Removal{})
+	return scrub(ctx, l, traces{pagesSince: since, tasksBefore: time.Now()}, &Removal{})
 }
 
 func scrubEvidence(ctx context.Context, l *ledger.Ledger, r *ledger.Record, prompts map[string]bool) error {

@@ -24,28 +24,48 @@ var rewriteScript = redis.NewScript(rewriteSource)
 // quote the page. It makes a new stream with the same cursors, because Redis keeps the bytes of a deleted entry.
 func Rewrite(ctx context.Context, rdb redis.UniversalClient, before time.Time) error {
 	err := rdb.XTrimMinID(ctx, keys.Journal, strconv.FormatInt(max(0, before.UnixMilli()), 10)).Err()
-	var name, cursor string
-	for outcome := "overtaken"; err == nil && outcome != "done"; {
-		if outcome == "overtaken" {
-			name, cursor = step.NewID(), ""
-			s := step.New(ctx, rdb)
-			s.Delete(keys.JournalCopy)
-			s.Write("HSET", keys.Meta, "rewrite", name)
-			_, err = s.Commit("rewrite", nil)
-		}
-		var events []any
-		if err == nil {
-			events, cursor, err = scrubbedEvents(ctx, rdb, cursor)
-		}
-		if err == nil {
-			args := append([]any{name, past(cursor)}, events...)
-			outcome, err = rewriteScript.Run(ctx, rdb, []string{keys.Journal, keys.JournalCopy, keys.Meta}, args...).Text()
+	for done := false; err == nil && !done; {
+		if done, err = rewrite(ctx, rdb); err == nil && !done {
+			done, err = awaitRival(ctx, rdb)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("rewrite the journal: %w", err)
 	}
 	return nil
+}
+
+// rewrite makes one pass, unless another overtakes it.
+func rewrite(ctx context.Context, rdb redis.UniversalClient) (done bool, err error) {
+	name, cursor, outcome := step.NewID(), "", "more"
+	s := step.New(ctx, rdb)
+	s.Delete(keys.JournalCopy)
+	s.Write("HSET", keys.Meta, "rewrite", name)
+	for _, err = s.Commit("rewrite", nil); err == nil && outcome == "more"; {
+		var events []any
+		if events, cursor, err = scrubbedEvents(ctx, rdb, cursor); err == nil {
+			args := append([]any{name, past(cursor)}, events...)
+			outcome, err = rewriteScript.Run(ctx, rdb, []string{keys.Journal, keys.JournalCopy, keys.Meta}, args...).Text()
+		}
+	}
+	return outcome == "done", err
+}
+
+// rivalPatience is how long a rewrite may stand still before it is taken for dead.
+const rivalPatience = 3 * time.Second
+
+// awaitRival reports whether a rewrite that has overtaken ours comes to its end. It began later, so it does our work too.
+func awaitRival(ctx context.Context, rdb redis.UniversalClient) (done bool, err error) {
+	var copied int64
+	for moved := time.Now(); time.Since(moved) < rivalPatience; time.Sleep(50 * time.Millisecond) {
+		if runs, err := rdb.HExists(ctx, keys.Meta, "rewrite").Result(); !runs {
+			return true, err
+		}
+		if now := rdb.XLen(ctx, keys.JournalCopy).Val(); now != copied {
+			copied, moved = now, time.Now()
+		}
+	}
+	return false, nil
 }
 
 // scrubbedEvents returns the cursor and the new text of each event in the next page, and the last cursor.
