@@ -149,7 +149,7 @@ func recordedOf(turn stream.Turn, newest, working bool, asked time.Time) Recorde
 	r.Sources, r.Hints, r.Plan = sourcesOf(turn.Sources), turn.Hints, turn.Plan
 	begun := len(turn.AnswerIDs) > 0
 	if reply := replyOf(turn.State); !begun || turn.State.Stated || reply.Over() || working { // else it does not say how it ended
-		if working && !reply.Research && reply.Images == 0 { // it may only acknowledge a task that cbq does not know
+		if working && !reply.Research { // it may only acknowledge a task that cbq does not know, or be the first of two pictures
 			reply.Ended, reply.Finished = false, false
 		}
 		r.Reply = reply

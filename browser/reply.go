@@ -31,6 +31,8 @@ type Reply struct {
 	Activity int // grows with each event but a heartbeat
 	AnswerID string
 	Model    string
+
+	Downgraded bool // the app says that a smaller model answered than was asked for
 }
 
 func replyOf(s stream.State) Reply {
@@ -40,7 +42,7 @@ func replyOf(s stream.State) Reply {
 	r := Reply{
 		Heard: true, Ended: s.Ended || s.Ending == stream.Finished, Finished: s.Ending == stream.Finished, Cut: s.Ending == stream.Cut,
 		TooLarge: s.TooLarge, Damaged: s.Damaged, Unknown: s.Unknown, Task: string(s.Task), Research: s.Research,
-		Images: s.Images, Length: s.Length, Activity: s.Activity, AnswerID: s.AnswerID, Model: s.Model,
+		Images: s.Images, Length: s.Length, Activity: s.Activity, AnswerID: s.AnswerID, Model: s.Model, Downgraded: s.Downgraded,
 	}
 	if s.Ending == stream.Failed {
 		r.Failure = cmp.Or(s.Error, "an error")

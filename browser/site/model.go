@@ -150,9 +150,9 @@ func (p *Profile) NearestEffort(effort []string, offered []tasks.Option) (neares
 }
 
 // Lesser reports whether the model that answered is an older version, a lower mode or a small variant of the
-// one that the page asked for. Both are slugs, such as abc-5-5-thinking.
+// one that the page asked for. Each is a slug, such as abc-5-5-thinking, or what a picker shows.
 func (p *Profile) Lesser(answered, asked string) bool {
-	small := p.Models.Small.Matches
+	small := func(name string) bool { return p.Models.Small.Matches(strings.ToLower(name)) }
 	read := func(slug string) (version []int, mode int) {
 		for _, word := range p.Words(slug) {
 			if g, known := p.grade([]string{word}); known && g.rank < 0 {

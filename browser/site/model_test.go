@@ -14,16 +14,22 @@ func TestLesserModels(t *testing.T) {
 		t.Fatal(err)
 	}
 	for pair, want := range map[[2]string]bool{
-		{"gpt-5-5-thinking", "gpt-5-5-thinking"}: false,
-		{"gpt-5-mini", "gpt-5"}:                  true,
-		{"gpt-5-t-mini", "gpt-5-thinking"}:       true,
-		{"gpt-5-5-thinking", "gpt-5-5-pro"}:      true,
-		{"gpt-5-5", "gpt-5-5-thinking"}:          true,
-		{"gpt-5-5-pro", "gpt-5-6-pro"}:           true,
-		{"gpt-4o", "gpt-5"}:                      true,
-		{"gpt-6-pro", "gpt-5-6-thinking"}:        false,
-		{"gpt-5-5", "gpt-5-5-instant"}:           false,
-		{"gpt-5-5", "auto"}:                      false,
+		{"gpt-5-5-thinking", "gpt-5-5-thinking"}:   false,
+		{"gpt-5-mini", "gpt-5"}:                    true,
+		{"gpt-5-t-mini", "gpt-5-thinking"}:         true,
+		{"gpt-5-5-thinking", "gpt-5-5-pro"}:        true,
+		{"gpt-5-5", "gpt-5-5-thinking"}:            true,
+		{"gpt-5-5-pro", "gpt-5-6-pro"}:             true,
+		{"gpt-4o", "gpt-5"}:                        true,
+		{"gpt-6-pro", "gpt-5-6-thinking"}:          false,
+		{"gpt-5-5", "gpt-5-5-instant"}:             false,
+		{"gpt-5-5", "GPT-5.5 Thinking Heavy"}:      true,
+		{"gpt-5-5-thinking", "GPT-5.6 Sol High"}:   true,
+		{"gpt-5-5-thinking", "GPT-5.5 Extra High"}: false,
+		{"gpt-6-pro", "Latest Pro Extended"}:       false,
+		{"gpt-5-t-mini", "GPT-5 Thinking Mini"}:    true,
+		{"gpt-5-mini", "GPT-5 Mini"}:               false,
+		{"gpt-5-5", "auto"}:                        false,
 	} {
 		if got := profile.Lesser(pair[0], pair[1]); got != want {
 			t.Errorf("is %s less than %s: got %v", pair[0], pair[1], got)

@@ -57,6 +57,7 @@ type Hold struct {
 	ResumeAt     time.Time
 	Limit        Limit
 	Kept         bool // the turn that met the limit is on the page
+	Refused      bool // or the app was seen to turn it away
 	LimitExpired bool // the limit has reset, and the turn that met it still has no answer
 }
 

@@ -63,6 +63,7 @@ type Attempt struct {
 	UserConfirmed bool   `json:"vouched,omitempty"`     // a person says that the prompt was sent
 	Candidate     string `json:"candidate,omitempty"`   // the conversation in which to look for a new chat's turn, or a branch's child
 	Kept          bool   `json:"kept,omitempty"`        // its turn was on the page when it met a limit
+	Refused       bool   `json:"refused,omitempty"`     // or the app was seen to turn it away
 	LimitExpired  bool   `json:"outwaited,omitempty"`   // its turn has no answer, though the limit that it met has reset
 	Downgraded    bool   `json:"downgraded,omitempty"`  // a lesser model answered
 

@@ -13,17 +13,19 @@ func ImageOnly(picture []byte) Reply {
 }
 
 // ImageLater is a reply whose response closes before its picture exists. Once the gate, if any, is open and
-// Reply.TaskTime has passed, the picture is saved, and open pages get it on their sockets.
-func ImageLater(picture []byte, ready *Gate) Reply {
+// Reply.TaskTime has passed, the picture is saved, and open pages get it on their sockets. Each further gate
+// brings one more, and only the page shows that it is still to come.
+func ImageLater(picture []byte, ready ...*Gate) Reply {
 	task := uuid.NewString()
 	started := toolMessage(imageTool, textContent("Processing image"), object{"image_gen_task_id": task})
 	started["end_turn"] = true
 	return Reply{Messages: []Message{imageCall(), started}, Picture: picture, useCase: "image gen", task: func(w *writer) {
-		if ready.pass(w.ctx) && w.sleep(w.reply.TaskTime) {
-			m := w.adopt(imageResult())
-			objectAt(m, "metadata")["async_task_id"] = task
-			w.save(m)
-			w.settle(Finished, "")
+		for i := 0; i < len(ready) && ready[i].pass(w.ctx) && w.sleep(w.reply.TaskTime); i++ {
+			m, more := w.adopt(imageResult()), i < len(ready)-1
+			maps.Copy(objectAt(m, "metadata"), object{"async_task_id": task, "standin": object{"more": more}})
+			if w.save(m); !more {
+				w.settle(Finished, "")
+			}
 			w.app.pushUpdate(w.send.ConversationID, m)
 		}
 	}}

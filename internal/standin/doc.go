@@ -52,7 +52,7 @@
 //	Other tools        Searched; ImageFails; see Send.Tool, Options.Tools and App.Allow
 //	Older stream       Snapshots
 //	Limits             Dialog (taken, then a dialog), Notice (kept, no answer), Refuse (not kept), ResetAfter
-//	Another model      Model
+//	Another model      Model, Downgraded
 //	Citations          Text: "See" + Cite(0), Citations
 //	Artifacts          Images: {{Name, SampleImage(1)}}; Files, with FileLink(name) in Text
 //	TeX                \( \), \[ \] and $$ in Text

@@ -69,6 +69,8 @@ type Reply struct {
 
 	// Model is the slug in the answer's metadata; by default, the one asked for.
 	Model string
+	// Downgraded adds the note that the app has chosen a smaller model at a limit.
+	Downgraded bool
 	// Citations resolve the marks that Cite makes.
 	Citations []Citation
 	// Images are generated before Text, which may be empty.

@@ -43,6 +43,9 @@ func (w *writer) textMessage(id, text, status string, endTurn any, reason string
 		"model_slug": w.model(), "resolved_model_slug": w.model(), "parent_id": w.turn.ID,
 		"thinking_effort": strings.ToLower(w.send.Effort), "content_references": []object{},
 	}
+	if w.reply.Downgraded {
+		metadata["model_adjustments"] = []string{"auto:smaller_model:reached_message_cap"}
+	}
 	if reason != "" {
 		maps.Copy(metadata, w.finalMetadata(text, reason))
 	}

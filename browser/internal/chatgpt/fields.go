@@ -13,7 +13,7 @@ var keptFields = fields{
 		"id": nil, "author": {"role": nil, "name": nil}, "recipient": nil, "channel": nil,
 		"status": nil, "end_turn": nil, "content": nil,
 		"metadata": {
-			"turn_exchange_id": nil, "parent_id": nil, "model_slug": nil, "resolved_model_slug": nil,
+			"turn_exchange_id": nil, "parent_id": nil, "model_slug": nil, "resolved_model_slug": nil, "model_adjustments": nil,
 			"finish_details": nil, "is_error": nil, "system_hints": nil, "reasoning_status": nil,
 			"is_visually_hidden_from_conversation": nil, "is_thinking_preamble_message": nil,
 			"content_references": nil, "search_result_groups": nil, "canvas": {"textdoc_type": nil},

@@ -2,6 +2,7 @@ package chatgpt
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"cbq/browser/internal/stream"
@@ -124,6 +125,11 @@ func (m *message) length() int {
 	return cmp.Or(total, len(tree.TextAt(m.root, "message", "content", "text")))
 }
 
+// downgraded reports whether the app says that it gave the prompt to a smaller model, as it does at a limit.
+func (m *message) downgraded() bool {
+	return slices.ContainsFunc(tree.ListAt(m.meta(), "model_adjustments"), func(note any) bool { return strings.Contains(tree.TextAt(note), ":smaller_model") })
+}
+
 func (m *message) model() string {
 	return cmp.Or(tree.TextAt(m.meta(), "resolved_model_slug"), tree.TextAt(m.meta(), "model_slug"))
 }
@@ -194,7 +200,7 @@ func (m *message) touchesAnswer(pointer string) bool {
 		switch field, _, _ = strings.Cut(field, "/"); field {
 		case "content_references", "model_dil_v2":
 			return m.isAnswer()
-		case "search_result_groups", "model_slug", "resolved_model_slug":
+		case "search_result_groups", "model_slug", "resolved_model_slug", "model_adjustments":
 			return false
 		}
 	}

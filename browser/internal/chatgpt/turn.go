@@ -37,7 +37,7 @@ func (t *turn) state() stream.State {
 	for _, m := range t.messages {
 		state.Damaged = state.Damaged || m.damaged
 		state.Unknown = cmp.Or(state.Unknown, m.unknown())
-		state.Stated = m.status() != ""
+		state.Stated, state.Downgraded = m.status() != "", state.Downgraded || m.downgraded()
 		switch {
 		case m.isAnswer():
 			state.AnswerID, state.Model = m.id(), cmp.Or(m.model(), state.Model)

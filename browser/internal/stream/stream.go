@@ -136,6 +136,8 @@ type State struct {
 	Task Task
 	// Research is true if the text is a Deep Research report, which the page does not show as a message.
 	Research bool
+	// Downgraded is true if the app says that a smaller model answered than was asked for.
+	Downgraded bool
 	// Images counts the pictures that belong to the answer.
 	Images int
 	// Activity grows with every event of this turn, thoughts too, but not with pings or heartbeats.

@@ -66,6 +66,7 @@ func Hold(ctx context.Context, l *ledger.Ledger, r *ledger.Record, h ledger.Hold
 			job.Limit.Active = false
 		}
 		job.Attempt.Kept, job.Attempt.LimitExpired = job.Attempt.Kept || h.Kept, job.Attempt.LimitExpired || h.LimitExpired
+		job.Attempt.Refused = job.Attempt.Refused || h.Refused
 		status := h.Code.Status()
 		switch {
 		case job.Control, job.Urgent && round == nil && h.Code != tasks.CodePaced:

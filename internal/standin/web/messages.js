@@ -23,14 +23,14 @@ function sourcesOf(metadata) {
 /**
  * How a message is drawn, if it is.
  * @param {any} wire
- * @returns {{kind: string, text: string, file?: string} | undefined}
+ * @returns {{kind: string, text: string, file?: string, more?: boolean} | undefined}
  */
 function partOf({ author, recipient, channel, content, metadata }) {
   const type = content.content_type;
   if (metadata.is_visually_hidden_from_conversation || metadata.reasoning_recap_type === "hide_all") return undefined;
   if (type === "multimodal_text") {
     const file = /file_\w+/.exec(content.parts[0].asset_pointer)?.[0];
-    return file ? { kind: "gallery", text: metadata.image_gen_title, file } : { kind: "image", text: metadata.image_gen_title };
+    return file ? { kind: "gallery", text: metadata.image_gen_title, file, more: metadata.standin?.more } : { kind: "image", text: metadata.image_gen_title };
   }
   if (type === "reasoning_recap") return { kind: "label", text: content.content };
   if (type === "thoughts") return { kind: "reasoning", text: content.thoughts.map((/** @type {any} */ thought) => thought.summary).join("\n") };
@@ -72,7 +72,7 @@ async function loadPicture(message) {
 
 /** Whether a turn's picture is still being made, after its response has closed. @param {Turn} turn */
 export function awaitsPicture({ messages }) {
-  return messages.some(({ kind }) => kind === "task") && !messages.some(({ source }) => source);
+  return messages.some(({ kind }) => kind === "task") && !messages.some(({ source, more }) => source && !more);
 }
 
 /** Brings the HTML of some turns up to their text, and returns how much text that was. @param {Turn[]} turns */

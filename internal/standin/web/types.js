@@ -66,6 +66,7 @@
  * @property {string} model
  * @property {Record<string, Citation>} [sources]
  * @property {string} [file] a gallery's picture on the server
+ * @property {boolean} [more] another picture is to follow
  * @property {string} [source] the same in the page, once it has loaded
  * @property {boolean} [stale] the text is ahead of the HTML
  */

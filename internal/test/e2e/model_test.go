@@ -108,6 +108,24 @@ func TestC18AnswerFromAnotherModel(t *testing.T) {
 	r.Done(next)
 }
 
+func TestASuccessorHoldsAnAnswerFromALesserModel(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{Picker: standin.PickerMenu})
+	r.Profile(eager)
+	add, worker := script(r, nil), r.Worker()
+	for prompt, reply := range map[string]standin.Reply{"older": {Model: "gpt-4o"}, "noted": {Model: "gpt-5-5", Downgraded: true}, "as asked": {}} {
+		reply.Text, reply.Hold = "An answer.", standin.NewGate()
+		add(prompt, reply)
+		id := r.Enqueue("--model", "5.5 High", prompt)
+		r.Until(id, "bound", func(job tasks.Job) bool { return job.ConversationID != "" })
+		if worker = replaceWorker(r, worker, func() { finishAt(r, reply.Hold) }); reply.Model != "" {
+			wantEqual(t, prompt, r.Held(id, tasks.CodeModelDowngraded).ModelObserved, reply.Model)
+			r.OK("resolve", id, "--sent")
+		}
+		wantEqual(t, prompt+": flagged", r.Done(id).ModelMismatch, reply.Model != "")
+	}
+}
+
 func TestC20NothingIsSentInWorkMode(t *testing.T) {
 	eachLayout(t, func(t *testing.T, layout standin.Layout) {
 		r := rig.New(t, standin.Options{Layout: layout, Mode: "work"})

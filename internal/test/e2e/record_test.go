@@ -11,6 +11,7 @@ import (
 
 	"cbq/enqueue"
 	"cbq/internal/standin"
+	"cbq/internal/test/testkit"
 	"cbq/internal/test/testkit/rig"
 	"cbq/tasks"
 )
@@ -135,6 +136,27 @@ func TestBackgroundTasksAreWaitedFor(t *testing.T) {
 		}
 		r.WantSends("picture", "late picture", "research", "research for a successor")
 	})
+}
+
+func TestTheFirstOfTwoPicturesIsNotTheAnswer(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{Layout: standin.September})
+	r.Profile(eager + "stall = '3s'\n")
+	first, second := standin.NewGate(), standin.NewGate()
+	script(r, map[string]standin.Reply{"two": standin.ImageLater(standin.SampleImage(1), first, second)})
+	sender := r.Tab()
+	r.Worker()
+	id := follow(r, seedOne(r), "two")
+	r.Reach(first)
+	testkit.Eventually(t, "the sending tab to show the work", func() (shows bool) {
+		r.Must(r.Browser.Eval(sender, "document.querySelector('[data-talvt-turn-state=in_progress]') !== null", &shows))
+		return shows
+	})
+	first.Open()
+	r.Held(id, tasks.CodeAnswerStalled)
+	second.Open()
+	wantContains(t, fmt.Sprint(r.Done(id).Artifacts), "image-1.png", "image-2.png")
+	r.WantSends("two")
 }
 
 func TestPageAloneTellsAnAnswerFromTheWorkOnIt(t *testing.T) {

@@ -162,3 +162,23 @@ func TestEmptySidebarIsNoProofThatANewChatWasRefused(t *testing.T) {
 	r.Held(start(r, "", "q"), tasks.CodeAttributionUnverified)
 	r.WantSends("q")
 }
+
+func TestALimitNoticeIsNoProofThatAnUnlistedChatWasRefused(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{IDGate: standin.NewGate(), Remove: []standin.Control{standin.ControlSidebar}})
+	r.Profile(quick + "limit_backoff = '1s'\n")
+	worker := r.Worker()
+	id := start(r, "", "q")
+	r.Until(id, "accepted", func(job tasks.Job) bool { return len(job.Rounds) > 0 && job.Rounds[0].AcceptedAt != nil })
+	replaceWorker(r, worker, func() {
+		_, err := r.App.WaitEnded(r.Ctx, 1)
+		r.Must(err)
+		r.Must(r.App.Person("").Reload(r.Ctx))
+		awaitPage(r, `performance.getEntriesByType('navigation')[0].type === 'reload' && document.querySelector('form')`)
+		r.App.ShowDialog(standin.DialogRateLimit)
+	})
+	r.Held(id, tasks.CodeUsageLimit)
+	r.App.ClearDialog()
+	r.Held(id, tasks.CodeAttributionUnverified)
+	r.WantSends("q")
+}

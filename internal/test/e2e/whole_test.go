@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -185,6 +186,27 @@ func TestBadEndingsAreNamed(t *testing.T) {
 		wantEqual(t, "the message that the page repeated", sends[4].MessageID, sends[3].MessageID)
 		wantNoCredentials(t, r, "Ten bytes, a long silence", workers...)
 	})
+}
+
+func TestAnAnswerThatNeverStandsStillIsNamed(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, standin.Options{OpaqueStream: true})
+	r.Profile("[timing]\nsteady = '2s'\nstall = '1s'\n[answers]\ndie_with_page = true") // so that the lane's own tab is judged
+	reply, gate := halted("The clock says")
+	script(r, map[string]standin.Reply{"q": reply})
+	r.Worker()
+	id := start(r, "", "q")
+	r.Reach(gate)
+	r.Must(r.Browser.Eval(r.Tab(), `window.clock = setInterval(() => {
+		const last = document.querySelector('[data-message-author-role=assistant] p')
+		if (last?.textContent.includes('says')) last.textContent = 'The clock says ' + Date.now()
+	}, 20)`, new(int)))
+	gate.Open()
+	r.Until(id, "held for its changes", func(job tasks.Job) bool {
+		return job.Code == tasks.CodeAnswerStalled && strings.Contains(job.Message, "gone on changing")
+	})
+	r.Must(r.Browser.Eval(r.Tab(), `clearInterval(clock)`, nil))
+	wantContains(t, r.Done(id).Answer, "The clock says")
 }
 
 func TestC43EndlessStreamIsHeld(t *testing.T) {

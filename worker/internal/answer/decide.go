@@ -90,6 +90,8 @@ func serverFinished(e Evidence) Outcome {
 		proof = tasks.ProofRecord
 	}
 	switch {
+	case e.Pictures && e.Page == PageWriting:
+		return working(e)
 	case e.Other && proof == tasks.ProofRecord && !e.Fresh && e.loadable():
 		return Outcome{Step: LoadAfresh} // the record may be older than the page
 	case e.Other:

@@ -12,7 +12,7 @@ func everyEvidence() iter.Seq[Evidence] {
 	return func(yield func(Evidence) bool) {
 		var e Evidence
 		facts := []*bool{
-			&e.App.DiesWithPage, &e.App.HidesCuts, &e.Notice, &e.Alarm, &e.StopPressed, &e.Other, &e.OffPage,
+			&e.App.DiesWithPage, &e.App.HidesCuts, &e.Notice, &e.Alarm, &e.StopPressed, &e.Other, &e.OffPage, &e.Pictures,
 			&e.Fresh, &e.Watched, &e.Stump, &e.ErrorBefore, &e.Confirmed, &e.Unbound,
 		}
 		for set := range 1 << len(facts) {
@@ -46,6 +46,8 @@ func objection(e Evidence, o Outcome) string {
 		return "the record, which is the latest word, has no end of it"
 	case e.Page == PageCutOff || e.Page == PageError || e.StopPressed && e.Stream != Finished:
 		return "the page calls it cut or failed"
+	case e.Pictures && e.Page == PageWriting:
+		return "another picture may be on its way"
 	case e.Unbound:
 		return "its chat has no id"
 	case o.Proof != tasks.ProofDOM && e.Other:
@@ -107,6 +109,7 @@ func TestDecide(t *testing.T) {
 	}{
 		"an ordinary answer":              {Evidence{Stream: Finished, Page: PageFinished}, Outcome{Store, AtOnce, stream}},
 		"Stop is stuck":                   {Evidence{Stream: Finished, Page: PageWriting}, Outcome{Store, Steady, stream}},
+		"the first of two pictures":       {Evidence{Stream: Finished, Page: PageWriting, Pictures: true}, Outcome{Recheck, Idle, ""}},
 		"an answer about limits":          {Evidence{Stream: Finished, Page: PageFinished, Notice: true}, Outcome{Store, AtOnce, stream}},
 		"a stump":                         {Evidence{Stream: Dropped, Page: PageFinished, Watched: true}, Outcome{LoadAfresh, Moment, ""}},
 		"a successor's first look":        {Evidence{Page: PageFinished}, Outcome{LoadAfresh, AtOnce, ""}},

@@ -61,6 +61,7 @@ type Evidence struct {
 	StopPressed bool // somebody pressed Stop on the turn
 	Other       bool // the page shows another answer than the server's
 	OffPage     bool // the server says that the answer is one which the page does not show as text
+	Pictures    bool // the answer has one, and the server does not say whether another is to follow
 	Fresh       bool // cbq has just loaded the page, and it has shown no work since
 	Watched     bool // the page is the one that sent the prompt, and this worker saw the app at work in it
 	Stump       bool // the page has no more of the answer than there was when it was dropped or cut

@@ -36,6 +36,7 @@ type follower struct {
 	watch *run.Watch
 	seen  standing
 	since time.Time // when seen last changed
+	ended time.Time // since when nobody has been at work on the answer
 
 	waited      bool   // an earlier run has waited for an idle page already
 	reopened    bool   // an interrupted answer has been taken up
@@ -104,6 +105,9 @@ func (f *follower) step(ctx context.Context, view *browser.Snapshot) (time.Durat
 	outcome := answer.Decide(s.Evidence)
 	stood := f.stood(standing{Evidence: s.Evidence, signature: s.Exchange.Signature, movedAt: f.watch.MovedAt})
 	left := f.window(outcome) - stood
+	if err := f.watchRest(ctx, outcome); err != nil {
+		return 0, err
+	}
 	switch {
 	case outcome.Step.Working() && f.Brief:
 		return 0, ErrStillWriting
@@ -171,6 +175,16 @@ func (f *follower) noteProgress(now [3]int) {
 }
 
 func (f *follower) stalled() bool { return time.Since(f.watch.MovedAt) > f.Timing.Stall }
+
+// watchRest says so if the page will not come to rest, though the app has stopped working on the answer.
+func (f *follower) watchRest(ctx context.Context, o answer.Outcome) error {
+	if f.ended.IsZero() || o.Step.Working() || o.Step == answer.LoadAfresh {
+		f.ended = time.Now()
+	} else if time.Since(f.ended) > f.Timing.Stall+f.window(o) {
+		return f.Record(ctx, hold.New(tasks.CodeAnswerStalled, "The answer has ended, but the page has gone on changing it for over %s. cbq will collect it once it stands still.", f.Timing.Stall).Hold)
+	}
+	return nil
+}
 
 // stood returns for how long things have been as they are now.
 func (f *follower) stood(now standing) time.Duration {

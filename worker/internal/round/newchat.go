@@ -54,7 +54,7 @@ func (r *Round) searchChats(ctx context.Context, doubt *hold.Error) error {
 	// A list with none of the chats that were there before has not loaded, or is another account's.
 	complete := len(r.Job.Attempt.Chats) == 0 || slices.ContainsFunc(listed, older)
 	fresh := NewSince(listed, r.Job.Attempt.Chats)
-	candidates := fresh
+	candidates, shown := fresh, len(listed)
 	if len(r.Job.Attempt.Chats) == 0 || r.attempt().Turn.MessageID != "" {
 		candidates = slices.DeleteFunc(listed, older)
 	}
@@ -80,10 +80,12 @@ func (r *Round) searchChats(ctx context.Context, doubt *hold.Error) error {
 			complete = complete && absent(view, r.Job.Attempt, r.Prompt)
 		}
 	}
+	// An empty list may be a closed sidebar, and none is known to have a project's chats.
+	unsent := r.Job.Attempt.Refused || shown > 0 && r.Job.Project == ""
 	switch {
 	case len(matches) == 0 && complete && r.unclicked:
 		return r.abort(ctx, nil)
-	case len(matches) == 0 && complete && r.LimitExpired && !r.Job.Attempt.Kept:
+	case len(matches) == 0 && complete && r.LimitExpired && !r.Job.Attempt.Kept && unsent:
 		return r.reject(ctx)
 	case len(matches) == 1 && complete && rival == "" && (slices.Contains(fresh, matches[0]) || r.Job.Attempt.UserConfirmed):
 		r.found = matches[0]

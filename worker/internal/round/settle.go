@@ -159,6 +159,8 @@ func (r *Round) notFound(view *browser.Snapshot) (h *hold.Error) {
 		}
 		h = r.Uncertain(hold.New(tasks.CodeUsageLimit, "The prompt met a usage limit, and the page shows no turn for it.%s If the app has none after the reset, it is sent again.", why))
 		h.Uncertain = false // time will tell
+		// Where no response was heard, the page that sent the prompt has taken it back, or never drawn it.
+		h.Refused = s.Status >= http.StatusBadRequest || s.Status == 0 && view.Document == r.Job.Attempt.Document && view.Route.Place != site.Conversation && !view.Touched
 		return h
 	case round.AcceptedAt != nil && round.ConversationID != "":
 		return hold.Doubt(tasks.CodeTurnMissing, "The page showed the prompt as a turn, but the conversation does not show that turn now.%s", why)

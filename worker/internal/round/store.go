@@ -21,7 +21,9 @@ import (
 func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int, s *witness.Sighting, proof tasks.Proof) error {
 	attempt, server, asked := f.Job.Attempt, s.Server(), s.Streamed.Asked
 	stored := rounds.Answer{Proof: proof, ID: server.AnswerID, Model: cmp.Or(server.Model, s.Streamed.Model), Text: f.serverText(s)}
-	stored.Mismatch = f.Job.ModelRequested != "" && stored.Model != "" && asked != "" && asked != "auto" && stored.Model != asked
+	wanted := cmp.Or(asked, attempt.Model) // a successor has not heard the request, but knows what the picker showed
+	lesser := f.Job.ModelRequested != "" && stored.Model != "" && (server.Downgraded || f.Site.Lesser(stored.Model, wanted))
+	stored.Mismatch = lesser || f.Job.ModelRequested != "" && stored.Model != "" && asked != "" && asked != "auto" && stored.Model != asked
 	stored.Signs = f.signsOfDrift(s, proof)
 	if stored.Sources = f.serverSources(s); proof == tasks.ProofDOM {
 		if err := f.takeFromPage(ctx, view, s, &stored); err != nil {
@@ -31,7 +33,7 @@ func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int,
 	if err := f.leaveTurn(ctx, s); err != nil {
 		return err
 	}
-	if h := cmp.Or(f.checkPrompt(s), f.checkHints(s), f.checkYield(s, &stored), f.checkModel(stored.Model, asked)); h != nil {
+	if h := cmp.Or(f.checkPrompt(s), f.checkHints(s), f.checkYield(s, &stored), f.checkModel(lesser, stored.Model, wanted)); h != nil {
 		h.Partial = stored.Text
 		return h
 	}
@@ -115,8 +117,8 @@ func samePrompt(given, prompt string) bool {
 }
 
 // checkModel holds a job whose answer came from a lesser model than the one that it asked for.
-func (r *Round) checkModel(answered, asked string) *hold.Error {
-	if r.Job.ModelRequested == "" || r.Job.AllowDowngrade || r.AllowDowngrade || r.Job.Attempt.Waives(tasks.CodeModelDowngraded) || answered == "" || !r.Site.Lesser(answered, asked) {
+func (r *Round) checkModel(lesser bool, answered, asked string) *hold.Error {
+	if !lesser || r.Job.AllowDowngrade || r.AllowDowngrade || r.Job.Attempt.Waives(tasks.CodeModelDowngraded) {
 		return nil
 	}
 	h := hold.New(tasks.CodeModelDowngraded, "The page asked for %s, but %s answered. That answer is kept as the partial answer.", cmp.Or(asked, r.Job.ModelRequested), answered)

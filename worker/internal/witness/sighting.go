@@ -34,7 +34,7 @@ func Sight(profile *site.Profile, view *browser.Snapshot, index int, stream brow
 	s.Evidence = answer.Evidence{
 		Stream: WordOf(stream.Reply), Record: WordOf(record.Reply), Page: PageOf(view, ex, last), Blocker: blockerOf(view.Blocker),
 		App:    appOf(profile, view),
-		Notice: profile.IsLimitNotice(ex.Short), StopPressed: ex.Stopped, OffPage: server.Research, Alarm: s.Raised().Mark != "",
+		Notice: profile.IsLimitNotice(ex.Short), StopPressed: ex.Stopped, OffPage: server.Research, Pictures: server.Images > 0, Alarm: s.Raised().Mark != "",
 		Other: server.Finished && ex.Finished && !server.Research && server.Images == 0 &&
 			server.AnswerID != "" && len(ex.AnswerIDs) > 0 && !slices.Contains(ex.AnswerIDs, server.AnswerID),
 	}
