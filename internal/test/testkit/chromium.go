@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"runtime"
@@ -122,7 +123,13 @@ func (b *Browser) Close() {
 func (b *Browser) Restart() {
 	b.t.Helper()
 	b.Kill()
-	running, err := launch.Start(Context(b.t), b.options)
+	var running *launch.Browser
+	var err error
+	// Where a script starts the browser, that can outlive the script for a moment.
+	Eventually(b.t, "the killed browser to let go of its port", func() bool {
+		running, err = launch.Start(Context(b.t), b.options)
+		return b.running == nil || !errors.Is(err, launch.ErrPortTaken)
+	})
 	must(b.t, err)
 	b.running = running
 	Eventually(b.t, "the first tab to load", func() bool {
