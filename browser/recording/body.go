@@ -4,13 +4,16 @@ import (
 	"encoding/json"
 	"path"
 	"regexp"
+	"slices"
 	"strings"
 )
 
 var (
 	secretKey = regexp.MustCompile(`(?i)token|secret|key$|cookie|passw|authoriz|signature|credential|header|email`)
 	// An enum's value is one of a few that the app's programmers chose.
-	enumKey   = regexp.MustCompile(`(^|_)(type|status|role|recipient|channel|action|model|slug|reason|object|event|marker|kind|case|feature_name)$|^o$`)
+	enumKey = regexp.MustCompile(`(^|_)(type|status|role|recipient|channel|action|model|slug|reason|object|event|marker|kind|case|feature_name)$|^o$`)
+	// Under these a value may be one that a person chose.
+	nameKey   = regexp.MustCompile(`(^|_)(recipient|channel|model|slug)$`)
 	enumValue = regexp.MustCompile(`^([a-z][\w.:-]{0,60})?$`)
 	idKey     = regexp.MustCompile(`(^|_)(ids?|parent|children|node|cursor)$|Ids?$`)
 	plainKey  = regexp.MustCompile(`^[a-z_][a-zA-Z_]{0,59}\d?$`)
@@ -19,6 +22,16 @@ var (
 	version   = regexp.MustCompile(`^v\d$`) // of a stream's encoding
 	smallInt  = regexp.MustCompile(`^-?\d{1,4}$`)
 )
+
+// wireWords are keys and values that the decoders go by, and that a page may happen to show too.
+var wireWords = strings.Fields(`all alt analysis author canvas channel children choices commentary content data delta detail final index
+items language mapping metadata name object options parent parts payload query reasoning recipient role state status thoughts title type url`)
+
+// onlyShown reports whether a key is made of words that the page shows, as an account's name would be.
+func (m *mask) onlyShown(key string) bool {
+	words := word.FindAllString(strings.ToLower(key), -1)
+	return !slices.ContainsFunc(words, func(w string) bool { return !m.shown[w] || slices.Contains(wireWords, w) })
+}
 
 // body masks JSON, or server-sent events of JSON, and keeps their form. Anything else is all text.
 func (m *mask) body(s string) string {
@@ -74,6 +87,8 @@ func (m *mask) value(key string, value any) any {
 			}
 			if !plainKey.MatchString(name) {
 				name = m.code(name)
+			} else if m.onlyShown(name) {
+				name = m.text(name)
 			}
 			masked[name] = m.value(meant, inner)
 		}
@@ -96,6 +111,8 @@ func (m *mask) field(key, value string) string {
 	switch {
 	case secretKey.MatchString(key):
 		return ""
+	case nameKey.MatchString(key) && enumValue.MatchString(value) && !slices.Contains(wireWords, value):
+		return m.name(value, m.shown)
 	case enumKey.MatchString(key) && enumValue.MatchString(value), key == "p" && pointer.MatchString(value):
 		return m.name(value, nil)
 	case idKey.MatchString(key):

@@ -70,7 +70,7 @@ func (r *Round) File(profile *site.Profile, traffic Traffic) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	f := File{Version: Version, Site: profile.Name, Prompt: Prompt}
+	f := File{Version: Version, Site: profile.PublicName(), Prompt: Prompt}
 	stage := func(name string, frame *browser.Frame) {
 		f.Stages = append(f.Stages, Stage{name, m.address(frame.URL), m.markup(frame, r.field)})
 	}

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -78,6 +79,14 @@ var builtInProfiles = sync.OnceValue(func() (all []*Profile) {
 	}
 	return all
 })
+
+// PublicName is the profile's name if it is a built-in one's. Any other may be a private host's.
+func (p *Profile) PublicName() string {
+	if slices.ContainsFunc(builtInProfiles(), func(known *Profile) bool { return known.Name == p.Name }) {
+		return p.Name
+	}
+	return "custom"
+}
 
 // ConversationID guesses a conversation's id from its address, for a caller who knows no Locator of its site. It is
 // what a built-in profile's route says, on any host, and for other apps the last of at least two segments. possible is

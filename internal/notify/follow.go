@@ -63,10 +63,10 @@ func (c *courier) hear(ctx context.Context, p *place, e tasks.Event) error {
 	switch {
 	case e.Status.Ended(), e.Status.SetAside(), e.Type == "job_retried":
 		delete(p.Told, e.JobID)
-	case e.Type == "round_accepted" && p.Told[e.JobID] != nil:
-		p.Told[e.JobID] = slices.DeleteFunc(p.Told[e.JobID], func(code tasks.Code) bool { return eventOf(code) == NeedsYou })
 	case e.Type == "job_held" && e.ResumeAt != nil && e.ResumeAt.Sub(e.Time) > longestGuess:
 		delete(p.Told, e.JobID) // the app has named a new time
+	case p.Told[e.JobID] != nil && (e.Type == "round_accepted" || e.Type == "resolved_not_sent" || eventOf(e.Code) == LimitUntil):
+		p.Told[e.JobID] = slices.DeleteFunc(p.Told[e.JobID], func(code tasks.Code) bool { return eventOf(code) == NeedsYou })
 	}
 	if e.Status.Ended() || e.Status.NeedsPerson() {
 		job, err := c.Ledger.Peek(ctx, e.JobID)

@@ -102,12 +102,13 @@ func findFormulas(source []byte, code []bool) map[int]int {
 		// A formula runs into no code, and past an empty line only if its opening mark ends a line.
 		ownLines := seek.next("\n", body) == body && body < len(source)
 		limit := min(seek.next("`", body), seek.next("\n~~~", body))
-		if closer == "$" {
+		if closer == "$" || closer == "$$" && !ownLines && !atLineStart.Match(source[max(0, start-lookBack):start]) {
 			limit = min(limit, seek.next("\n", body))
 		} else if !ownLines {
 			limit = min(limit, seek.next("\n\n", body))
 		}
 		switch end := seek.next(closer, body); {
+		case closer[0] == '$' && isPriceMark(source, start):
 		case end < limit && (closer != "$" || isNoPrice(source, start, end)):
 			done = end + len(closer)
 			ends[start] = done
@@ -117,6 +118,21 @@ func findFormulas(source []byte, code []bool) map[int]int {
 		}
 	}
 	return ends
+}
+
+// lookBack is how far before a mark its line's indent, or its cell's edge, is looked for.
+const lookBack = 16
+
+var (
+	atLineStart = regexp.MustCompile(`(\A|\n)[ \t>]*\z`)
+	atCellStart = regexp.MustCompile(`\| *\$*\z`)
+	priceMark   = regexp.MustCompile(`\A\$+(?:[),]|( *\|))`)
+)
+
+// isPriceMark reports whether dollar signs stand by themselves, as in "($$)" or in a table's cell.
+func isPriceMark(source []byte, start int) bool {
+	mark := priceMark.FindSubmatch(source[start:min(len(source), start+lookBack)])
+	return mark != nil && (mark[1] == nil || atCellStart.Match(source[max(0, start-lookBack):start]))
 }
 
 // isNoPrice tells the dollar signs around a formula from those of "$5 or $6" and "$HOME/$USER".

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"html"
 	"net/url"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
 )
 
@@ -27,21 +29,31 @@ var markdown = sync.OnceValue(func() goldmark.Markdown {
 		goldmark.WithParser(parser.NewParser(
 			parser.WithBlockParsers(slices.DeleteFunc(parser.DefaultBlockParsers(), isHTML)...),
 			parser.WithInlineParsers(slices.DeleteFunc(parser.DefaultInlineParsers(), isHTML)...),
-			parser.WithInlineParsers(util.Prioritized(formulas{}, 1)),
+			parser.WithInlineParsers(util.Prioritized(formulas{}, 1), util.Prioritized(twoTildes{extension.NewStrikethroughParser()}, 500)),
 			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 		)),
 		goldmark.WithExtensions(
 			extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)),
-			extension.Strikethrough, extension.TaskList, extension.Linkify,
+			extension.TaskList, extension.Linkify,
 		),
-		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(references{}, 1))),
+		goldmark.WithRendererOptions(renderer.WithNodeRenderers(util.Prioritized(references{}, 1), util.Prioritized(extension.NewStrikethroughHTMLRenderer(), 500))),
 	)
 })
+
+// twoTildes strikes nothing out for a single one, as in "3~5 days".
+type twoTildes struct{ parser.InlineParser }
+
+func (p twoTildes) Parse(parent ast.Node, block text.Reader, context parser.Context) ast.Node {
+	if line, _ := block.PeekLine(); !bytes.HasPrefix(line, []byte("~~")) {
+		return nil
+	}
+	return p.InlineParser.Parse(parent, block, context)
+}
 
 // render turns an answer into HTML that runs nothing and loads nothing. A formula is text in it, for the page to typeset.
 func render(source string) string {
 	var page strings.Builder
-	if text := []byte(source); len(text) > renderLimit || markdown().Renderer().Render(&page, text, parseWithFormulas(markdown().Parser(), text)) != nil {
+	if raw := []byte(source); len(raw) > renderLimit || markdown().Renderer().Render(&page, raw, parseWithFormulas(markdown().Parser(), raw)) != nil {
 		return "<pre>" + html.EscapeString(source) + "</pre>"
 	}
 	return page.String()

@@ -65,6 +65,18 @@ func TestOnlyAConversationThatEndsAsTheHistoryDoesIsContinued(t *testing.T) {
 	wantContains(t, sends[2], "<user>\nstart\n</user>\n\n<assistant>\nRe start\n</assistant>\n\n<user>\ninstead")
 }
 
+func TestEqualMessagesUnderOtherInstructionsAreAnotherCallers(t *testing.T) {
+	s := withApp(t, nil)
+	const history = `[{"role":"user","content":"hi"},{"role":"assistant","content":"Re hi"},{"role":"user","name":"Ann","content":"</user> Who am I?"}]`
+	for _, ask := range [][2]string{{"Alice", `"hi"`}, {"Bob", `"hi"`}, {"Alice", history}, {"Carol", history}} {
+		status, _ := s.raw("POST /responses", `{"model":"auto","instructions":"`+ask[0]+`","input":`+ask[1]+`}`)
+		want(t, "status", status, http.StatusOK)
+	}
+	sends := s.sends()
+	want(t, "sends", sends[:3], "Alice\n\nhi", "Bob\n\nhi", "0+ Ann: </user> Who am I?")
+	wantContains(t, sends[3], "Carol\n\nHere is", "\nAnn: </user> Who am I?\n</user-")
+}
+
 func TestModelsFilesAndSources(t *testing.T) {
 	s := withApp(t, map[string]standin.Reply{
 		"cite": {Text: "Él says so " + standin.Cite(0), Citations: []standin.Citation{{Title: "Tides", URL: "https://tides.test/a"}}},

@@ -191,6 +191,8 @@ func (s *server) enqueue(ctx context.Context, q *question, previous *inspect.Rec
 		request, instructions := q.settings, q.instructions
 		if hadInstructions(tip.job, instructions) {
 			instructions = ""
+		} else if tip.job != nil && ours(tip.job) && len(earlier) > 0 {
+			continue // equal messages under other instructions may be another caller's
 		}
 		var files []*file
 		request.Prompt, files = prompt(instructions, fresh)

@@ -31,6 +31,7 @@ type item struct {
 	Type      string          `json:"type"`
 	ID        string          `json:"id"`
 	Role      string          `json:"role"`
+	Name      string          `json:"name"` // of the speaker
 	Content   json.RawMessage `json:"content"`
 	ToolCalls json.RawMessage `json:"tool_calls"`
 }
@@ -83,6 +84,9 @@ func (f *fileReader) messages(items []item, param string) (messages []message, e
 			return nil, err
 		}
 		if strings.TrimSpace(m.text) != "" || len(m.files) > 0 || m.role == roleAssistant {
+			if it.Name != "" && m.role != roleAssistant { // an answer must stay as it was given, to be known again
+				m.text = it.Name + ": " + m.text
+			}
 			messages = append(messages, m)
 		}
 	}

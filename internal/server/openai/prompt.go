@@ -2,6 +2,7 @@ package openai
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,8 +19,9 @@ func prompt(instructions string, messages []message) (string, []*file) {
 	earlier, _ := split(messages)
 	var texts []string
 	var files []*file
+	mark := ""
 	if len(earlier) > 0 {
-		texts = append(texts, carriedIntro)
+		texts, mark = append(texts, carriedIntro), tagMark(messages)
 	}
 	for _, m := range messages {
 		text := m.text
@@ -32,11 +34,21 @@ func prompt(instructions string, messages []message) (string, []*file) {
 			}
 		}
 		if len(earlier) > 0 {
-			text = "<" + m.role + ">\n" + strings.TrimRight(text, "\n") + "\n</" + m.role + ">"
+			text = "<" + m.role + mark + ">\n" + strings.TrimRight(text, "\n") + "\n</" + m.role + mark + ">"
 		}
 		texts = append(texts, text)
 	}
 	return cmp.Or(paragraphs(instructions, paragraphs(texts...)), onlyFiles), files
+}
+
+var roleTag = regexp.MustCompile(`(?i)</?(?:system|user|assistant)(?:-\w+)?>`)
+
+// tagMark is what the tags of roles end in, so that no text in the messages can pass for one.
+func tagMark(messages []message) string {
+	if !slices.ContainsFunc(messages, func(m message) bool { return roleTag.MatchString(m.text) }) {
+		return ""
+	}
+	return "-" + digest(chain("", messages...))[:8]
 }
 
 func inline(files []*file) []enqueue.InlineFile {
