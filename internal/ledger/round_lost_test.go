@@ -10,10 +10,13 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"cbq/enqueue"
 	"cbq/internal/keys"
 	"cbq/internal/ledger"
 	"cbq/internal/ledger/admit"
+	"cbq/internal/ledger/batches"
 	"cbq/internal/ledger/lanes"
+	"cbq/internal/ledger/recovery"
 	"cbq/internal/ledger/rounds"
 	"cbq/internal/ledger/verbs"
 	"cbq/internal/test/testkit"
@@ -45,6 +48,58 @@ func TestLostSendOfAPoolGoesToTheLaneThatSentIt(t *testing.T) {
 	if job, err := l.Peek(ctx, spec.ID); err != nil || job.Lane != "a" || job.OpenRound() == nil || job.Attempt.Candidate != "chat" {
 		t.Fatal("it is not to be settled on the lane that sent it:", job, err)
 	}
+}
+
+func TestTheNoteOfARoundThatWasOpenInTheCopyCompletesItAndNoOther(t *testing.T) {
+	d := newDesk(t)
+	job, err := d.ledger.Job(d.ctx, d.runFile(row("a", "Q"))[0])
+	must(t, err)
+	must(t, rounds.Prepare(d.ctx, d.ledger, job, ledger.Attempt{NewChat: true, Document: "d"}))
+	note := ledger.Commit{Count: 1, Job: job.ID, Request: job.RequestHash(), Round: job.OpenRound().ID, NewChat: true, ConversationID: "chat"}
+	_, _, err = rounds.CatchUp(d.ctx, d.ledger, job.Lane, []ledger.Commit{note})
+	must(t, err)
+	job, err = d.ledger.Job(d.ctx, job.ID)
+	must(t, err)
+	d.want([]string{string(job.OpenRound().State), job.Attempt.Candidate, job.Attempt.Document}, "dispatching", "chat", "")
+	must(t, rounds.Accept(d.ctx, d.ledger, job, rounds.Sighting{ConversationID: "chat"}))
+	must(t, rounds.Finish(d.ctx, d.ledger, job, rounds.Answer{Text: "old"}))
+	_, err = batches.Again(d.ctx, d.ledger, job.ID)
+	must(t, err)
+	d.want(d.drain("default"), "Q")
+}
+
+func TestALostSendIsNotThatOfARowWithAnotherTool(t *testing.T) {
+	var plain ledger.Record
+	plain.Key = "k"
+	searched := plain
+	if searched.Tool = tasks.ToolSearch; searched.RequestHash() == plain.RequestHash() {
+		t.Error("they are one request")
+	}
+}
+
+func TestALostClickOfTheLadderKeepsItsStage(t *testing.T) {
+	d := newDesk(t)
+	ctx, l := d.ctx, d.ledger
+	job, err := l.Job(ctx, d.add(enqueue.Request{Prompt: "Q", Conversation: "https://a.example/c/0123456789abcdef0123"}))
+	must(t, err)
+	for i := range 3 {
+		if i == 1 {
+			must(t, recovery.Freeze(ctx, l, job, recovery.Source{Anchor: ledger.Turn{MessageID: "a"}}))
+		}
+		must(t, rounds.Prepare(ctx, l, job, ledger.Attempt{}))
+		_, err = rounds.Dispatch(ctx, l, job)
+		must(t, err)
+		must(t, rounds.Accept(ctx, l, job, rounds.Sighting{Turn: ledger.Turn{MessageID: fmt.Sprint(i)}}))
+		must(t, rounds.Hold(ctx, l, job, ledger.Hold{Code: tasks.CodeAppError, AutoRecover: true}))
+	}
+	_, _, err = rounds.CatchUp(ctx, l, job.Lane, []ledger.Commit{{Count: 4, Job: job.ID, Round: "r", ConversationID: job.ConversationID}})
+	must(t, err)
+	_, err = rounds.Adopt(ctx, l, job)
+	must(t, err)
+	job, err = l.Job(ctx, job.ID)
+	must(t, err)
+	must(t, recovery.BindChild(ctx, l, job, "child", "", ledger.Turn{}))
+	d.wantCode(job.ID, tasks.CodeBranched)
 }
 
 func TestPoolWaitsForAnAbsentLaneOnlyBrieflyUnlessWritesWereLost(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"cbq/internal/ledger"
 	"cbq/internal/ledger/lanes"
 	"cbq/internal/ledger/packed"
+	"cbq/internal/ledger/recovery"
 	"cbq/tasks"
 )
 
@@ -40,7 +41,11 @@ func CatchUp(ctx context.Context, l *ledger.Ledger, name string, commits []ledge
 			return err
 		}
 		latest := commits[len(commits)-1]
-		unknown := slices.DeleteFunc(slices.Clone(commits), func(c ledger.Commit) bool { return !lane.Behind(c) })
+		open, err := completeOpenRound(t, name, commits)
+		if err != nil {
+			return err
+		}
+		unknown := slices.DeleteFunc(slices.Clone(commits), func(c ledger.Commit) bool { return !lane.Behind(c) || c.Round == open.Round })
 		if commits[0].Count > lane.Dispatches+1 {
 			if doubted, err = doubtUnnoted(t, name, lane.Policy.Pool, commits[0]); err != nil {
 				return err
@@ -50,13 +55,50 @@ func CatchUp(ctx context.Context, l *ledger.Ledger, name string, commits []ledge
 		if err != nil {
 			return err
 		}
-		doubted, lost = append(doubted, known...), gone
+		if doubted, lost = append(doubted, known...), gone; lane.Behind(open) {
+			doubted = append(doubted, open.Job)
+		}
 		lane.Dispatches, lane.LastDispatch = latest.Count, latest.Round
 		t.JournalLane(name, "ledger_caught_up", fmt.Sprintf("%d jobs in doubt; %d lost: %s",
 			len(doubted), len(lost), strings.Join(lost[:min(len(lost), namedInJournal)], " ")))
 		return lanes.SuspectPeers(t, name, lane.Policy.Pool, latest.Peers, epoch)
 	})
 	return doubted, lost, err
+}
+
+// completeOpenRound gives the round that was open in the ledger's copy what its note tells: that it was clicked, and
+// in which chat. It returns that note, which is then spent, and must not pass to a job that asks the same anew.
+func completeOpenRound(t *ledger.Tx, lane string, commits []ledger.Commit) (note ledger.Commit, err error) {
+	head, err := t.Ledger.Unsettled(t.Ctx, lane)
+	if head == nil {
+		return note, err
+	}
+	job, err := t.Job(head.ID)
+	if err != nil || job.OpenRound() == nil {
+		return note, err
+	}
+	round := job.OpenRound()
+	at := slices.IndexFunc(commits, func(c ledger.Commit) bool { return c.Round == round.ID })
+	if at < 0 {
+		return note, nil
+	}
+	note, job.Attempt.Document = commits[at], "" // later clicks have taken this one's place in that document
+	if job.Attempt.NewChat && round.ConversationID == "" {
+		job.Attempt.Candidate = cmp.Or(note.ConversationID, job.Attempt.Candidate)
+	}
+	if round.State != tasks.RoundPrepared {
+		return note, nil
+	}
+	round.State, round.DispatchedAt = tasks.RoundDispatching, &t.Now
+	return note, noteAdopted(t, job, round)
+}
+
+func noteAdopted(t *ledger.Tx, job *ledger.Record, round *tasks.Round) error {
+	t.Journal(job, "round_adopted", "The browser sent this prompt, or may have, after the copy of Redis now in use was made.")
+	if round.Stage != 0 {
+		return recovery.SpendStage(t, job, round)
+	}
+	return nil
 }
 
 // keepLostSends files each note under its job, and under its request for any job that takes that one's place.
@@ -175,9 +217,11 @@ func adopt(t *ledger.Tx, job *ledger.Record, c *ledger.Conversation, commit ledg
 	case c.ID == commit.ConversationID:
 		job.Attempt.Baseline = commit.Baseline
 	}
-	job.Rounds = append(job.Rounds, tasks.Round{ID: ledger.NewID(), State: tasks.RoundDispatching, Repair: job.Repair, ConversationID: c.ID, StartedAt: t.Now, DispatchedAt: &t.Now})
-	t.Journal(job, "round_adopted", "The browser sent this prompt, or may have, after the copy of Redis now in use was made.")
-	return t.Move(job, tasks.StatusRunning, "", "", "job_started")
+	job.Rounds = append(job.Rounds, tasks.Round{ID: ledger.NewID(), State: tasks.RoundDispatching, Stage: job.Stage(), Repair: job.Repair, ConversationID: c.ID, StartedAt: t.Now, DispatchedAt: &t.Now})
+	if job.Stage() == tasks.StageBranch {
+		recovery.OpenBranch(t, job, job.OpenRound())
+	}
+	return cmp.Or(noteAdopted(t, job, job.OpenRound()), t.Move(job, tasks.StatusRunning, "", "", "job_started"))
 }
 
 // handOver moves a conversation that has not been started, and its jobs, to another lane of its pool.

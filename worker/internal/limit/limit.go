@@ -33,7 +33,7 @@ func Timed(ctx context.Context, r *run.Run, outcome error) error {
 	if r.Tabs.Snapshot != nil {
 		now = now.In(time.FixedZone("browser", r.Tabs.Snapshot.UTCOffset))
 	}
-	until := resetTime(h.Message, now)
+	until := statedReset(r, h, now)
 	switch tool := toolOf(ctx, r, h); {
 	case tool == "":
 	case tool == r.Job.RoundTool(), h.Kept:
@@ -48,6 +48,16 @@ func Timed(ctx context.Context, r *run.Run, outcome error) error {
 	h.Limit, h.ResumeAt = limit, limit.Until
 	h.Message += " cbq looks again at " + limit.Until.In(now.Location()).Format(timeLayout) + "."
 	return h
+}
+
+// statedReset is the time that a hold's notice names, or zero. A notice that was in the tab before the job may be
+// of any day, so its time of day counts only once a fresh page shows it.
+func statedReset(r *run.Run, h *hold.Error, now time.Time) time.Time {
+	old := r.Job.OpenRound() == nil && r.Tabs.Snapshot != nil && r.Tabs.Snapshot.Document != r.Tabs.Loaded
+	if _, when := promised(h.Message); old && timeOfDay.MatchString(when) {
+		return time.Time{}
+	}
+	return resetTime(h.Message, now)
 }
 
 // backOff is when to try again, after so many tries, under a limit that names no reset time.

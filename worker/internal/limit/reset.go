@@ -10,22 +10,37 @@ import (
 // justPassed is how long after the time that a notice names it is still taken to mean today's.
 const justPassed = time.Hour
 
+var (
+	// A notice may be quoted, with its odd spaces spelt out, and may be Markdown.
+	space     = regexp.MustCompile(`(?:[\s\p{Zs}]|\\u[0-9a-f]{4}|\\n)+`)
+	emphasis  = strings.NewReplacer("*", "", "_", "")
+	promise   = regexp.MustCompile(`\b(?:resets?|again|until|available) (in|after|at|tomorrow (?:after|at)) ([^"]*)`)
+	timeOfDay = regexp.MustCompile(`^(\d{1,2})(?::(\d\d) ?(?:([ap])\.?m\b)?| ?([ap])\.?m\b)`)
+)
+
+// promised returns a notice's words for when a limit resets, and those that lead up to them.
+func promised(notice string) (lead, when string) {
+	if found := promise.FindStringSubmatch(space.ReplaceAllString(emphasis.Replace(strings.ToLower(notice)), " ")); found != nil {
+		return found[1], found[2]
+	}
+	return "", ""
+}
+
 // resetTime reads when a notice says that a limit resets, or returns the zero time. A time of day is in now's zone.
 func resetTime(notice string, now time.Time) time.Time {
-	promise := regexp.MustCompile(`(?i)\b(?:resets?|again|until|available)\s+(in|after|at|tomorrow (?:after|at))\s+([^"]*)`).FindStringSubmatch(notice)
-	if promise == nil {
-		return time.Time{}
-	}
-	when := strings.ToLower(promise[2])
-	if clock := regexp.MustCompile(`^(\d{1,2})(?::(\d\d)[\s\p{Zs}]*(?:([ap])\.?m\b)?|[\s\p{Zs}]*([ap])\.?m\b)`).FindStringSubmatch(when); clock != nil {
+	lead, when := promised(notice)
+	if clock := timeOfDay.FindStringSubmatch(when); clock != nil {
 		hour, _ := strconv.Atoi(clock[1])
 		minute, _ := strconv.Atoi(clock[2]) // left out, it is 0
 		if half := clock[3] + clock[4]; half != "" {
 			hour = hour%12 + map[string]int{"p": 12}[half]
 		}
 		at := time.Date(now.Year(), now.Month(), now.Day(), hour, minute, 0, 0, now.Location())
-		if now.Sub(at) > justPassed || strings.Contains(strings.ToLower(promise[1]), "tomorrow") {
-			at = at.AddDate(0, 0, 1)
+		switch yesterday := at.AddDate(0, 0, -1); {
+		case now.Sub(at) > justPassed || strings.Contains(lead, "tomorrow"):
+			return at.AddDate(0, 0, 1)
+		case now.Sub(yesterday) <= justPassed:
+			return yesterday
 		}
 		return at
 	}

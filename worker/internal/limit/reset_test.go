@@ -17,11 +17,17 @@ func TestResetTime(t *testing.T) {
 		"The limit resets after 5:59 PM.":                                         -time.Minute, // a stale notice is not tomorrow's
 		"The limit resets in 8 hours and 22 minutes. You had 3 days.":             8*time.Hour + 22*time.Minute,
 		"It resets in 0 days, 0 hours and 5 minutes.":                             5 * time.Minute,
+		`A notice ("It resets after 6:41\u202fPM.")`:                              41 * time.Minute,
+		"It resets in **8 hours** and **22 minutes**.":                            8*time.Hour + 22*time.Minute,
 		"Try again in an hour.":                                                   time.Hour,
 	} {
 		if got := resetTime(notice, now).Sub(now); got != want {
 			t.Errorf("%q: in %v, want %v", notice, got, want)
 		}
+	}
+	pastMidnight := now.Add(6*time.Hour + 4*time.Minute)
+	if got := resetTime("It resets after 11:59 PM.", pastMidnight).Sub(pastMidnight); got != -5*time.Minute {
+		t.Errorf("yesterday's notice: in %v", got)
 	}
 	for _, notice := range []string{"Too many requests in 1 hour. Try again later.", "Please wait a few minutes before trying again.", "Try again in a while."} {
 		if got := resetTime(notice, now); !got.IsZero() {

@@ -72,13 +72,22 @@ func toolOf(ctx context.Context, r *run.Run, h *hold.Error) string {
 	return r.Site.ToolOfNotice(h.Message)
 }
 
+// nextGuess is how long to wait for a tool whose limit names no time. Each try may cost a job its prompt, so the wait
+// doubles from one job to the next.
+func nextGuess(last ledger.Allowance, first time.Duration, now time.Time) time.Duration {
+	if !last.Guessed || now.Sub(last.ResetAt) > longestBackoff {
+		return first
+	}
+	return min(2*last.ResetAt.Sub(last.ReportedAt), longestBackoff)
+}
+
 // forTool records that a tool is used up, and makes a hold for that one of the job alone.
 func forTool(ctx context.Context, r *run.Run, h *hold.Error, tool string, now time.Time) error {
 	allowance := r.Tabs.State.Allowances[tool]
-	if !allowance.UsedUp() {
-		allowance = ledger.Allowance{ResetAt: resetTime(h.Message, now).UTC(), ReportedAt: now.UTC()}
+	if last := allowance; !last.UsedUp() {
+		allowance = ledger.Allowance{ResetAt: statedReset(r, h, now).UTC(), ReportedAt: now.UTC()}
 		if !allowance.UsedUp() {
-			allowance.ResetAt, allowance.Guessed = backOff(r, now, max(len(r.Job.Rounds)-1, 0)), true
+			allowance.ResetAt, allowance.Guessed = now.Add(nextGuess(last, r.Timing.LimitBackoff, now)).UTC(), true
 		}
 		if err := note(ctx, r, map[string]ledger.Allowance{tool: allowance}); err != nil {
 			return err

@@ -21,7 +21,10 @@ import (
 func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int, s *witness.Sighting, proof tasks.Proof) error {
 	attempt, server, asked := f.Job.Attempt, s.Server(), s.Streamed.Asked
 	stored := rounds.Answer{Proof: proof, ID: server.AnswerID, Model: cmp.Or(server.Model, s.Streamed.Model), Text: f.serverText(s)}
-	wanted := cmp.Or(asked, attempt.Model) // a successor has not heard the request, but knows what the picker showed
+	wanted := asked
+	if asked == "" && !server.Research { // a successor knows what the picker showed, which says nothing of a report's model
+		wanted = attempt.Model
+	}
 	lesser := f.Job.ModelRequested != "" && stored.Model != "" && (server.Downgraded || f.Site.Lesser(stored.Model, wanted))
 	stored.Mismatch = lesser || f.Job.ModelRequested != "" && stored.Model != "" && asked != "" && asked != "auto" && stored.Model != asked
 	stored.Signs = f.signsOfDrift(s, proof)
