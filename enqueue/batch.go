@@ -48,6 +48,8 @@ type Batch struct {
 	File string
 	// Part tells apart the lists that one File holds, such as a workbook's sheets. Forget does not erase it.
 	Part string
+	// Spelling is how the rows write the folder that File stands for. Under another, every row would be a new one.
+	Spelling string
 	// Workbook is the file itself, if the rows came from one that no path leads to. It is kept for the results until the
 	// batch is given other rows, or one of them is forgotten or pruned.
 	Workbook []byte
@@ -218,7 +220,8 @@ func (c *Client) run(ctx context.Context, a *adding) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	if a.keys = slices.Clone(a.plainKeys); !was.CreatedAt.IsZero() {
+	if a.keys = a.plainKeys; !was.CreatedAt.IsZero() {
+		a.keys = slices.Clone(a.keys)
 		if err := batches.PairEqualRows(ctx, c.ledger, a.Name, a.keys, a.route); err != nil {
 			return Report{}, err
 		}
@@ -323,7 +326,7 @@ func (a *adding) describe(was *ledger.Batch) ledger.Batch {
 	}
 	hashes := a.promptHashes()
 	next.File, next.Host, next.Content, next.Sample = a.File, hostname(), hex.EncodeToString(hash.Sum(nil)), slices.Clone(hashes[:min(len(hashes), sampleSize)])
-	next.Part, next.Hash, next.Limit, next.Rows = a.Part, fileHash(a.File), int64(a.Limit), int64(a.List.Len())
+	next.Part, next.Spelling, next.Hash, next.Limit, next.Rows = a.Part, a.Spelling, fileHash(a.File), int64(a.Limit), int64(a.List.Len())
 	return next
 }
 

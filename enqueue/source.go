@@ -79,6 +79,9 @@ func (c *Client) claim(ctx context.Context, b *Batch, run *batches.Run, placed [
 	if !b.Replace && was.Part != next.Part && was.Content != next.Content && isAt(was, b.File) && stillThere(was) {
 		return &OtherFileError{b.Name, was.File}
 	}
+	if !b.Replace && isAt(was, b.File) && was.Spelling != next.Spelling && was.Spelling != "" {
+		return refusef("batch %q has this folder as %q, and as %q every file would be sent again. Write it as before, or use a new batch", b.Name, was.Spelling, next.Spelling)
+	}
 	if b.Replace || isAt(was, b.File) && was.Hash == next.Hash {
 		return nil
 	}

@@ -15,13 +15,12 @@ func textRecords(text []byte, needed []string) iter.Seq2[record, error] {
 		return jsonRecords(text)
 	}
 	h, _ := findHeader(text, needed) // a list has none
-	if len(needed) != 1 || !slices.Contains([]string{"prompt", "line"}, needed[0]) ||
-		h != nil && (filled(h.names) > 1 || bytes.Count(bytes.TrimSpace(text[:h.end]), []byte("\n")) == 0) {
+	if len(needed) != 1 || !slices.Contains([]string{"prompt", "line"}, needed[0]) || h != nil && h.isNoSentence(text) {
 		return tableRecords(text, needed)
 	}
 	return func(yield func(record, error) bool) {
 		if h != nil {
-			yield(record{}, lineErrorf(h.line, "this could be a header or a prompt; remove it, or the title above it"))
+			yield(record{}, lineErrorf(h.line, "this could be a header or a prompt; if the file is a table, call it .csv, and if it is a list, reword this line"))
 			return
 		}
 		number := 0
@@ -32,4 +31,10 @@ func textRecords(text []byte, needed []string) iter.Seq2[record, error] {
 			}
 		}
 	}
+}
+
+// isNoSentence tells a header from a line of a list that happens to have a column's name, as in "hook, line, and sinker".
+func (h *header) isNoSentence(text []byte) bool {
+	first := !bytes.Contains(bytes.TrimSpace(text[:h.end]), []byte("\n"))
+	return h.separator == '\t' || first && !h.spaced
 }

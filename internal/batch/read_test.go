@@ -45,6 +45,11 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 			t.Errorf("%s: %q", name, got)
 		}
 	}
+	for _, text := range []string{"prompt,\"Answer\n(leave empty)\"\na,\n", "Title\n\n\"Size\n(cm)\",prompt\n1,a\n", "prompt,Size 5\"\na,1\n"} {
+		if got := summary(Source{}, text); got != "=a" {
+			t.Errorf("%q: %q", text, got)
+		}
+	}
 	if got := summary(Source{}, "prompt\nHello, world; again\n\"x\"\nprompt\n"); got != "=Hello, world; again|=x|=prompt" {
 		t.Errorf("one column: %q", got)
 	}
@@ -86,7 +91,7 @@ func TestTemplateTakesCellsAsText(t *testing.T) {
 	if err != nil || file.Rows.At(0).Prompt != `{{year}} $1 and 1999 {"a":{"b":1}}` || file.Rows.At(0).Model != "" {
 		t.Errorf("%+v, %v", file, err)
 	}
-	for text, want := range map[string]string{"id,model\n1,a\n": `"year"`, "id,model,year\n1,,\n": "line 2 (nothing for the template)", `{"model":"a"}`: `no "year"`} {
+	for text, want := range map[string]string{"model,year,Year\na,1,2\n": "several columns", "id,model\n1,a\n": `"year"`, "id,model,year\n1,,\n": "line 2 (nothing for the template)", `{"model":"a"}`: `no "year"`} {
 		if got := summary(source, text); !strings.Contains(got, want) {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
@@ -175,13 +180,16 @@ func FuzzRead(f *testing.F) {
 }
 
 func TestTextFileHasAPromptOnEachLine(t *testing.T) {
+	const inDoubt = "this could be a header or a prompt; if the file is a table, call it .csv, and if it is a list, reword this line"
 	for _, c := range [][3]string{
 		{"", "[Draft] a, \"b\"\r\n\r\n  {c}; d\t|e\n", "=[Draft] a, \"b\"|={c}; d\t|e"},
 		{"Define {{line}}", "tide\nneap", "=Define tide|=Define neap"},
 		{"", "\nPrompt\na", "=a"},
 		{"", "id\tprompt\n1\ta", "1=a"},
 		{"", `{"id":1,"prompt":"a"}`, "1=a"},
-		{"", "a\nprompt\nb", "line 2: this could be a header or a prompt; remove it, or the title above it"},
+		{"", "a\nprompt\nb", "line 2: " + inDoubt},
+		{"Define {{line}}", "hook, line, and sinker\nYes, please", "line 1: " + inDoubt},
+		{"Define {{line}}", "Hello\nhook,line,sinker\nYes, please", "line 2: " + inDoubt},
 	} {
 		if got := summary(Source{Path: "list.TXT", Template: c[0]}, c[1]); got != c[2] {
 			t.Errorf("%q gives %q, want %q", c[1], got, c[2])

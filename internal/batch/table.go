@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	headerSearch = 30 // lines
+	headerSearch  = 30       // lines
+	wrappedHeader = 64 << 10 // bytes past its first line
 	// noSeparator reads a file of one column, in which a comma is just a comma.
 	noSeparator = '\x1f'
 )
@@ -54,12 +55,19 @@ func headerHint(needed []string) string {
 	return "check the names in --template and --column"
 }
 
-// asHeader returns nil unless the line names every column that is needed.
-func asHeader(line []byte, needed []string) *header {
+// asHeader returns nil unless the row that starts with a line names every column that is needed. Its cells may wrap
+// into the text that follows. The header's place counts from that line.
+func asHeader(line, withRest []byte, needed []string) *header {
 	for _, separator := range []rune{noSeparator, '\t', ',', ';', '|'} {
-		h := &header{separator: separator, spaced: separator != '\t' && bytes.ContainsRune(line, separator) && bytes.Contains(line, []byte(string(separator)+" "))}
-		h.names, _ = h.reader(line).Read() // a line that cannot be read names nothing
-		if hasNames(h.names, needed) {
+		h := &header{separator: separator, spaced: separator != '\t' && bytes.Contains(line, []byte(string(separator)+" "))}
+		r := h.reader(withRest)
+		var err error
+		h.names, err = r.Read()
+		h.end = int(r.InputOffset())
+		if bad, is := errors.AsType[*csv.ParseError](err); is {
+			h.names, _ = h.reread(withRest[:h.end], bad) // a row that cannot be read names nothing
+		}
+		if h.line = bytes.Count(bytes.TrimSpace(withRest[:h.end]), []byte("\n")); hasNames(h.names, needed) {
 			return h
 		}
 	}
@@ -76,10 +84,13 @@ func findHeader(text []byte, needed []string) (*header, error) {
 		if first == "" {
 			first = string(bytes.TrimSpace(line[:min(len(line), 200)]))
 		}
-		switch h := asHeader(line, needed); {
+		if len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		switch h := asHeader(line, text[end-len(line):min(len(text), end+wrappedHeader)], needed); {
 		case h == nil:
 		case found == nil:
-			found, h.line, h.end = h, number, end
+			found, h.line, h.end = h, number+h.line, end-len(line)+h.end
 		case filled(found.names) == 1 && filled(h.names) > 1:
 			return nil, lineErrorf(found.line, "both this line and line %d could be the header; remove the title, or put that row in quotes", number)
 		}

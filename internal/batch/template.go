@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"bytes"
 	"fmt"
 	"regexp"
 	"slices"
@@ -46,6 +47,10 @@ func (t template) fill(row cells, needy bool) (prompt string, err error) {
 		c, found := row.find(plainName(name))
 		if !found {
 			err = fmt.Errorf("the row has no %q for the template", name)
+		} else if slices.ContainsFunc(row, func(twin cell) bool {
+			return plainName(twin.name) == plainName(name) && !bytes.Equal(twin.value, c.value)
+		}) {
+			err = fmt.Errorf("several columns are called %q, and differ; rename all but the one that the template means", name)
 		}
 		blank = blank && strings.TrimSpace(c.text()) == ""
 		if needy {

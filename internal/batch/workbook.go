@@ -56,7 +56,7 @@ func openWorkbook(r io.Reader) (*workbook, error) {
 		return nil, errNoWorkbook
 	}
 	// The short date has no look of its own: each reader's system gives it one. With equal limits nothing is unpacked to disk.
-	file, err := excelize.OpenReader(bytes.NewReader(content), excelize.Options{UnzipSizeLimit: MaxUnpackedBytes, UnzipXMLSizeLimit: MaxUnpackedBytes, ShortDatePattern: "yyyy-mm-dd"})
+	file, err := excelize.OpenReader(bytes.NewReader(content), excelize.Options{UnzipSizeLimit: MaxUnpackedBytes, UnzipXMLSizeLimit: MaxUnpackedBytes, CultureInfo: excelize.CultureNameEnUS, ShortDatePattern: "yyyy-mm-dd"})
 	if err != nil || len(file.GetSheetList()) == 0 {
 		return nil, errNoWorkbook
 	}

@@ -126,7 +126,7 @@ func TestCellsAreReadAsTheyAreShown(t *testing.T) {
 		style excelize.Style
 		want  string
 	}{
-		{day, excelize.Style{NumFmt: 14}, "2027-01-31"}, {day, excelize.Style{CustomNumFmt: new("d mmm yyyy hh:mm")}, "31 Jan 2027 06:05"},
+		{day, excelize.Style{NumFmt: 14}, "2027-01-31"}, {day, excelize.Style{NumFmt: 31}, "2027-01-31"}, {day, excelize.Style{CustomNumFmt: new("d mmm yyyy hh:mm")}, "31 Jan 2027 06:05"},
 		{0.125, excelize.Style{NumFmt: 10}, "12.50%"}, {1234.5, excelize.Style{CustomNumFmt: new(`"$"#,##0.00`)}, "$1,234.50"},
 		{7, excelize.Style{CustomNumFmt: new("00000")}, "00007"}, {0.30000000000000004, excelize.Style{}, "0.3"}, {true, excelize.Style{}, "TRUE"},
 	} {

@@ -2,6 +2,7 @@
 package folder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -80,6 +81,15 @@ func RealPath(file string) (string, error) {
 		return "", err
 	}
 	return filepath.EvalSymlinks(file)
+}
+
+// Covers reports whether a folder or a glob stands for a file, which need not exist yet.
+func Covers(pattern, file string) bool {
+	dir, glob := Split(pattern)
+	root, noRoot := RealPath(dir)
+	parent, noParent := RealPath(filepath.Dir(file))
+	name, unrelated := filepath.Rel(root, filepath.Join(parent, filepath.Base(file)))
+	return cmp.Or(noRoot, noParent, unrelated) == nil && filepath.IsLocal(name) && doublestar.MatchUnvalidated(glob, filepath.ToSlash(name))
 }
 
 // List finds the files below dir whose names match a glob. It fails if there are none.

@@ -12,8 +12,10 @@ const secret = "may hold a secret"
 
 // The names, in lower case, that are left out.
 var (
-	secretFiles = regexp.MustCompile(`^(\.env([._~-].*)?|\.envrc|.*\.env|id_(rsa|dsa|ecdsa|ed25519).*|.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars)(\.(bak|backup|old))?|` +
-		`[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|git-credentials)|credentials(\.(json|toml|ya?ml))?|secrets?\.(json|toml|ya?ml)|client_secret.*\.json)$`)
+	secretFiles = regexp.MustCompile(`^(\.env([._~-].*)?|\.envrc|.*\.env|\.dev\.vars|id_(rsa|dsa|ecdsa|ed25519).*|.*\.(pem|key|p8|p12|pfx|ppk|jks|keystore|kdbx|tfstate|tfvars(\.json)?)|` +
+		`[._]netrc|\.(npmrc|pypirc|pgpass|htpasswd|git-credentials)|kubeconfig|credentials|.*(credentials|accesskeys)\.(json|toml|ya?ml|csv)|secrets?\.(json|toml|ya?ml)|token\.json|client_secret.*\.json)$`)
+	// copyMarks are what file managers and people add to the name of a copy.
+	copyMarks     = regexp.MustCompile(`( -)? copy( \d+)?| ?\(\d+\)|(\.(bak|backup|old|orig|local|\d+)|~)+$`)
 	secretFolders = regexp.MustCompile(`^\.(env|ssh|gnupg|aws|azure|kube|docker)$`)
 	housekeeping  = regexp.MustCompile(`^(\.(git|hg|svn|jj|ds_store)|thumbs\.db|~\$.*|\._.*|\..*\.swp)$`)
 )
@@ -22,7 +24,7 @@ func byName(name string, isDir bool) (why string) {
 	switch name = strings.ToLower(name); {
 	case housekeeping.MatchString(name):
 		return "a tool's own"
-	case isDir && secretFolders.MatchString(name), !isDir && secretFiles.MatchString(name):
+	case isDir && secretFolders.MatchString(name), !isDir && secretFiles.MatchString(copyMarks.ReplaceAllString(name, "")):
 		return secret
 	}
 	return ""

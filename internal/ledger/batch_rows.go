@@ -17,12 +17,13 @@ import (
 
 // Batch is what the ledger keeps about a batch apart from its rows.
 type Batch struct {
-	File   string   `json:"file,omitempty"`
-	Host   string   `json:"host,omitempty"`   // that has the file
-	Part   string   `json:"part,omitempty"`   // which list of the file, if it holds several
-	Hash   string   `json:"hash,omitempty"`   // of the file's bytes
-	Sample []uint64 `json:"sample,omitempty"` // hashes of some of its prompts
-	Strict bool     `json:"strict,omitempty"` // a row's own trouble holds its lane
+	File     string   `json:"file,omitempty"`
+	Host     string   `json:"host,omitempty"`     // that has the file
+	Part     string   `json:"part,omitempty"`     // which list of the file, if it holds several
+	Spelling string   `json:"spelling,omitempty"` // of its folder, in the rows
+	Hash     string   `json:"hash,omitempty"`     // of the file's bytes
+	Sample   []uint64 `json:"sample,omitempty"`   // hashes of some of its prompts
+	Strict   bool     `json:"strict,omitempty"`   // a row's own trouble holds its lane
 
 	// Of its latest run:
 	Content    string `json:"content,omitempty"` // a hash of all rows; empty if they were added to those before

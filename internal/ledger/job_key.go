@@ -88,6 +88,21 @@ func (s *Spec) Use() KeyUse {
 	return use
 }
 
+// SameFiles reports whether two uses have the same attachments, in any order.
+func (u KeyUse) SameFiles(other KeyUse) bool {
+	return slices.Equal(slices.Sorted(slices.Values(u.Files)), slices.Sorted(slices.Values(other.Files)))
+}
+
+// FileNames lists the attachments' names, sorted.
+func (u KeyUse) FileNames() (names []string) {
+	for _, file := range u.Files {
+		_, name, _ := strings.Cut(file, " ")
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return names
+}
+
 // KeyUse reads what is stored under a key, or nil.
 func (t *Tx) KeyUse(key string) (*KeyUse, error) {
 	return DecodeField[*KeyUse](t, keys.JobKeys, key, nil)
@@ -144,6 +159,9 @@ func (r *Record) HashRequest(key string) string {
 	parts := []string{key, r.PromptSHA256, r.ModelRequested}
 	for _, file := range r.Attachments {
 		parts = append(parts, file.SHA256)
+	}
+	if r.Tool != "" {
+		parts = append(parts, r.Tool)
 	}
 	return Digest([]byte(packed.JSON(parts)))[:24]
 }

@@ -234,9 +234,10 @@ func TestBadNeedsAreRefusedWithTheirRowBeforeAnythingIsQueued(t *testing.T) {
 	opener.Alias, later.Conversation = "chat", "chat"
 	for words, rows := range map[string][]enqueue.Row{
 		"row 2: it waits for itself, in a cycle of needs or of steps in one conversation: b -> c -> b": {row("a", "a"), row("b", "b", "c"), row("c", "c", "b")},
-		"row 1: it waits for itself":      {opener, later},
-		`row 2: it needs "z", and no row`: {row("a", "a", "c"), row("b", "b", "z"), row("c", "c")},
-		"row 2: {{a.data.x}} asks for":    {row("a", "a"), row("b", "{{a.data.x}}", "a")},
+		"row 1: it waits for itself":            {opener, later},
+		`row 2: it needs "z", and no row`:       {row("a", "a", "c"), row("b", "b", "z"), row("c", "c")},
+		"row 2: {{Answers}} stands for nothing": {row("a", "a"), row("b", "{{Answers}}", "a")},
+		"row 2: {{a.data.x}} asks for":          {row("a", "a"), row("b", "{{a.data.x}}", "a")},
 	} {
 		_, err := d.client.RunBatch(d.ctx, enqueue.Batch{Name: "b", Rows: rows})
 		d.wantRefusal(err, words)

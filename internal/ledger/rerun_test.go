@@ -2,6 +2,8 @@ package ledger_test
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -143,4 +145,33 @@ func TestAFailedStepThatIsForgottenStillStopsItsChain(t *testing.T) {
 	must(t, err)
 	d.runFile(rows...)
 	d.want(d.drain("default"))
+}
+
+func TestARowWithNeedsIsNotSentAgainUnderAnotherID(t *testing.T) {
+	d := newDesk(t)
+	d.runFile(row("a", "A"), row("b", "Use {{a.answer}}", "a"))
+	d.drain("default")
+	_, err := d.tryFile(row("a", "A"), row("c", "Use {{a.answer}}", "a"))
+	d.wantRefusal(err, "its id has changed")
+	d.runFile(row("a", "edited"), row("c", "Use {{a.answer}}", "a"))
+	d.want(d.drain("default"), "edited", "Use <edited>")
+}
+
+func TestOnlyAnEditOfAnAttachmentAsksAnew(t *testing.T) {
+	d, dir := newDesk(t), t.TempDir()
+	with := func(content string, names ...string) enqueue.Row {
+		asked := row("", "Q")
+		for _, name := range names {
+			asked.Attachments = append(asked.Attachments, filepath.Join(dir, name))
+			must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
+		}
+		return asked
+	}
+	jobs := d.runFile(with("1", "a", "b"))
+	d.drain("default")
+	d.want(d.runFile(with("1", "b", "a")), jobs...)
+	_, err := d.tryFile(with("1", "a", "renamed"))
+	d.wantRefusal(err, "set of attachments")
+	d.runFile(with("2", "a", "b"))
+	d.want(d.drain("default"), "Q")
 }

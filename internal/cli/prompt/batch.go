@@ -18,6 +18,7 @@ import (
 	"cbq/internal/cli/app"
 	"cbq/internal/cli/outcome"
 	"cbq/internal/cli/queue"
+	"cbq/internal/folder"
 	"cbq/internal/redisconn"
 	"cbq/internal/shellword"
 )
@@ -107,8 +108,15 @@ func enqueueBatch(a *app.App, cmd *cobra.Command, o *batchOptions, p *promptOpti
 	if b.List, b.ServedOnly, b.DryRun = file.Rows, true, p.dryRun; !o.appends {
 		b.File, b.Part, b.Workbook = o.origin(), file.Part, file.Workbook
 	}
+	if o.each {
+		dir, _ := folder.Split(o.source.Path)
+		b.Spelling = filepath.ToSlash(filepath.Clean(dir))
+	}
 	if err := o.to.check(a, o.origin()); err != nil {
 		return err
+	}
+	if o.each && o.to.path != "" && folder.Covers(o.source.Path, o.to.path) {
+		return app.Usagef("--output %s would be among the files of --each, and the next run would send it; put it outside them", o.to.path)
 	}
 	report, err := runBatch(a, cmd, &b, o.source.Sheet)
 	if bad, is := errors.AsType[*enqueue.RowError](err); is {

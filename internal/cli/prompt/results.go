@@ -149,10 +149,12 @@ func finishBatch(ctx context.Context, a *app.App, o *outcome.WaitOptions, view b
 		return err
 	}
 	var stuck []*enqueue.NotDoneError
-	// A hold may clear while later rows are waited for, so go round until a round ends no row.
-	for left := -1; ; left = len(p.open) {
+	// A hold may clear while later rows are waited for, and another command may replace their jobs, so go round until
+	// the same ones are stuck.
+	for left := []openRow(nil); ; left = p.open {
 		var err error
-		if p, err = surveyBatch(ctx, a, view); err == nil && (len(p.open) == left || len(p.open) == 0) {
+		sameJob := func(a, b openRow) bool { return a.job == b.job }
+		if p, err = surveyBatch(ctx, a, view); err == nil && (len(p.open) == 0 || len(stuck) > 0 && slices.EqualFunc(p.open, left, sameJob)) {
 			break
 		} else if err == nil {
 			stuck, err = awaitRows(ctx, a, p, opts)

@@ -1,8 +1,6 @@
 package admit
 
 import (
-	"slices"
-
 	"cbq/internal/ledger"
 )
 
@@ -45,7 +43,7 @@ func Difference(t *ledger.Tx, first, use ledger.KeyUse, hashed bool) (string, er
 		return "schema", nil
 	case first.Inputs != use.Inputs:
 		return "set of needs", nil
-	case !slices.Equal(first.Files, use.Files):
+	case !first.SameFiles(use):
 		return "set of attachments", nil
 	case first.Target == use.Target:
 		return "", nil

@@ -4,6 +4,7 @@ package batches
 import (
 	"context"
 	"errors"
+	"hash/crc32"
 	"iter"
 	"maps"
 	"slices"
@@ -42,7 +43,8 @@ type Run struct {
 type Placed struct {
 	Job    string // empty for a new row past the run's limit
 	New    bool
-	Listed bool // the batch's results had the row before
+	Listed bool   // the batch's results had the row before
+	inputs uint32 // a checksum of what a new job takes from its needs
 	key    string
 }
 
@@ -50,8 +52,16 @@ type Placed struct {
 type Leavers struct {
 	Rows   int
 	Unsent int                   // of those, the jobs that were yet to be sent
-	sent   map[string]ledger.Row // in a rehearsal, by what they asked
+	sent   map[asking]ledger.Row // in a rehearsal
 }
+
+// asking is what a row asks, whatever its id.
+type asking struct {
+	request string
+	inputs  uint32
+}
+
+func checksum(use ledger.KeyUse) uint32 { return crc32.ChecksumIEEE([]byte(use.Inputs)) }
 
 func (r *Run) appends() bool { return r.Next.Content == "" }
 
@@ -248,7 +258,7 @@ func WouldLeave(ctx context.Context, l *ledger.Ledger, r *Run, rehearsed []Place
 	if repeats := r.Was.Content == r.Next.Content && !r.Was.Incomplete && r.Was.Limit == 0; repeats || r.appends() || r.Was.CreatedAt.IsZero() {
 		return left, nil
 	}
-	stay, left := make(map[string]bool, len(rehearsed)), Leavers{sent: map[string]ledger.Row{}}
+	stay, left := make(map[string]bool, len(rehearsed)), Leavers{sent: map[asking]ledger.Row{}}
 	for _, row := range rehearsed {
 		stay[row.Job] = true
 	}
@@ -259,7 +269,13 @@ func WouldLeave(ctx context.Context, l *ledger.Ledger, r *Run, rehearsed []Place
 		case stay[row.Job]:
 			continue
 		case job != nil && job.Sent():
-			left.sent[job.HashRequest("")] = ledger.Row{Job: row.Job, ID: row.ID}
+			var use ledger.KeyUse
+			if len(job.Needs) > 0 {
+				if use, err = ledger.DecodeField(l.Begin(ctx), keys.JobKeys, job.Key, use); err != nil {
+					return left, err
+				}
+			}
+			left.sent[asking{job.HashRequest(""), checksum(use)}] = ledger.Row{Job: row.Job, ID: row.ID}
 		case job != nil && r.Next.Limit > 0 && job.Unlisted:
 			continue
 		case job != nil && !job.Over():
@@ -279,8 +295,8 @@ func CheckIDs(ctx context.Context, l *ledger.Ledger, r *Run, rehearsed []Placed)
 	started := map[string]bool{} // a new chain goes by its first step
 	for specs := range r.Groups {
 		for _, spec := range specs {
-			if use := spec.Use(); rehearsed[spec.Row.Place].New && !started[use.Target.Name] && spec.NeedNames == nil {
-				if was, found := left.sent[spec.HashRequest("")]; found && was.ID != spec.Row.ID {
+			if use, placed := spec.Use(), rehearsed[spec.Row.Place]; placed.New && !started[use.Target.Name] {
+				if was, found := left.sent[asking{spec.HashRequest(""), placed.inputs}]; found && was.ID != spec.Row.ID {
 					return int(spec.Row.Place), ledger.Refuse("the row was sent as job %s, and its id has changed since. Put the ids back; to send it again, use a new batch", was.Job)
 				}
 				started[use.Target.Alias] = use.Target.Alias != ""

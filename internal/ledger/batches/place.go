@@ -118,7 +118,7 @@ func (p *placer) place(spec ledger.Spec, versions []*version) (Placed, error) {
 	if !p.rehearsing || chained(&spec) || len(versions) > 0 { // otherwise nothing can refuse the row, or depend on it
 		err = cmp.Or(p.add(spec, use, opener, versions), p.noteFormer(&spec, versions, use))
 	}
-	return Placed{Job: spec.ID, New: true, Listed: v != nil && v.place > 0}, err
+	return Placed{Job: spec.ID, New: true, Listed: v != nil && v.place > 0, inputs: checksum(use)}, err
 }
 
 // stale reports whether a job that has not been sent must give way to a new one: because a step before it is

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -167,7 +168,7 @@ func (v *version) edited(use ledger.KeyUse, opener chain) bool {
 	switch {
 	case v.Prompt != use.Prompt, v.Inputs != use.Inputs, v.Variant != "" && v.Variant != use.Variant:
 		return true
-	case len(v.Files) == len(use.Files) && strings.Join(v.Files, "\n") != strings.Join(use.Files, "\n"):
+	case !v.SameFiles(use) && len(v.Files) == len(use.Files) && (v.hashed || slices.Equal(v.FileNames(), use.FileNames())):
 		return true
 	case opener.opener == "":
 		return false

@@ -13,24 +13,28 @@ var (
 	fence = regexp.MustCompile("^\\s*(`{3,}|~{3,})\\s*([\\w-]*)")
 	// opensJSON tells the start of JSON, well-formed or not, from a bracket in prose.
 	opensJSON = regexp.MustCompile(`^(\[\s*[\[{"'“]|\{\s*["'“/]|\{[^{}]{0,200}:)`)
+	// A footnote or a check box has text after it, or is one number after a label.
+	endsLine = regexp.MustCompile("^[`*.\\t\\r ]*(\\n|$)")
+	footnote = regexp.MustCompile(`^\[\d+\]$`)
 )
 
 // find returns the JSON values in an answer: the whole of it, or else its code blocks, or else those in its prose.
 // Any JSON that is broken is an error, since a part of it, or an earlier draft, might pass for the answer.
-func find(answer string) (values []string, err error) {
+// asides are the values in the prose beside code blocks.
+func find(answer string) (values, asides []string, err error) {
 	if json.Valid([]byte(answer)) {
-		return []string{answer}, nil
+		return []string{answer}, nil, nil
 	}
 	blocks, prose := split(answer)
 	for _, block := range blocks {
 		if err := json.Unmarshal([]byte(block), new(json.RawMessage)); err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 	}
-	if blocks != nil {
-		return blocks, nil
+	if values, err = inProse(prose); blocks != nil {
+		return blocks, values, nil
 	}
-	return inProse(prose)
+	return values, nil, err
 }
 
 // split takes an answer apart into the code blocks that are meant as JSON, and all that lies outside code blocks.
@@ -75,9 +79,11 @@ func inProse(text string) (values []string, err error) {
 		}
 		var value json.RawMessage
 		if err := json.NewDecoder(strings.NewReader(text[at:])).Decode(&value); err == nil {
-			values, at = append(values, string(value)), at+len(value)-1
+			if at += len(value) - 1; meant || endsLine.MatchString(text[at+1:]) && !(footnote.Match(value) && strings.HasSuffix(before, ":")) {
+				values = append(values, string(value))
+			}
 		} else if meant {
-			return nil, err
+			return values, err
 		}
 	}
 	return values, nil

@@ -27,9 +27,11 @@ const (
 	detailRunes  = 300
 )
 
+var several = Misfits{{"it has several JSON values", "It has several JSON values, and must have one."}}
+
 // Judge returns the one JSON value in an answer that fits the schema, or else what is wrong. It mends nothing.
 func (s *Schema) Judge(answer string) (data json.RawMessage, misfits Misfits) {
-	found, err := find(answer)
+	found, asides, err := find(answer)
 	if err != nil {
 		return nil, Misfits{{"its JSON is not well-formed", "The JSON is not well-formed: " + err.Error()}}
 	}
@@ -43,19 +45,24 @@ func (s *Schema) Judge(answer string) (data json.RawMessage, misfits Misfits) {
 		}
 		switch err := s.whole.Validate(value); {
 		case string(compact) == string(s.Text): // the model has repeated the question
-		// An object that follows one that fits may take it back, though it does not fit itself.
-		case data != nil && quote(value) != fitting && (err == nil || compact[0] == '{'):
-			return nil, Misfits{{"it has several JSON values", "It has several JSON values, and must have one."}}
+		// A value that follows one that fits may take it back, though it does not fit itself.
+		case data != nil && quote(value) != fitting && (err == nil || compact[0] == '{' || compact[0] == data[0]):
+			return nil, several
 		case err == nil:
 			data, fitting = compact, quote(value)
 		case len(compact) > longest:
 			misfits, longest = s.explain(value, err), len(compact)
 		}
 	}
-	if data != nil {
-		return data, nil
+	if data == nil {
+		return nil, misfits
 	}
-	return nil, misfits
+	for _, text := range asides {
+		if _, value, err := decode(text); err == nil && quote(value) != fitting && s.whole.Validate(value) == nil && text != string(s.Text) {
+			return nil, several
+		}
+	}
+	return data, nil
 }
 
 // explain names each field that is wrong. The validator stops at its first error, and a send is too dear to fix just one.

@@ -43,6 +43,7 @@ func TestOnlyWholeJSONThatFitsIsTaken(t *testing.T) {
 		{`{"label":"spam","score":12345678901234567890,"note":"a } and ` + "```" + `"}`, `{"label":"spam","score":12345678901234567890,"note":"a } and ` + "```" + `"}`},
 
 		{"I cannot say.", "it has no JSON"},
+		{"```json\n" + good + "\n```\nNo, it is `" + other + "`.", "it has several JSON values"},
 		{good + " or " + other, "it has several JSON values"},
 		{good + ` No, rather {"label":"phishing","score":9}`, "it has several JSON values"},
 		{`{"label":"spam","score":3,}`, "its JSON is not well-formed"},
@@ -60,8 +61,15 @@ func TestOnlyWholeJSONThatFitsIsTaken(t *testing.T) {
 			t.Errorf("%s\ngives %s%s, not %s", c.answer, data, misfits, c.want)
 		}
 	}
-	if data, _ := parse(t, `{"type":"array"}`).Judge("It is unknown [1]."); data != nil {
-		t.Errorf("a footnote passes for the answer: %s", data)
+	numbers := parse(t, `{"type":"array","items":{"type":"integer"}}`)
+	for answer, want := range map[string]string{
+		"They are: **[1, 2]**.": "[1,2]", "Only one.\n\n[1]": "[1]", "```\n[2]\n```\n[1] https://a.example": "[2]",
+		"It is unknown [1].": "", "None.\n\n[1] https://a.example": "", "Sources: [2]": "", "[ ] Call Bob": "",
+		"```\n[1]\n```\nNo, rather:\n```\n[1,\"x\"]\n```": "",
+	} {
+		if data, _ := numbers.Judge(answer); string(data) != want {
+			t.Errorf("%q gives %s", answer, data)
+		}
 	}
 }
 

@@ -84,6 +84,8 @@ func parse(text string, needs map[string]int) (*Slot, error) {
 	switch {
 	case named:
 		return nil, fmt.Errorf("%.100s asks for something that a job does not have; use answer, data or data.FIELD", text)
+	case strings.EqualFold(inner, "answer"), strings.EqualFold(inner, "answers"):
+		return nil, fmt.Errorf("%s stands for nothing; write {{answers}} or {{NAME.answer}}, or put a backslash before the braces to send them as they are", text)
 	case Is(inner):
 		return nil, fmt.Errorf("%.100s names nothing that is among the job's needs; add it there, or put a backslash before the braces to send them as they are", text)
 	}

@@ -114,6 +114,9 @@ func TestEachFileIsARowOfABatchThatFollowsItsFolder(t *testing.T) {
 	wantEqual(t, "the results", column(r, "mine", "path")+" "+column(r, "mine", "content"), "docs/a.md|docs/more/b.md <nil>|<nil>")
 	r.WriteFile("docs/a.md", "Edited")
 	wantContains(t, r.Exits(0, command...).Stderr, `"mine": 1 queued, 1 already there`, "1 unsent withdrawn")
+	respelt := filepath.Join(filepath.Dir(r.WriteFile("ask.txt", "{{path}}: {{content}}")), "docs/**/*.md")
+	wantContains(t, r.Exits(2, "enqueue", "--each", respelt, "--template", "@ask.txt").Stderr, `has this folder as "docs"`)
+	wantContains(t, r.Exits(2, "enqueue", "--each", "docs", "--template", "@ask.txt", "--output", "docs/out.csv").Stderr, "the next run would send it")
 
 	r.WriteFile("docs/old.md", "caf\xe9")
 	wantContains(t, r.Exits(2, command...).Stderr, "docs/old.md", "encoding UTF-8", "Nothing was queued")
