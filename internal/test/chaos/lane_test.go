@@ -1,6 +1,7 @@
 package chaos
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -89,12 +90,8 @@ func (l *lane) drive(t *testing.T, jobs int) {
 		}
 		l.staff()
 		b.queue()
-		for i, id := range b.ids {
-			see := l.see
-			if b.temporary && i > 0 {
-				see = l.seeTemporary
-			}
-			if err := see(id); err != nil {
+		for _, id := range b.ids {
+			if err := b.seeThrough(id); err != nil {
 				t.Errorf("%s, after %s: %v", l.name, f.name, err)
 				return
 			}
@@ -245,6 +242,19 @@ type batch struct {
 
 	temporary bool   // all its jobs but the first are in a temporary chat
 	chat      string // that chat's alias
+}
+
+// seeThrough sees a job to its end. While research is away a later job may go first, and come to hold the lane.
+func (b *batch) seeThrough(id string) error {
+	at, see := slices.Index(b.ids, id), b.see
+	if b.temporary && at > 0 {
+		see = b.seeTemporary
+	}
+	err := see(id)
+	if stuck, is := errors.AsType[*enqueue.NotDoneError](err); is && slices.Contains(b.ids[at+1:], stuck.Cause.ID) {
+		return cmp.Or(b.seeThrough(stuck.Cause.ID), see(id))
+	}
+	return err
 }
 
 // queue fills the batch.
