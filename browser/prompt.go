@@ -66,7 +66,7 @@ func (p Prompt) is(ex Exchange) bool {
 	}
 	shown := anchor(ex.Prompt)
 	if ex.Pasted && shown == "" {
-		return p.long
+		return false
 	}
 	start := strings.TrimRight(shown, ".…")
 	for _, form := range p.forms {
@@ -75,6 +75,12 @@ func (p Prompt) is(ex Exchange) bool {
 		}
 	}
 	return ex.Drawn && p.drawn().is(ex.Prompt)
+}
+
+// MayBe reports whether an exchange could hold the prompt: among other words, or in an attachment of pasted text, which
+// proves nothing, since any long text looks the same.
+func (p Prompt) MayBe(ex *Exchange) bool {
+	return ex.Hollow || ex.Pasted && p.long || p.Is(ex) || p.Within(ex.Prompt)
 }
 
 // sentAs reports whether a request carries this prompt, perhaps with its signs changed or its end cut off.

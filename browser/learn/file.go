@@ -30,7 +30,7 @@ func (r Result) File(address, base string) ([]byte, error) {
 		return nil, err
 	}
 	fields := []Field{{Name: "name", Value: app.Host}}
-	if _, err := os.Stat(base); r.Mends && err == nil {
+	if info, err := os.Stat(base); r.Mends && err == nil && !info.IsDir() {
 		var tables map[string]any
 		if _, err := toml.DecodeFile(base, &tables); err != nil {
 			return nil, err

@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 )
@@ -14,6 +15,9 @@ func (r *renderer) inlineChildren(run *inlineRun, parent *html.Node) {
 		r.inline(run, n)
 	}
 }
+
+// stacked matches the parts of a formula that lose their meaning as a row of characters, as ½ would in "12".
+var stacked = cascadia.MustCompile("mfrac, msqrt, mroot, msub, msup, msubsup, munder, mover, munderover, mtable, .vlist")
 
 func (r *renderer) inline(run *inlineRun, n *html.Node) {
 	if n.Type == html.TextNode {
@@ -25,8 +29,10 @@ func (r *renderer) inline(run *inlineRun, n *html.Node) {
 	case roleMath:
 		if tex := r.math(n); tex != "" {
 			run.add(token{kind: texToken, text: tex})
-		} else { // Without its TeX, one copy of what was drawn is the best that is left.
-			run.addText(r.text(cmp.Or(first(n, func(n *html.Node) bool { return n.DataAtom == atom.Math }), n)))
+		} else if drawn := cmp.Or(first(n, func(n *html.Node) bool { return n.DataAtom == atom.Math }), n); r.text(drawn) != "" && cascadia.Query(drawn, stacked) == nil {
+			run.addText(r.text(drawn))
+		} else {
+			r.err = ErrDiagram
 		}
 	case roleCode:
 		_, text := r.code(n)

@@ -10,8 +10,10 @@
 package markdown
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/andybalholm/cascadia"
@@ -21,8 +23,8 @@ import (
 // ErrPartial says that the page has drawn only a part of a code block.
 var ErrPartial = errors.New("the page shows only a part of a code block")
 
-// ErrDiagram says that the page has drawn a diagram, and does not hold its source.
-var ErrDiagram = errors.New("the page shows a diagram without its source")
+// ErrDiagram says that the page has drawn a diagram or a formula, and does not hold its source.
+var ErrDiagram = errors.New("the page shows a diagram or a formula without its source")
 
 // Rules are CSS selector lists that describe a site's markup. Any may be empty.
 type Rules struct {
@@ -47,6 +49,8 @@ type Rules struct {
 	Citation string `json:"citation"`
 	// MathSource is no selector, but the name of an attribute that holds a formula's TeX.
 	MathSource string `json:"math_source"`
+	// Plain matches a body whose text is its source, in an app that draws others as Markdown.
+	Plain string `json:"plain"`
 	// Verbatim is true of an app that draws no Markdown, so that an answer's text is its source.
 	Verbatim bool `json:"verbatim"`
 }
@@ -65,7 +69,7 @@ type Link struct {
 
 // Converter turns one site's HTML into Markdown. It is safe for concurrent use.
 type Converter struct {
-	drop, keep, codeBlock, codeBody, codeLine, codeHeader, codeGap, diagram, citation cascadia.SelectorGroup
+	drop, keep, codeBlock, codeBody, codeLine, codeHeader, codeGap, diagram, citation, plain cascadia.SelectorGroup
 
 	mathSource string
 	verbatim   bool
@@ -86,6 +90,7 @@ func New(rules Rules) (*Converter, error) {
 		{"code_header", rules.CodeHeader, &c.codeHeader},
 		{"code_gap", rules.CodeGap, &c.codeGap},
 		{"diagram", rules.Diagram, &c.diagram},
+		{"plain", rules.Plain, &c.plain},
 		{"citation", rules.Citation, &c.citation},
 	} {
 		if strings.TrimSpace(rule.selectors) == "" {
@@ -107,7 +112,7 @@ func (c *Converter) Convert(source string) (Document, error) {
 	if err != nil {
 		return Document{}, fmt.Errorf("parse the answer's HTML: %w", err)
 	}
-	if c.verbatim {
+	if c.verbatim || cascadia.Query(root, c.plain) != nil || c.isBareJSON(root) {
 		return Document{Markdown: strings.TrimSpace(c.text(root))}, nil
 	}
 	if cascadia.Query(root, c.codeGap) != nil {
@@ -117,6 +122,16 @@ func (c *Converter) Convert(source string) (Document, error) {
 	r.classify(root)
 	r.document.Markdown = joinBlocks(r.blocks(root), false)
 	return r.document, r.err
+}
+
+var marked = cascadia.MustCompile(`body :not(div, p, span, br)`)
+
+// isBareJSON reports whether a body is a JSON object or list, with nothing in it that was drawn as Markdown.
+func (c *Converter) isBareJSON(root *html.Node) bool {
+	text := strings.TrimSpace(c.text(root))
+	return strings.IndexAny(text, "{[") == 0 && json.Valid([]byte(text)) && !slices.ContainsFunc(cascadia.QueryAll(root, marked), func(n *html.Node) bool {
+		return c.text(n) != "" && !c.dropped(n) && c.text(n) != attr(n, "href") // a bare address stays as it is
+	})
 }
 
 // renderer holds the state of one conversion.

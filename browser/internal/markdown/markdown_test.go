@@ -18,6 +18,25 @@ func katex(tex string) string {
 
 func displayed(tex string) string { return `<span class="katex-display">` + katex(tex) + `</span>` }
 
+func TestWhatThePageShowsIsKeptOrRefused(t *testing.T) {
+	const refused = ""
+	for page, want := range map[string]string{
+		`<p>{"a": "List&lt;b&gt; x[0](y) <a href="https://a.test">https://a.test</a>"}</p>`: `{"a": "List<b> x[0](y) https://a.test"}`,
+		`<p>["<em>a</em>"]</p>`:                                      `["*a*"]`,
+		"<div class=plain>if a:\n    b\n\nc</div>":                   "if a:\n    b\n\nc",
+		`<pre><code><div>a = 1</div><div>b = 2</div></code></pre>`:   "```\na = 1\nb = 2\n```",
+		`<p>So <math><mi>x</mi><mo>=</mo><mn>2</mn></math></p>`:      "So x=2",
+		`<p>So <math><mfrac><mn>1</mn><mn>2</mn></mfrac></math></p>`: refused,
+		`<p>So <mjx-container><svg></svg></mjx-container></p>`:       refused,
+		`<p>So</p><svg aria-roledescription="flowchart-v2"></svg>`:   refused,
+	} {
+		got, err := converter(t, Rules{Plain: ".plain"}).Convert(page)
+		if errors.Is(err, ErrDiagram) != (want == refused) || err == nil && got.Markdown != want {
+			t.Errorf("%s gives %q, %v", page, got.Markdown, err)
+		}
+	}
+}
+
 func TestC21CodeBlocks(t *testing.T) {
 	const code = "if a < b:\n\n\tgo(\"```\")  "
 	const escaped = "<span>if</span> a &lt; b:\n\n\tgo(\"```\")  "

@@ -26,7 +26,9 @@ func (r *renderer) classify(n *html.Node) bool {
 	case n.Type == html.TextNode:
 		return false
 	case r.dropped(n):
-		r.roles[n] = roleDropped
+		if r.roles[n] = roleDropped; n.DataAtom == atom.Svg && attr(n, "aria-roledescription") != "" && !r.drop.Match(n) {
+			r.err = ErrDiagram // Mermaid marks its drawings so
+		}
 		return false
 	case r.isMath(n):
 		r.roles[n] = roleMath
@@ -106,7 +108,7 @@ func first(n *html.Node, test func(*html.Node) bool) *html.Node {
 	return nil
 }
 
-// texts lists the visible text under n, but for that under skip. A br is a newline.
+// texts lists the visible text under n, but for that under skip. A br is a newline, and a block starts a line.
 func (c *Converter) texts(list []string, n, skip *html.Node) []string {
 	for child := range n.ChildNodes() {
 		switch {
@@ -116,6 +118,9 @@ func (c *Converter) texts(list []string, n, skip *html.Node) []string {
 		case child.DataAtom == atom.Br:
 			list = append(list, "\n")
 		default:
+			if len(list) > 0 && isBlockTag(child.DataAtom) && !strings.HasSuffix(list[len(list)-1], "\n") {
+				list = append(list, "\n")
+			}
 			list = c.texts(list, child, skip)
 		}
 	}
@@ -125,7 +130,7 @@ func (c *Converter) texts(list []string, n, skip *html.Node) []string {
 func (c *Converter) text(n *html.Node) string { return strings.Join(c.texts(nil, n, nil), "") }
 
 func (c *Converter) isMath(n *html.Node) bool {
-	return n.DataAtom == atom.Math || hasClass(n, "katex") || isDisplayMath(n) || attr(n, c.mathSource) != ""
+	return n.DataAtom == atom.Math || n.Data == "mjx-container" || hasClass(n, "katex") || isDisplayMath(n) || attr(n, c.mathSource) != ""
 }
 
 func isDisplayMath(n *html.Node) bool {

@@ -2,10 +2,14 @@
 package openai
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"cbq/browser/internal/stream"
 	"cbq/browser/internal/tree"
@@ -125,6 +129,8 @@ func (c *completion) handle(name string, data []byte) bool {
 		c.damaged = c.damaged || name != "ping"
 		return false
 	}
+	// A chunk that has half of a surrogate pair has lost that character.
+	c.damaged = c.damaged || bytes.Contains(bytes.ToLower(data), []byte(`\ud`)) && strings.ContainsRune(fmt.Sprint(chunk), utf8.RuneError)
 	c.id, c.model = cmp.Or(c.id, tree.TextAt(chunk, "id")), cmp.Or(tree.TextAt(chunk, "model"), c.model)
 	for _, choice := range tree.ListAt(chunk, "choices") {
 		if index, _ := tree.At(choice, "index").(float64); index == 0 {
@@ -141,6 +147,11 @@ func (c *completion) choice(choice any) {
 	if content != nil && !isText || text != "" && c.ending != stream.Open ||
 		tree.At(choice, "message") != nil || tree.At(choice, "text") != nil {
 		c.damaged = true
+	}
+	for _, part := range []string{"tool_calls", "function_call", "refusal"} {
+		if found := tree.At(choice, "delta", part); !slices.Contains([]string{"<nil>", "", "[]"}, fmt.Sprint(found)) {
+			c.unknown = part // whatever reason the turn then gives for its end
+		}
 	}
 	c.text.WriteString(text)
 	if c.ending != stream.Open {

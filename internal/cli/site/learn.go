@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/natefinch/atomic"
 	"github.com/spf13/cobra"
@@ -147,13 +149,25 @@ func (o *learnOptions) learn(ctx context.Context, a *app.App) (report learnRepor
 	if err != nil || len(result.Fields) == 0 {
 		return report, err
 	}
-	if older, err := os.ReadFile(o.out); err == nil {
-		if err := atomic.WriteFile(o.out+".bak", bytes.NewReader(older)); err != nil {
-			return report, err
-		}
+	if err := keepOlder(o.out); err != nil {
+		return report, err
 	}
 	report.File = o.out
 	return report, atomic.WriteFile(o.out, bytes.NewReader(text))
+}
+
+// keepOlder copies a file, if there is one, to FILE.bak. An earlier copy stays, with the time in its name.
+func keepOlder(path string) error {
+	older, err := os.ReadFile(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if err := os.Rename(path+".bak", path+time.Now().Format(".bak-20060102-150405")); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return atomic.WriteFile(path+".bak", bytes.NewReader(older))
 }
 
 // findTab returns the tab to watch, and the present profile at that tab's address. If no app is named and

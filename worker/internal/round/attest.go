@@ -69,7 +69,7 @@ func absent(view *browser.Snapshot, attempt ledger.Attempt, prompt browser.Promp
 	if !known || view.Generating && len(later) == 0 {
 		return false
 	}
-	return !slices.ContainsFunc(later, func(ex browser.Exchange) bool { return ex.Hollow || prompt.Is(&ex) || prompt.Within(ex.Prompt) })
+	return !slices.ContainsFunc(later, func(ex browser.Exchange) bool { return prompt.MayBe(&ex) })
 }
 
 // NewSince returns the chats that a sidebar lists and that were made after an earlier listing. Chats

@@ -56,3 +56,12 @@ func TestOnlyChatsAboveAKnownOneAreNew(t *testing.T) {
 		t.Fatal(got)
 	}
 }
+
+func TestATurnOfPastedTextProvesNothing(t *testing.T) {
+	prompt, baseline := browser.NewPrompt(strings.Repeat("long ", 500)), browser.Turn{MessageID: "a", Digest: "a"}
+	view := &browser.Snapshot{Exchanges: []browser.Exchange{{Turn: baseline}, {Turn: browser.Turn{MessageID: "b", Digest: "b"}, Pasted: true}}}
+	attempt := ledger.Attempt{Baseline: ledger.Turn(baseline)}
+	if index, _ := attest(view, attempt, prompt); index >= 0 || absent(view, attempt, prompt) {
+		t.Errorf("it is taken for turn %d, or for proof that none was sent", index)
+	}
+}

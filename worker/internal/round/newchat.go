@@ -75,7 +75,7 @@ func (r *Round) searchChats(ctx context.Context, doubt *hold.Error) error {
 			return r.awaitTurn(ctx)
 		case index >= 0:
 			matches = append(matches, id)
-			complete = complete && len(view.Exchanges) == 1 && !view.Last().Pasted // a longer one may be an old chat that moved up
+			complete = complete && len(view.Exchanges) == 1 // a longer one may be an old chat that moved up
 		case r.attempt().Turn.MessageID == "":
 			complete = complete && absent(view, r.Job.Attempt, r.Prompt)
 		}
