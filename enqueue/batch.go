@@ -397,6 +397,9 @@ type Result struct {
 func (c *Client) Results(ctx context.Context, batch string) iter.Seq2[Result, error] {
 	return func(yield func(Result, error) bool) {
 		for row, err := range c.ledger.RowsWithTexts(ctx, batch) {
+			if job := row.Record; job != nil && len(job.Needs) > 0 && job.Status == tasks.StatusDone && job.Message == "" {
+				err = c.noteReplacedNeed(ctx, job)
+			}
 			result := Result{ID: row.ID, Input: row.Input, Job: tasks.Job{ID: row.Job}, Pruned: err == nil && row.Record == nil}
 			if row.Record != nil {
 				result.Job = row.Record.Job

@@ -2,6 +2,7 @@ package enqueue
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -111,6 +112,21 @@ func (b Batch) thenKey(rowKeys []string) string {
 		rowKeys = nil
 	}
 	return batches.ThenKey(b.Name, rowKeys)
+}
+
+// noteReplacedNeed has a job say that an answer which it needed is no longer the latest.
+func (c *Client) noteReplacedNeed(ctx context.Context, job *ledger.Record) error {
+	for page := range slices.Chunk(job.Needs, ledger.PageSize) {
+		needs, err := c.ledger.Records(ctx, page)
+		if err != nil {
+			return err
+		}
+		if at := slices.IndexFunc(needs, func(need *ledger.Record) bool { return need.AskedAgain != "" }); at >= 0 {
+			job.Message = "Job " + needs[at].ID + ", which this needed, has since been asked anew. To use the new answer: cbq retry --again " + job.ID
+			break
+		}
+	}
+	return nil
 }
 
 // splitNeeds takes apart a cell that lists several needs, unless it is some row's id as it stands.

@@ -5,6 +5,7 @@ import (
 	"iter"
 	"regexp"
 	"slices"
+	"strings"
 )
 
 var startsAsJSON = regexp.MustCompile(`^\s*\[?\s*\{\s*"`)
@@ -15,7 +16,7 @@ func textRecords(text []byte, needed []string) iter.Seq2[record, error] {
 		return jsonRecords(text)
 	}
 	h, _ := findHeader(text, needed) // a list has none
-	if len(needed) != 1 || !slices.Contains([]string{"prompt", "line"}, needed[0]) || h != nil && h.isNoSentence(text) {
+	if len(needed) != 1 || !slices.Contains([]string{"prompt", "line"}, needed[0]) || h != nil && h.isNoSentence(text, needed[0]) {
 		return tableRecords(text, needed)
 	}
 	return func(yield func(record, error) bool) {
@@ -34,7 +35,8 @@ func textRecords(text []byte, needed []string) iter.Seq2[record, error] {
 }
 
 // isNoSentence tells a header from a line of a list that happens to have a column's name, as in "hook, line, and sinker".
-func (h *header) isNoSentence(text []byte) bool {
+func (h *header) isNoSentence(text []byte, needed string) bool {
 	first := !bytes.Contains(bytes.TrimSpace(text[:h.end]), []byte("\n"))
-	return h.separator == '\t' || first && !h.spaced
+	wordy := slices.ContainsFunc(h.names, func(name string) bool { return len(strings.Fields(name)) > 3 })
+	return h.separator == '\t' || first && !h.spaced || needed == "prompt" && filled(h.names) > 1 && !wordy
 }

@@ -45,7 +45,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameRows(t *testing.T) {
 			t.Errorf("%s: %q", name, got)
 		}
 	}
-	for _, text := range []string{"prompt,\"Answer\n(leave empty)\"\na,\n", "Title\n\n\"Size\n(cm)\",prompt\n1,a\n", "prompt,Size 5\"\na,1\n"} {
+	for _, text := range []string{"prompt,\"Answer\n(leave empty)\"\na,\n", "Title\n\n\"Size\n(cm)\",prompt\n1,a\n", "Of \"good\" ones, prompt, topic\nprompt,topic\na,b\n"} {
 		if got := summary(Source{}, text); got != "=a" {
 			t.Errorf("%q: %q", text, got)
 		}
@@ -185,6 +185,9 @@ func TestTextFileHasAPromptOnEachLine(t *testing.T) {
 		{"", "[Draft] a, \"b\"\r\n\r\n  {c}; d\t|e\n", "=[Draft] a, \"b\"|={c}; d\t|e"},
 		{"Define {{line}}", "tide\nneap", "=Define tide|=Define neap"},
 		{"", "\nPrompt\na", "=a"},
+		{"", "Monday\nid | prompt\n1 | a", "1=a"},
+		{"", "Compare \"quick\", prompt, and timely\nb", "=Compare \"quick\", prompt, and timely|=b"},
+		{"", "a\nUse these in a sentence: swift, prompt, rapid\nb, c", "line 2: " + inDoubt},
 		{"", "id\tprompt\n1\ta", "1=a"},
 		{"", `{"id":1,"prompt":"a"}`, "1=a"},
 		{"", "a\nprompt\nb", "line 2: " + inDoubt},

@@ -61,12 +61,8 @@ func asHeader(line, withRest []byte, needed []string) *header {
 	for _, separator := range []rune{noSeparator, '\t', ',', ';', '|'} {
 		h := &header{separator: separator, spaced: separator != '\t' && bytes.Contains(line, []byte(string(separator)+" "))}
 		r := h.reader(withRest)
-		var err error
-		h.names, err = r.Read()
+		h.names, _ = r.Read() // of a row that cannot be read, only the cells before the fault count
 		h.end = int(r.InputOffset())
-		if bad, is := errors.AsType[*csv.ParseError](err); is {
-			h.names, _ = h.reread(withRest[:h.end], bad) // a row that cannot be read names nothing
-		}
 		if h.line = bytes.Count(bytes.TrimSpace(withRest[:h.end]), []byte("\n")); hasNames(h.names, needed) {
 			return h
 		}

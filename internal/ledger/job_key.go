@@ -43,12 +43,15 @@ type KeyUse struct {
 	Inputs string `json:"inputs,omitempty"` // a hash of what the prompt takes from its needs
 
 	// Of a batch's row:
-	Variant    string `json:"variant,omitempty"`     // a hash of Row.Variant, if the row has an id
-	Settings   string `json:"settings,omitempty"`    // as in Row
-	Route      string `json:"route,omitempty"`       // as Route gives it, if the row has no id
-	Opener     string `json:"opener,omitempty"`      // the job of the row that starts its conversation and names it
-	Withdrawn  bool   `json:"withdrawn,omitempty"`   // it left the file before it was sent
-	StopsChain bool   `json:"stops_chain,omitempty"` // as its job did when it was removed
+	Variant   string `json:"variant,omitempty"`   // a hash of Row.Variant, if the row has an id
+	Settings  string `json:"settings,omitempty"`  // as in Row
+	Route     string `json:"route,omitempty"`     // as Route gives it, if the row has no id
+	Opener    string `json:"opener,omitempty"`    // the job of the row that starts its conversation and names it
+	Withdrawn bool   `json:"withdrawn,omitempty"` // it left the file before it was sent
+
+	// Of a chain's step whose job has been removed:
+	StopsChain bool `json:"stops_chain,omitempty"`
+	Answered   bool `json:"answered,omitempty"`
 }
 
 // Route is a hash of where a row asks its prompt, and of which answers it needs. It is empty for the defaults.

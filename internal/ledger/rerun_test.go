@@ -5,12 +5,14 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"cbq/browser/site"
 	"cbq/enqueue"
 	"cbq/internal/ledger"
+	"cbq/internal/ledger/batches"
 	"cbq/internal/ledger/lanes"
 	"cbq/internal/ledger/rounds"
 	"cbq/tasks"
@@ -58,11 +60,27 @@ func TestEqualRowsKeepTheJobsOfTheirOwnLanes(t *testing.T) {
 	d.want(d.runFile(on("a"), on("b")), a, b)
 	d.want(d.runFile(on("b")), b)
 	d.want(d.runFile(on("b"), on("mended")), b, a)
+	d.want(d.runFile(on("b"), on("a")), b, a)
 
 	_, err := d.client.Prune(d.ctx, time.Now(), false)
 	must(t, err)
 	d.want(d.runFile(on("c"), on("b"), on("a"))[1:], b, a)
 	d.want(d.drain("c"), "Q")
+}
+
+func TestAnAnsweredRowKeepsItsJobThroughAChangeOfLane(t *testing.T) {
+	for _, detour := range [][][]enqueue.Row{{{on("b"), on("b")}}, {{on("a"), on("b")}, {on("a")}}} {
+		t.Run("", func(t *testing.T) {
+			d := newDesk(t)
+			jobs := d.runFile(on("a"))
+			d.drain("a")
+			for _, rows := range detour {
+				d.runFile(rows...)
+			}
+			d.want(d.runFile(on("b")), jobs...)
+			d.want(d.drain("b"))
+		})
+	}
 }
 
 func TestManyEqualRowsKeepTheirOrder(t *testing.T) {
@@ -143,8 +161,29 @@ func TestAFailedStepThatIsForgottenStillStopsItsChain(t *testing.T) {
 	must(t, err)
 	_, err = d.client.ForgetJob(d.ctx, failed.ID)
 	must(t, err)
-	d.runFile(rows...)
+	third := d.runFile(rows...)[2]
 	d.want(d.drain("default"))
+
+	must(t, d.client.Retry(d.ctx, third))
+	d.want(d.drain("default"), "three")
+	_, err = d.client.ForgetJob(d.ctx, third)
+	must(t, err)
+	d.runFile(steps(enqueue.Request{}, "one", "two", "three", "four")...)
+	d.want(d.drain("default"), "four")
+}
+
+func TestARowSaysThatItsNeedHasSinceBeenAskedAnew(t *testing.T) {
+	d := newDesk(t)
+	jobs := d.runFile(row("a", "A"), row("b", "{{a.answer}}", "a"))
+	d.drain("default")
+	_, err := batches.Again(d.ctx, d.ledger, jobs[0])
+	must(t, err)
+	var said []string
+	for result, err := range d.client.Results(d.ctx, "b") {
+		must(t, err)
+		said = append(said, fmt.Sprint(strings.Contains(result.Job.Message, "asked anew")))
+	}
+	d.want(said, "false", "true")
 }
 
 func TestARowWithNeedsIsNotSentAgainUnderAnotherID(t *testing.T) {

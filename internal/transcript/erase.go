@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -63,7 +64,7 @@ func (f Folder) erase(ctx context.Context, dir string) error {
 		return nil
 	}
 	delete(due, "")
-	err = errors.Join(due.removeFiles(dir, ".md"), due.removeFiles(filepath.Join(dir, "compactions"), "-"), due.removeArtifacts(dir))
+	err = errors.Join(due.removeTranscripts(dir), due.removeSummaries(filepath.Join(dir, "compactions")), due.removeArtifacts(dir))
 	for id := range due {
 		err = errors.Join(err, f.rewrite(ctx, dir, id))
 	}
@@ -96,12 +97,31 @@ func (due erasures) since(id string, file fs.DirEntry) []forget.Erasure {
 	})
 }
 
-// removeFiles deletes the files whose names have the id of an erased conversation before their last separator.
-func (due erasures) removeFiles(dir, separator string) error {
+// transcriptName matches the names that cbq gives a conversation's transcript, its older copies and an unfinished one.
+var transcriptName = regexp.MustCompile(`^(.+)\.md(?:\.stale-.*|\d+)?$`)
+
+// removeTranscripts deletes those that may have erased text. One that is newer than the erasure has been edited since.
+func (due erasures) removeTranscripts(dir string) error {
+	return removeFiles(dir, func(file fs.DirEntry) bool {
+		id, _ := url.QueryUnescape(transcriptName.ReplaceAllString(file.Name(), "$1"))
+		info, err := file.Info()
+		return transcriptName.MatchString(file.Name()) && slices.ContainsFunc(due[id], func(e forget.Erasure) bool {
+			return err != nil || info.ModTime().After(e.Since.Add(-clockSlack))
+		})
+	})
+}
+
+func (due erasures) removeSummaries(dir string) error {
+	return removeFiles(dir, func(file fs.DirEntry) bool {
+		id, _ := url.QueryUnescape(file.Name()[:max(0, strings.LastIndex(file.Name(), "-"))])
+		return len(due.since(id, file)) > 0
+	})
+}
+
+func removeFiles(dir string, goes func(fs.DirEntry) bool) error {
 	files, err := list(dir)
 	for _, file := range files {
-		id, _ := url.QueryUnescape(file.Name()[:max(0, strings.LastIndex(file.Name(), separator))])
-		if !file.IsDir() && len(due.since(id, file)) > 0 {
+		if !file.IsDir() && goes(file) {
 			err = errors.Join(err, os.Remove(filepath.Join(dir, file.Name())))
 		}
 	}

@@ -53,6 +53,12 @@ func TestAFolderFollowsWhatIsForgottenElsewhere(t *testing.T) {
 	saved, err := folder.Update(ctx, secret.ConversationKey)
 	check(err)
 	check(os.WriteFile(saved.File+".stale-1", []byte("secret"), 0o600))
+	spared := []string{saved.File + ".stale-0", saved.File + ".mine"}
+	for _, file := range spared {
+		check(os.WriteFile(file, []byte("a person's notes"), 0o600))
+	}
+	check(os.Chtimes(spared[0], time.Time{}, cut.Add(-time.Hour)))
+	check(os.Chtimes(saved.File, time.Time{}, cut.Add(time.Hour))) // as if it were edited before its folder catches up
 
 	// Another job's hold has a copy of the page, and a round in doubt.
 	held := add(ledger.Target{New: true}, "held")
@@ -110,5 +116,9 @@ func TestAFolderFollowsWhatIsForgottenElsewhere(t *testing.T) {
 	check(err)
 	if _, err := os.Stat(saved.File + ".stale-1"); err == nil || strings.Contains(string(content), "secret") || !strings.Contains(string(content), "re: harmless") {
 		t.Errorf("the stale file is left, or the transcript is:\n%s", content)
+	}
+	for _, file := range spared {
+		_, err := os.Stat(file)
+		check(err)
 	}
 }

@@ -193,7 +193,7 @@ func noteBatch(ctx context.Context, a *app.App, b enqueue.Batch, notes []string,
 	}
 	for i, receipt := range report.Receipts {
 		if alias := b.List.At(i).Alias; alias != "" {
-			if job, err := a.View.Peek(ctx, receipt.JobID); err == nil && job.Alias != alias {
+			if job, err := a.View.Peek(ctx, receipt.JobID); err == nil && job.Alias != alias && job.Alias != "" {
 				a.Notef("note: another conversation is called %q, so outside this file this batch's is %q.", alias, job.Alias)
 			}
 			break

@@ -75,6 +75,13 @@ func writeResults(ctx context.Context, a *app.App, view batchView, to destinatio
 	if err != nil {
 		return err
 	}
+	if _, err := os.Stat(to.path); err == nil {
+		if progress, err := a.View.BatchProgress(ctx, view.name); err != nil {
+			return err
+		} else if progress.Pruned > 0 {
+			return app.Usagef("%s is not written over: %d rows have been pruned or forgotten, and it may have their only answers. Give --output another name, or remove it", to.path, progress.Pruned)
+		}
+	}
 	out := batch.Output{Format: to.format, Part: stored.Part}
 	if to.format == "xlsx" && stored.Part != "" {
 		debug.SetGCPercent(gcPercent)

@@ -62,7 +62,11 @@ func readRoutes(t *ledger.Tx, open []*equalRows) error {
 		}
 		for i, e := range owners {
 			if len(versions[i]) > 0 && rowKeys[i] == e.key(len(e.routes)) {
-				if e.routes = append(e.routes, versions[i][len(versions[i])-1].Route); i == len(owners)-1 || owners[i+1] != e {
+				latest := versions[i][len(versions[i])-1]
+				if latest.Withdrawn {
+					latest.Route = "none" // no row has a claim to it
+				}
+				if e.routes = append(e.routes, latest.Route); i == len(owners)-1 || owners[i+1] != e {
 					more = append(more, e)
 				}
 			}

@@ -108,7 +108,10 @@ func (p *placer) place(spec ledger.Spec, versions []*version) (Placed, error) {
 	if err != nil {
 		return Placed{}, err
 	} else if !stale {
-		p.noteNeeded(&spec, use, v)
+		if p.noteNeeded(&spec, use, v); v.Route != use.Route { // or an equal row's job would draw this row away from its own
+			v.Route = use.Route
+			p.t.SetField(keys.JobKeys, v.key, packed.Encode(v.KeyUse))
+		}
 		return Placed{Job: v.Job, Listed: v.place > 0, key: v.key}, cmp.Or(p.keep(&spec, v, pastLimit), p.noteFormer(&spec, versions, use))
 	}
 	if err := p.checkNeeds(&spec); err != nil {
@@ -217,8 +220,10 @@ func (p *placer) keep(spec *ledger.Spec, v *version, pastLimit bool) error {
 			}
 		}
 		p.follow(spec, cmp.Or(v.Opener, v.Job), v.thread(job), job, v.Opener == "")
-		if c := p.chain("thread " + v.thread(job)); job == nil && v.StopsChain {
-			c.failed = v.Job
+		if c := p.chain("thread " + v.thread(job)); job == nil && (v.StopsChain || v.Answered) {
+			if c.failed = ""; v.StopsChain {
+				c.failed = v.Job
+			}
 			p.changed["thread "+v.thread(job)] = c
 		}
 	}

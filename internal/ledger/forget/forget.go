@@ -43,14 +43,17 @@ type Plan struct {
 
 // group is the part of a plan that lies in one conversation, and is one step.
 type group struct {
-	jobs   []string // some may have been pruned, and live on in the transcript
-	whole  bool     // the conversation itself was named
-	shared bool     // it has other jobs
+	jobs   []string  // some may have been pruned, and live on in the transcript
+	whole  bool      // the conversation itself was named
+	shared bool      // it has other jobs
+	since  time.Time // when the first of them was made
 }
 
 func (p *Plan) group(thread string, began time.Time) *group {
 	if p.groups[thread] == nil {
-		p.groups[thread] = &group{}
+		p.groups[thread] = &group{since: began}
+	} else if began.Before(p.groups[thread].since) {
+		p.groups[thread].since = began
 	}
 	if began.Before(p.since) {
 		p.since = began
@@ -203,7 +206,7 @@ func Erase(ctx context.Context, l *ledger.Ledger, p *Plan) (removed Removal, err
 }
 
 func forgetGroup(t *ledger.Tx, thread string, g *group) (removed Removal, err error) {
-	var erasure Erasure
+	erasure := Erasure{Since: g.since}
 	marks, ids := map[string][]transcripts.Mark{}, map[string]bool{} // the former by conversation id
 	for _, id := range g.jobs {
 		ids[id] = true

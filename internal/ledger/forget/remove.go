@@ -52,7 +52,7 @@ func hashKeys(t *ledger.Tx, jobs []*ledger.Record) error {
 	for i := 0; i < len(used) && err == nil; i++ {
 		var use *ledger.KeyUse
 		if use, err = t.KeyUse(used[i]); use != nil {
-			use.StopsChain = keyed[i].StopsChain
+			use.StopsChain, use.Answered = keyed[i].StopsChain, use.Opener != "" && keyed[i].Status == tasks.StatusDone
 			t.SetField(keys.JobKeys, ledger.HashedKey(used[i]), packed.Encode(use.Hashed()))
 		}
 	}
@@ -144,6 +144,7 @@ func removeConversation(t *ledger.Tx, c *ledger.Conversation) error {
 type Erasure struct {
 	Cursor       string    `json:"-"`
 	At           time.Time `json:"at"`
+	Since        time.Time `json:"since,omitzero"`         // no file that is older has the text
 	Conversation string    `json:"conversation,omitempty"` // the app's id
 	Whole        bool      `json:"whole,omitempty"`
 	Jobs         []string  `json:"jobs,omitempty"`
@@ -165,7 +166,7 @@ func (e *Erasure) include(job *ledger.Record) {
 
 func announce(t *ledger.Tx, e Erasure) {
 	if e.At = t.Now; e.Whole {
-		e.Jobs, e.Messages = nil, nil
+		e.Jobs, e.Messages, e.Since = nil, nil, time.Time{}
 	}
 	if e.Conversation != "" || len(e.Incidents) > 0 {
 		t.Write("ENTRIES", keys.Erasures, "erasure", packed.JSON(e))

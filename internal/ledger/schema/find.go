@@ -13,9 +13,9 @@ var (
 	fence = regexp.MustCompile("^\\s*(`{3,}|~{3,})\\s*([\\w-]*)")
 	// opensJSON tells the start of JSON, well-formed or not, from a bracket in prose.
 	opensJSON = regexp.MustCompile(`^(\[\s*[\[{"'“]|\{\s*["'“/]|\{[^{}]{0,200}:)`)
-	// A footnote or a check box has text after it, or is one number after a label.
+	// What looks like a footnote or a check box counts only alone on its line.
 	endsLine = regexp.MustCompile("^[`*.\\t\\r ]*(\\n|$)")
-	footnote = regexp.MustCompile(`^\[\d+\]$`)
+	footnote = regexp.MustCompile(`^\[(\d+| )\]$`)
 )
 
 // find returns the JSON values in an answer: the whole of it, or else its code blocks, or else those in its prose.
@@ -79,7 +79,7 @@ func inProse(text string) (values []string, err error) {
 		}
 		var value json.RawMessage
 		if err := json.NewDecoder(strings.NewReader(text[at:])).Decode(&value); err == nil {
-			if at += len(value) - 1; meant || endsLine.MatchString(text[at+1:]) && !(footnote.Match(value) && strings.HasSuffix(before, ":")) {
+			if at += len(value) - 1; !footnote.Match(value) || endsLine.MatchString(text[at+1:]) && !strings.HasSuffix(before, ":") {
 				values = append(values, string(value))
 			}
 		} else if meant {

@@ -63,7 +63,7 @@ func TestOnlyWholeJSONThatFitsIsTaken(t *testing.T) {
 	}
 	numbers := parse(t, `{"type":"array","items":{"type":"integer"}}`)
 	for answer, want := range map[string]string{
-		"They are: **[1, 2]**.": "[1,2]", "Only one.\n\n[1]": "[1]", "```\n[2]\n```\n[1] https://a.example": "[2]",
+		"They are: **[1, 2]** (both)": "[1,2]", "Matches: [] (none)": "[]", "Only one.\n\n[1]": "[1]", "```\n[2]\n```\n[1] https://a.example": "[2]",
 		"It is unknown [1].": "", "None.\n\n[1] https://a.example": "", "Sources: [2]": "", "[ ] Call Bob": "",
 		"```\n[1]\n```\nNo, rather:\n```\n[1,\"x\"]\n```": "",
 	} {

@@ -166,6 +166,11 @@ func TestACancelledAndPrunedBatchIsNoSuccess(t *testing.T) {
 
 	wantContains(t, r.Exits(6, "enqueue", "--file", rows, "--wait").Stderr, "0 queued", "3 pruned")
 	wantEqual(t, "rows", len(jsonLines(r, r.Exits(6, "results", "--batch", "rows").Stdout)), 3)
+	export := r.WriteFile("export.csv", "the only answers")
+	wantContains(t, r.Exits(2, "enqueue", "--file", rows, "--output", export).Stderr, "is not written over")
+	kept, err := os.ReadFile(export)
+	r.Must(err)
+	wantEqual(t, "the export", string(kept), "the only answers")
 	wantEqual(t, "conversations", len(jsonLines(r, r.OK("conversations", "--json"))), 1)
 	wantEqual(t, "jobs", countJobs(r), 1)
 
