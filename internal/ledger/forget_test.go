@@ -1,6 +1,7 @@
 package ledger_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,13 +19,15 @@ import (
 	"cbq/tasks"
 )
 
-// afterEach calls a function with the words of each command that has been carried out. Its error is the command's.
+// afterEach calls a function with the words of each command that has been carried out, or a pipeline's first. Its error is the command's.
 type afterEach func(command string) error
 
 func (afterEach) DialHook(next redis.DialHook) redis.DialHook { return next }
 
-func (afterEach) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return next
+func (after afterEach) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return func(ctx context.Context, cmds []redis.Cmder) error {
+		return cmp.Or(next(ctx, cmds), after(cmds[0].Name()))
+	}
 }
 
 func (after afterEach) ProcessHook(next redis.ProcessHook) redis.ProcessHook {

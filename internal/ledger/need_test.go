@@ -267,6 +267,21 @@ func TestManyWaitersAreToldAndABatchKnowsWhenItIsStuck(t *testing.T) {
 	d.want(stands(), "0 of 601 done, 600 skipped, 1 cancelled true")
 }
 
+func TestABatchIsNotFinishedByARowThatStartsWhileItIsRead(t *testing.T) {
+	d := newDesk(t)
+	job, err := d.ledger.Job(d.ctx, d.runFile(row("a", "A"))[0])
+	must(t, err)
+	progress, err := d.hooked(func(command string) error {
+		if command != "multi" || job.OpenRound() != nil {
+			return nil
+		}
+		return rounds.Prepare(d.ctx, d.ledger, job, ledger.Attempt{NewChat: true})
+	}).View().BatchProgress(d.ctx, "b")
+	if must(t, err); progress.Finished || job.OpenRound() == nil {
+		t.Errorf("%s: finished %v", progress, progress.Finished)
+	}
+}
+
 func TestPruneKeepsWhatIsNeededAndForgetErasesWhatWasFilledIn(t *testing.T) {
 	d := newDesk(t)
 	source := d.add(enqueue.Request{Prompt: "source", Fields: "a int"})

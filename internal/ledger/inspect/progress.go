@@ -90,6 +90,28 @@ func (l View) Batches(ctx context.Context) ([]*BatchProgress, error) {
 
 // BatchProgress says how one batch stands.
 func (l View) BatchProgress(ctx context.Context, name string) (*BatchProgress, error) {
+	for {
+		p, err := l.readProgress(ctx, name)
+		if err != nil || !p.Finished {
+			return p, err
+		}
+		// A row that moves between the counting and the reading is missed by both.
+		changed, err := l.Redis.MGet(ctx, keys.BatchChanged(name)).Result()
+		if err != nil {
+			return nil, fmt.Errorf("read a batch: %w", err)
+		}
+		if changeTime(changed).Equal(p.ChangedAt) {
+			return p, nil
+		}
+	}
+}
+
+func changeTime(stored []any) time.Time {
+	at, _ := time.Parse(time.RFC3339Nano, step.Text(stored[0])) // it may have none
+	return at
+}
+
+func (l View) readProgress(ctx context.Context, name string) (*BatchProgress, error) {
 	batch, err := l.KnownBatch(ctx, name)
 	if err != nil {
 		return nil, err
@@ -107,7 +129,7 @@ func (l View) BatchProgress(ctx context.Context, name string) (*BatchProgress, e
 		Name: name, File: batch.File, Strict: batch.Strict, FileRows: batch.Rows, Incomplete: batch.Incomplete, CreatedAt: batch.CreatedAt,
 		Rows: rows.Val(), Pruned: rows.Val(), Counts: map[tasks.Status]int64{}, Failures: []RowFailure{},
 	}
-	p.ChangedAt, _ = time.Parse(time.RFC3339Nano, step.Text(changed.Val()[0])) // it may have none
+	p.ChangedAt = changeTime(changed.Val())
 	for status, count := range counts {
 		p.Counts[status] = count.Val()
 		p.Pruned -= count.Val()
