@@ -27,7 +27,8 @@ type reply struct {
 	sources  []*source
 	latest   *source // the last to publish
 	socket   socket
-	charged  int // towards MaxReplySize
+	early    []*message // pushed pictures that no task of the turn has claimed
+	charged  int        // towards MaxReplySize
 	activity int
 
 	recognised, damaged, tooLarge, handedOff bool
@@ -104,6 +105,9 @@ func (r *reply) publish(s *source, m *message) {
 	t.closed = t.closed || m.imageTask() != "" && m.ending() == stream.Finished
 	if s != r.failedSource && (!known && role == "assistant" || m.isAnswer() && m.ending() == stream.Finished) {
 		r.failure = "" // The error was one response's, and the turn goes on in another.
+	}
+	if !m.pushed && m.imageTask() != "" {
+		r.takeEarly()
 	}
 }
 

@@ -95,6 +95,16 @@ func opening(body string) string {
 	return `{"p":"","o":"add","v":{"conversation_id":"c1","message":` + body + `}}`
 }
 
+func TestAPictureMayOvertakeItsTask(t *testing.T) {
+	for conversation, want := range map[string]stream.Ending{"c1": stream.Finished, "c2": stream.Open} {
+		r := newReply()
+		r.Frame([]byte(`{"type":"conversation-update","payload":{"conversation_id":"` + conversation + `","update_content":{"message":` + drawn + `}}}`))
+		if write(t, r.Body(), data(opening(drawing), complete)); r.State().Ending != want {
+			t.Errorf("with a picture of %s: %+v", conversation, r.State())
+		}
+	}
+}
+
 func TestPictureInAnUpdate(t *testing.T) {
 	update := func(conversation, body string) []byte {
 		return fmt.Appendf(nil, `{"type":"conversation-update","payload":{"conversation_id":%q,"update_content":{"message":%s}}}`, conversation, body)
