@@ -66,7 +66,9 @@ func (m *rowMaker) make(rec record) (row enqueue.Row, err error) {
 	switch {
 	case m.Template != "":
 		needs := row.Needs
-		_ = own["needs"].into(&needs) // any text is a list
+		if c, has := own["needs"]; has {
+			_ = c.into(&needs) // any text is a list
+		}
 		row.Prompt, err = m.template.fill(append(rec.cells, rec.unlisted...), len(needs) > 0)
 	case hasBody && !has:
 		if err = checkEndpoint(rec.cells); err == nil {

@@ -44,11 +44,12 @@ func (t template) fill(row cells, needy bool) (prompt string, err error) {
 			return match
 		}
 		name := placeholder.FindStringSubmatch(match)[1]
-		c, found := row.find(plainName(name))
+		plain := plainName(name)
+		c, found := row.find(plain)
 		if !found {
 			err = fmt.Errorf("the row has no %q for the template", name)
 		} else if slices.ContainsFunc(row, func(twin cell) bool {
-			return plainName(twin.name) == plainName(name) && !bytes.Equal(twin.value, c.value)
+			return plainName(twin.name) == plain && !bytes.Equal(twin.value, c.value)
 		}) {
 			err = fmt.Errorf("several columns are called %q, and differ; rename all but the one that the template means", name)
 		}

@@ -28,7 +28,7 @@ func (r *reply) update(payload any) {
 }
 
 // takeEarly takes the pictures that came before their task.
-func (r *reply) takeEarly() { r.early = slices.DeleteFunc(slices.Clone(r.early), r.takePushed) }
+func (r *reply) takeEarly() { r.early = slices.DeleteFunc(r.early, r.takePushed) }
 
 func (r *reply) takePushed(m *message) bool {
 	ours := tree.TextAt(m.root, "conversation_id") == r.conversationID && r.awaits(m)

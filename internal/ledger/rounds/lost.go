@@ -217,11 +217,9 @@ func adopt(t *ledger.Tx, job *ledger.Record, c *ledger.Conversation, commit ledg
 	case c.ID == commit.ConversationID:
 		job.Attempt.Baseline = commit.Baseline
 	}
-	job.Rounds = append(job.Rounds, tasks.Round{ID: ledger.NewID(), State: tasks.RoundDispatching, Stage: job.Stage(), Repair: job.Repair, ConversationID: c.ID, StartedAt: t.Now, DispatchedAt: &t.Now})
-	if job.Stage() == tasks.StageBranch {
-		recovery.OpenBranch(t, job, job.OpenRound())
-	}
-	return cmp.Or(noteAdopted(t, job, job.OpenRound()), t.Move(job, tasks.StatusRunning, "", "", "job_started"))
+	round := addRound(t, job, tasks.RoundDispatching)
+	round.DispatchedAt = &t.Now
+	return cmp.Or(noteAdopted(t, job, round), t.Move(job, tasks.StatusRunning, "", "", "job_started"))
 }
 
 // handOver moves a conversation that has not been started, and its jobs, to another lane of its pool.

@@ -43,15 +43,22 @@ func Prepare(ctx context.Context, l *ledger.Ledger, r *ledger.Record, attempt le
 			t.Progress = job.ID
 		}
 		job.Attempt, job.ConversationID = attempt, c.ID
-		job.Rounds = append(job.Rounds, tasks.Round{ID: ledger.NewID(), State: tasks.RoundPrepared, Stage: job.Stage(), Repair: job.Repair, ConversationID: c.ID, StartedAt: t.Now})
+		addRound(t, job, tasks.RoundPrepared)
 		if attempt.Model != "" {
 			job.ModelSelected, job.EffortFallback = attempt.Model, attempt.FellBack
 		}
-		if job.Stage() == tasks.StageBranch {
-			recovery.OpenBranch(t, job, job.OpenRound())
-		}
 		return t.Move(job, tasks.StatusRunning, "", "", "round_prepared")
 	})
+}
+
+// addRound opens the job's next round, in its conversation and at its stage of the ladder.
+func addRound(t *ledger.Tx, job *ledger.Record, state tasks.RoundState) *tasks.Round {
+	job.Rounds = append(job.Rounds, tasks.Round{ID: ledger.NewID(), State: state, Stage: job.Stage(), Repair: job.Repair, ConversationID: job.ConversationID, StartedAt: t.Now})
+	round := job.OpenRound()
+	if job.Stage() == tasks.StageBranch {
+		recovery.OpenBranch(t, job, round)
+	}
+	return round
 }
 
 // Dispatch records that the click may come at any moment. It returns how many rounds of the lane have

@@ -25,8 +25,9 @@ func (f *follower) store(ctx context.Context, view *browser.Snapshot, index int,
 	if asked == "" && !server.Research { // a successor knows what the picker showed, which says nothing of a report's model
 		wanted = attempt.Model
 	}
-	lesser := f.Job.ModelRequested != "" && stored.Model != "" && (server.Downgraded || f.Site.Lesser(stored.Model, wanted))
-	stored.Mismatch = lesser || f.Job.ModelRequested != "" && stored.Model != "" && asked != "" && asked != "auto" && stored.Model != asked
+	named := f.Job.ModelRequested != "" && stored.Model != ""
+	lesser := named && (server.Downgraded || f.Site.Lesser(stored.Model, wanted))
+	stored.Mismatch = lesser || named && asked != "" && asked != "auto" && stored.Model != asked
 	stored.Signs = f.signsOfDrift(s, proof)
 	if stored.Sources = f.serverSources(s); proof == tasks.ProofDOM {
 		if err := f.takeFromPage(ctx, view, s, &stored); err != nil {
